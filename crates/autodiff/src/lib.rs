@@ -1,0 +1,1 @@
+//! Gradients of array functions, compiled to vectorised programs.

@@ -1,0 +1,186 @@
+//! What a sampler needs to know of a posterior.
+
+use std::ops::Range;
+
+use crate::{Column, Data, UnknownName, Variable};
+
+/// A log density over positions, and the map between positions and named values.
+///
+/// A *position* is the flat, unconstrained vector that a sampler moves. *Values* are the user's
+/// variables on the user's scale.
+pub trait Target: Sync {
+    /// The variables and the blocks of a position.
+    fn layout(&self) -> &Layout;
+
+    /// A fresh evaluator with its own working memory. Each chain takes one.
+    fn evaluator(&self) -> Box<dyn Evaluator + '_>;
+
+    /// Moves `position` to where the named parameters have the given values, leaving the
+    /// coordinates of the others as they are.
+    ///
+    /// # Errors
+    ///
+    /// If a name is unknown, a shape is wrong, or a value lies outside its variable's support.
+    fn place(&self, values: &Data, position: &mut [f64]) -> Result<(), ValueError>;
+
+    /// Whether the log density is that of a proper prior times a likelihood, with all constants.
+    fn is_normalised(&self) -> bool {
+        false
+    }
+
+    /// Says, in the user's names, why the log density or its gradient is not finite at `position`.
+    fn explain(&self, _position: &[f64]) -> Option<String> {
+        None
+    }
+}
+
+/// Evaluates a [`Target`] for one chain, without allocating.
+pub trait Evaluator: Send {
+    /// Returns the log density at `position`, Jacobian included, and writes its gradient.
+    ///
+    /// Outside the support it is −∞, and the gradient means nothing. NaN says that the target is
+    /// undefined there, which a sampler treats as a rejection and reports.
+    fn log_density(&mut self, position: &[f64], gradient: &mut [f64]) -> f64;
+
+    /// Writes the elements of all the layout's variables, one variable after another.
+    fn values(&mut self, position: &[f64], values: &mut [f64]);
+
+    /// The log density in its three parts, if the target can tell them apart.
+    fn parts(&mut self, _position: &[f64]) -> Option<Parts> {
+        None
+    }
+}
+
+/// The three terms whose sum is a log density.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Parts {
+    /// The log prior density of the values.
+    pub prior: f64,
+    /// The log likelihood.
+    pub likelihood: f64,
+    /// ln |det ∂values/∂position|.
+    pub jacobian: f64,
+}
+
+/// The variables of a target, and where its parameters lie in a position.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Layout {
+    variables: Vec<Variable>,
+    blocks: Vec<Block>,
+}
+
+/// The coordinates of a position that belong to one parameter.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Block {
+    /// The parameter's index in [`Layout::variables`].
+    pub variable: usize,
+    /// Its coordinates. A constraint, such as summing to one, leaves fewer than it has elements.
+    pub coordinates: Range<usize>,
+    /// What the coordinates range over.
+    pub kind: BlockKind,
+}
+
+/// What the coordinates of a [`Block`] range over.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum BlockKind {
+    /// All real numbers, with a gradient.
+    Continuous,
+}
+
+impl Layout {
+    /// Adds a variable that takes the next `coordinates` coordinates of a position.
+    pub fn push_block(&mut self, variable: Variable, coordinates: usize, kind: BlockKind) {
+        let start = self.dimension();
+        let coordinates = start..start + coordinates;
+        self.blocks.push(Block { variable: self.variables.len(), coordinates, kind });
+        self.variables.push(variable);
+    }
+
+    /// Adds a variable that has no coordinates of its own.
+    pub fn push_variable(&mut self, variable: Variable) {
+        self.variables.push(variable);
+    }
+
+    /// The variables, in the order in which [`Evaluator::values`] writes them.
+    pub fn variables(&self) -> &[Variable] {
+        &self.variables
+    }
+
+    /// The blocks, in the order of their coordinates.
+    pub fn blocks(&self) -> &[Block] {
+        &self.blocks
+    }
+
+    /// The length of a position.
+    pub fn dimension(&self) -> usize {
+        self.blocks.last().map_or(0, |block| block.coordinates.end)
+    }
+
+    /// The number of values that [`Evaluator::values`] writes.
+    pub fn value_count(&self) -> usize {
+        self.variables.iter().map(Variable::size).sum()
+    }
+
+    /// Matches given values to blocks, in the order of the blocks. One number stands for all the
+    /// elements of its variable.
+    ///
+    /// # Errors
+    ///
+    /// If a name is not that of a parameter, a shape is wrong or a value is not finite.
+    pub fn match_values(&self, values: &Data) -> Result<Vec<(&Block, Vec<f64>)>, ValueError> {
+        let names = || self.blocks.iter().map(|block| &self.variables[block.variable].name);
+        if let Some((name, _)) = values.iter().find(|(name, _)| names().all(|known| known != name))
+        {
+            return Err(UnknownName::new("parameter", name, names()).into());
+        }
+        let given = self.blocks.iter().filter_map(|block| {
+            let variable = &self.variables[block.variable];
+            let column = values.get(&variable.name)?;
+            Some(elements(variable, column).map(|elements| (block, elements)))
+        });
+        given.collect()
+    }
+}
+
+fn elements(variable: &Variable, column: &Column) -> Result<Vec<f64>, ValueError> {
+    let expected = variable.shape();
+    let Some(numbers) = column.numbers() else {
+        return Err(ValueError::NotNumbers { variable: variable.name.clone() });
+    };
+    if numbers.ndim() != 0 && numbers.shape() != expected {
+        let found = numbers.shape().to_vec();
+        return Err(ValueError::Shape { variable: variable.name.clone(), expected, found });
+    }
+    let elements: Vec<f64> = numbers.iter().copied().cycle().take(variable.size()).collect();
+    match elements.iter().position(|value| !value.is_finite()) {
+        None => Ok(elements),
+        Some(index) => Err(ValueError::Outside {
+            element: variable.element_name(index),
+            value: elements[index],
+            support: "a finite number".to_owned(),
+        }),
+    }
+}
+
+/// Values that a target's parameters cannot take.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages explain the fields")]
+pub enum ValueError {
+    /// No parameter has the name.
+    #[error(transparent)]
+    Unknown(#[from] UnknownName),
+    /// Labels were given.
+    #[error("the value given for `{variable}` is text; give numbers")]
+    NotNumbers { variable: String },
+    /// The array has another shape than the variable.
+    #[error(
+        "`{variable}` has shape {expected:?}, but its value has shape {found:?}; give one number \
+         for each element, or a single number for all"
+    )]
+    Shape { variable: String, expected: Vec<usize>, found: Vec<usize> },
+    /// A value is outside the support, or on its edge.
+    #[error("the value given for `{element}` is {value}, but it must be {support}")]
+    Outside { element: String, value: f64, support: String },
+}

@@ -1,0 +1,268 @@
+//! Labelled draws, with the sampler's statistics and its account of the run.
+
+use ndarray::{Array2, Array3, ArrayView2, ArrayView3, ArrayViewD, Axis};
+
+use crate::{Data, Seed, UnknownName, Variable};
+
+/// The names of the statistics that samplers record for every draw. They are ArviZ's.
+pub mod statistic {
+    /// 1 if the transition diverged, else 0.
+    pub const DIVERGING: &str = "diverging";
+    /// The Hamiltonian at the draw.
+    pub const ENERGY: &str = "energy";
+    /// The number of times that the trajectory doubled.
+    pub const TREE_DEPTH: &str = "tree_depth";
+    /// 1 if the trajectory was cut short at the greatest depth allowed, else 0.
+    pub const REACHED_MAX_TREE_DEPTH: &str = "reached_max_treedepth";
+    /// The number of leapfrog steps.
+    pub const STEPS: &str = "n_steps";
+    /// The integrator's step size.
+    pub const STEP_SIZE: &str = "step_size";
+    /// The mean probability of acceptance over the trajectory.
+    pub const ACCEPTANCE: &str = "acceptance_rate";
+    /// The log density at the draw, Jacobian included.
+    pub const LOG_DENSITY: &str = "lp";
+}
+
+/// The draws of one variable.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Draws {
+    variable: Variable,
+    /// chain × draw × element, in row-major order.
+    values: Array3<f64>,
+}
+
+impl Draws {
+    /// The variable's name, axes and labels.
+    pub fn variable(&self) -> &Variable {
+        &self.variable
+    }
+
+    /// The draws as chain × draw × the variable's own axes.
+    pub fn view(&self) -> ArrayViewD<'_, f64> {
+        let shape = [&self.values.shape()[..2], &self.variable.shape()].concat();
+        self.values.view().into_shape_with_order(shape).expect("the size was checked on insertion")
+    }
+
+    /// The draws as chain × draw × element, whatever the variable's shape.
+    pub fn flat(&self) -> ArrayView3<'_, f64> {
+        self.values.view()
+    }
+
+    /// Each element's name, and its draws as chain × draw.
+    pub fn elements(&self) -> impl Iterator<Item = (String, ArrayView2<'_, f64>)> {
+        let names = (0..).map(|element| self.variable.element_name(element));
+        self.values.axis_iter(Axis(2)).zip(names).map(|(draws, name)| (name, draws))
+    }
+}
+
+/// A sampler's account of how it made a trace.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Run {
+    /// The method, with what it chose by itself.
+    pub method: String,
+    /// The seed that reproduces the draws.
+    pub seed: Option<Seed>,
+    /// Warm-up iterations in each chain.
+    pub warmup: usize,
+    /// Evaluations of the gradient, for every purpose, over all chains.
+    pub gradients: u64,
+    /// How many of those gave NaN and were rejected.
+    pub undefined: u64,
+    /// The parameters' values where each chain started.
+    pub starts: Vec<Data>,
+    /// Reasons to doubt the draws that only the sampler could see. A summary prints them.
+    pub warnings: Vec<String>,
+}
+
+/// Draws of named variables from one or more chains of equal length.
+///
+/// ```
+/// use flujo_core::{Role, Trace, Variable};
+/// use ndarray::array;
+///
+/// let mut trace = Trace::new(2, 2);
+/// let mu = Variable::new("mu", Role::Parameter, vec![]);
+/// trace.insert(mu, array![[[1.0], [2.0]], [[3.0], [4.0]]])?;
+/// assert_eq!(trace.element("mu")?.mean(), Some(2.5));
+/// # Ok::<(), flujo_core::TraceError>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Trace {
+    chains: usize,
+    draws: usize,
+    variables: Vec<Draws>,
+    statistics: Vec<(String, Array2<f64>)>,
+    /// How the draws were made.
+    pub run: Run,
+}
+
+impl Trace {
+    /// A trace with no variables yet, for `chains` chains of `draws` draws each.
+    pub fn new(chains: usize, draws: usize) -> Self {
+        Self { chains, draws, variables: Vec::new(), statistics: Vec::new(), run: Run::default() }
+    }
+
+    /// The number of chains.
+    pub fn chains(&self) -> usize {
+        self.chains
+    }
+
+    /// The number of draws in each chain.
+    pub fn draws(&self) -> usize {
+        self.draws
+    }
+
+    /// Adds a variable with its draws, as chain × draw × element.
+    ///
+    /// # Errors
+    ///
+    /// If the name is taken or the shape is wrong.
+    pub fn insert(&mut self, variable: Variable, values: Array3<f64>) -> Result<(), TraceError> {
+        let taken = self.variables.iter().any(|known| known.variable.name == variable.name);
+        let expected = [self.chains, self.draws, variable.size()];
+        check_new(&variable.name, taken, &expected, values.shape())?;
+        let values = match values.is_standard_layout() {
+            true => values,
+            false => values.as_standard_layout().into_owned(),
+        };
+        self.variables.push(Draws { variable, values });
+        Ok(())
+    }
+
+    /// Adds a [statistic](statistic) of the sampler, as chain × draw.
+    ///
+    /// # Errors
+    ///
+    /// If the name is taken or the shape is wrong.
+    pub fn insert_statistic(&mut self, name: &str, values: Array2<f64>) -> Result<(), TraceError> {
+        let taken = self.statistic(name).is_some();
+        check_new(name, taken, &[self.chains, self.draws], values.shape())?;
+        self.statistics.push((name.to_owned(), values));
+        Ok(())
+    }
+
+    /// All the variables, in the order of the model.
+    pub fn variables(&self) -> &[Draws] {
+        &self.variables
+    }
+
+    /// The draws of the variable with this name.
+    ///
+    /// # Errors
+    ///
+    /// If there is none.
+    pub fn get(&self, name: &str) -> Result<&Draws, TraceError> {
+        let found = self.variables.iter().find(|draws| draws.variable.name == name);
+        let known = self.variables.iter().map(|draws| &draws.variable.name);
+        found.ok_or_else(|| UnknownName::new("variable", name, known).into())
+    }
+
+    /// The draws, as chain × draw, of a scalar or of one element named as in a summary:
+    /// `sigma`, `a[Hennepin]`, `m[0, 2]`.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such element.
+    pub fn element(&self, name: &str) -> Result<ArrayView2<'_, f64>, TraceError> {
+        let owns = |draws: &&Draws| {
+            let rest = name.strip_prefix(&draws.variable.name);
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('['))
+        };
+        let elements = || self.variables.iter().filter(owns).flat_map(Draws::elements);
+        if let Some((_, draws)) = elements().find(|(known, _)| known == name) {
+            return Ok(draws);
+        }
+        if elements().next().is_none() {
+            self.get(name)?;
+        }
+        Err(UnknownName::new("element", name, elements().map(|(name, _)| name)).into())
+    }
+
+    /// One of the sampler's [statistics](statistic) as chain × draw, if it was recorded.
+    pub fn statistic(&self, name: &str) -> Option<ArrayView2<'_, f64>> {
+        self.statistics().find(|(known, _)| *known == name).map(|(_, values)| values)
+    }
+
+    /// All the sampler's statistics, by name.
+    pub fn statistics(&self) -> impl Iterator<Item = (&str, ArrayView2<'_, f64>)> {
+        self.statistics.iter().map(|(name, values)| (name.as_str(), values.view()))
+    }
+
+    /// The number of draws whose transition diverged.
+    pub fn divergences(&self) -> usize {
+        let flags = self.statistic(statistic::DIVERGING);
+        flags.map_or(0, |flags| flags.iter().filter(|&&flag| flag != 0.0).count())
+    }
+}
+
+fn check_new(
+    name: &str,
+    taken: bool,
+    expected: &[usize],
+    found: &[usize],
+) -> Result<(), TraceError> {
+    let name = name.to_owned();
+    if taken {
+        Err(TraceError::Duplicate { name })
+    } else if expected != found {
+        Err(TraceError::Shape { name, expected: expected.to_vec(), found: found.to_vec() })
+    } else {
+        Ok(())
+    }
+}
+
+/// A request that a trace cannot meet.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages explain the fields")]
+pub enum TraceError {
+    /// Nothing has the name.
+    #[error(transparent)]
+    Unknown(#[from] UnknownName),
+    /// The name is taken.
+    #[error("the trace already has `{name}`; choose another name")]
+    Duplicate { name: String },
+    /// The draws have the wrong shape.
+    #[error("`{name}` needs draws of shape {expected:?}, chains first, but has {found:?}")]
+    Shape { name: String, expected: Vec<usize>, found: Vec<usize> },
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Dimension, Role};
+
+    fn trace() -> Trace {
+        let axes =
+            vec![Dimension::labelled("county", ["Anoka", "Hennepin"]), Dimension::unnamed(3)];
+        let values = Array3::from_shape_fn((2, 4, 6), |(c, d, e)| (100 * c + 10 * d + e) as f64);
+        let mut trace = Trace::new(2, 4);
+        trace.insert(Variable::new("a", Role::Parameter, axes), values).unwrap();
+        trace
+    }
+
+    #[test]
+    fn labels_and_axes_reach_the_same_draw() {
+        let trace = trace();
+        assert_eq!(trace.element("a[Hennepin, 1]").unwrap()[[1, 2]], 124.0);
+        assert_eq!(trace.get("a").unwrap().view()[[1, 2, 1, 1]], 124.0);
+    }
+
+    #[test]
+    fn unknown_names_list_the_choices() {
+        let message = |name| trace().element(name).unwrap_err().to_string();
+        assert_eq!(message("b"), "there is no variable `b`; choose from `a`");
+        assert!(message("a[Dakota, 0]").contains("choose from `a[Anoka, 0]`"));
+    }
+
+    #[test]
+    fn wrong_shapes_and_repeated_names_are_refused() {
+        let scalar = |name| Variable::new(name, Role::Derived, vec![]);
+        let repeated = trace().insert(scalar("a"), Array3::zeros((2, 4, 1)));
+        assert!(matches!(repeated, Err(TraceError::Duplicate { .. })));
+        let misshapen = trace().insert(scalar("b"), Array3::zeros((4, 2, 1)));
+        assert!(matches!(misshapen, Err(TraceError::Shape { .. })));
+    }
+}

@@ -1,0 +1,1 @@
+//! Convergence diagnostics and summaries of posterior draws.

@@ -1,0 +1,1 @@
+//! Probability distributions that are right in the tails.

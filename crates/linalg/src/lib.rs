@@ -1,0 +1,1 @@
+//! Fast dense linear algebra on plain slices.

@@ -1,0 +1,1 @@
+//! Special functions and vector kernels, written once over a generic number type.
