@@ -1,0 +1,121 @@
+//! Draws in increasing order: quantiles, intervals and normal scores of ranks.
+
+use crate::Undefined;
+use crate::plan::Plan;
+
+/// A closed interval.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Interval {
+    /// The least value in it.
+    pub lower: f64,
+    /// The greatest value in it.
+    pub upper: f64,
+}
+
+/// One or more values in increasing order, each with the place that it came from.
+pub(crate) struct Order(Vec<(f64, usize)>);
+
+impl Order {
+    /// Sorts finite values.
+    ///
+    /// Plain integers sort much faster than pairs. So each value's leading bits are packed with
+    /// its place, and only values whose leading bits agree are then compared in full.
+    pub fn new(values: &[f64]) -> Self {
+        let place_mask = values.len().next_power_of_two() as u64 - 1;
+        let leading = |value: f64| {
+            let bits = value.to_bits();
+            (if value.is_sign_negative() { !bits } else { bits | 1 << 63 }) & !place_mask
+        };
+        let mut keys: Vec<u64> =
+            values.iter().enumerate().map(|(place, &x)| leading(x) | place as u64).collect();
+        keys.sort_unstable();
+        let place = |key: u64| (key & place_mask) as usize;
+        for run in keys.chunk_by_mut(|a, b| a ^ b <= place_mask).filter(|run| run.len() > 1) {
+            run.sort_unstable_by(|&a, &b| values[place(a)].total_cmp(&values[place(b)]));
+        }
+        Self(keys.into_iter().map(|key| (values[place(key)], place(key))).collect())
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    /// The value at a sorted position, counted from 0.
+    pub fn at(&self, position: usize) -> f64 {
+        self.0[position].0
+    }
+
+    pub fn range(&self) -> Interval {
+        Interval { lower: self.at(0), upper: self.at(self.count() - 1) }
+    }
+
+    /// The share of values that are at most `bound`.
+    pub fn share_up_to(&self, bound: f64) -> f64 {
+        self.0.partition_point(|&(value, _)| value <= bound) as f64 / self.count() as f64
+    }
+
+    /// Interpolates linearly at the rank `1 + (S − 1) p`.
+    pub fn quantile(&self, probability: f64) -> Result<f64, Undefined> {
+        if !(0.0..=1.0).contains(&probability) {
+            return Err(Undefined::Probability(probability));
+        }
+        let rank = 1.0 + (self.count() - 1) as f64 * probability;
+        let (below, above) = (self.at(rank as usize - 1), self.at(rank.ceil() as usize - 1));
+        Ok(((1.0 - rank.fract()) * below + rank.fract() * above).clamp(below, above))
+    }
+
+    /// The first of the narrowest intervals `[xᵢ, xᵢ₊ₖ]`, where `k = ⌊mass · S⌋`.
+    pub fn hdi(&self, mass: f64) -> Result<Interval, Undefined> {
+        // Without the nudge, 0.29 × 100 would round down to 28.
+        let span = check_mass(mass)? * self.count() as f64 * (1.0 + 2.0 * f64::EPSILON);
+        let span = (span as usize).min(self.count() - 1);
+        let half_width = |interval: &Interval| half_distance(interval.lower, interval.upper);
+        let candidates = (0..self.count() - span)
+            .map(|start| Interval { lower: self.at(start), upper: self.at(start + span) });
+        let narrowest = candidates.min_by(|a, b| half_width(a).total_cmp(&half_width(b)));
+        Ok(narrowest.expect("the span is below the count"))
+    }
+
+    /// The order of the distances from the median, halved. Each side of the median is in order
+    /// already, so this is a merge, from the two ends inwards.
+    pub fn folded(&self) -> Self {
+        let count = self.count();
+        let median = self.at((count - 1) / 2).midpoint(self.at(count / 2));
+        let fold = |(value, place): (f64, usize)| (half_distance(value, median), place);
+        let mut folded = vec![(0.0, 0); count];
+        let (mut low, mut high) = (0, count);
+        for slot in folded.iter_mut().rev() {
+            let (left, right) = (fold(self.0[low]), fold(self.0[high - 1]));
+            let take_left = left.0 > right.0;
+            *slot = std::hint::select_unpredictable(take_left, left, right);
+            low += usize::from(take_left);
+            high -= usize::from(!take_left);
+        }
+        Self(folded)
+    }
+
+    /// The normal score of each draw's rank among the half chains, in the draws' own order. Ties
+    /// share their mean rank.
+    pub fn scores(&self, plan: &Plan) -> Vec<f64> {
+        let table = plan.scores();
+        let count = plan.split_count();
+        let mut scores = vec![0.0; count];
+        let mut first = 0;
+        for tied in self.0.chunk_by(|a, b| a.0 == b.0) {
+            let places = tied.iter().map(|&(_, place)| place).filter(|&place| place < count);
+            let end = first + places.clone().count();
+            places.for_each(|place| scores[place] = table[first + end - 1]);
+            first = end;
+        }
+        scores
+    }
+}
+
+/// `|a − b| / 2`, which cannot overflow.
+pub(crate) fn half_distance(a: f64, b: f64) -> f64 {
+    (0.5 * a - 0.5 * b).abs()
+}
+
+pub(crate) fn check_mass(mass: f64) -> Result<f64, Undefined> {
+    if mass > 0.0 && mass <= 1.0 { Ok(mass) } else { Err(Undefined::Mass(mass)) }
+}

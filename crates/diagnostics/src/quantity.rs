@@ -1,0 +1,171 @@
+//! Every statistic of one scalar quantity, with the steps that they share done once.
+
+use std::cell::OnceCell;
+
+use ndarray::ArrayView2;
+
+use crate::Undefined;
+use crate::halves::Halves;
+use crate::moments::Moments;
+use crate::order::{Interval, Order, half_distance};
+use crate::plan::Plan;
+use crate::sums::is_rounding_error;
+
+/// `Φ(−1)` and `Φ(1)`, to the digits that R's posterior uses.
+const ONE_SD: [f64; 2] = [0.158_655_3, 0.841_344_7];
+
+/// One or more finite draws.
+pub(crate) struct Quantity<'a> {
+    plan: &'a Plan,
+    /// The half chains end to end, then the middle draw of each odd chain.
+    values: Vec<f64>,
+    magnitude: f64,
+    constant: bool,
+    order: OnceCell<Order>,
+    moments: OnceCell<Moments>,
+    /// The normal scores of the ranks.
+    bulk: OnceCell<Result<Halves<'a>, Undefined>>,
+}
+
+impl<'a> Quantity<'a> {
+    /// Takes chain × draw, in the shape of the plan.
+    pub fn new(draws: ArrayView2<'_, f64>, plan: &'a Plan) -> Result<Self, Undefined> {
+        if draws.is_empty() {
+            return Err(Undefined::TooFewDraws { found: 0, needed: 1 });
+        }
+        let (half, second) = (plan.half(), plan.draws - plan.half());
+        let mut values = Vec::with_capacity(draws.len());
+        for part in [0..half, second..plan.draws, half..second] {
+            for chain in draws.rows() {
+                values.extend(part.clone().map(|draw| chain[draw]));
+            }
+        }
+        let (mut least, mut greatest, mut finite) = (values[0], values[0], true);
+        for &value in &values {
+            least = if value < least { value } else { least };
+            greatest = if value > greatest { value } else { greatest };
+            finite &= value.is_finite();
+        }
+        if !finite
+            && let Some(((chain, draw), &value)) = draws.indexed_iter().find(|x| !x.1.is_finite())
+        {
+            return Err(Undefined::NotFinite { chain, draw, value });
+        }
+        let magnitude = least.abs().max(greatest.abs());
+        Ok(Self {
+            plan,
+            values,
+            magnitude,
+            constant: is_rounding_error(greatest - least, magnitude),
+            order: OnceCell::new(),
+            moments: OnceCell::new(),
+            bulk: OnceCell::new(),
+        })
+    }
+
+    pub fn order(&self) -> &Order {
+        self.order.get_or_init(|| Order::new(&self.values))
+    }
+
+    fn moments(&self) -> &Moments {
+        self.moments.get_or_init(|| Moments::new(&self.values, self.magnitude))
+    }
+
+    fn bulk(&self) -> Result<&Halves<'a>, Undefined> {
+        let scores = || Halves::new(self.order().scores(self.plan), self.plan);
+        self.bulk.get_or_init(scores).as_ref().map_err(|&reason| reason)
+    }
+
+    /// Checks that the chains have `needed` draws each, and vary.
+    fn require(&self, needed: usize) -> Result<(), Undefined> {
+        if self.plan.draws < needed {
+            Err(Undefined::TooFewDraws { found: self.plan.draws, needed })
+        } else if self.constant {
+            Err(Undefined::Constant)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The effective sample size for the mean of some function of the draws.
+    fn ess_of(&self, function: impl FnOnce() -> Vec<f64>) -> Result<f64, Undefined> {
+        self.require(Halves::DRAWS_FOR_ESS)?;
+        Ok(Halves::new(function(), self.plan)?.ess())
+    }
+
+    pub fn mean(&self) -> f64 {
+        self.moments().mean
+    }
+
+    pub fn sd(&self) -> Result<f64, Undefined> {
+        match self.values.len() {
+            1 => Err(Undefined::TooFewDraws { found: 1, needed: 2 }),
+            _ if self.constant => Ok(0.0),
+            _ => Ok(self.moments().sd()),
+        }
+    }
+
+    pub fn rhat(&self) -> Result<f64, Undefined> {
+        self.require(Halves::DRAWS_FOR_RHAT)?;
+        let bulk = self.bulk()?.rhat();
+        // Draws that are all equally far from the median agree in scale, so the bulk decides.
+        let folded = Halves::new(self.order().folded().scores(self.plan), self.plan);
+        Ok(folded.map_or(bulk, |folded| folded.rhat().max(bulk)))
+    }
+
+    pub fn ess_bulk(&self) -> Result<f64, Undefined> {
+        self.require(Halves::DRAWS_FOR_ESS)?;
+        Ok(self.bulk()?.ess())
+    }
+
+    pub fn ess_tail(&self) -> Result<f64, Undefined> {
+        Ok(self.ess_quantile(0.05)?.min(self.ess_quantile(0.95)?))
+    }
+
+    pub fn ess_mean(&self) -> Result<f64, Undefined> {
+        self.ess_of(|| self.moments().deviations.clone())
+    }
+
+    pub fn ess_sd(&self) -> Result<f64, Undefined> {
+        self.ess_of(|| self.moments().squares())
+    }
+
+    pub fn ess_quantile(&self, probability: f64) -> Result<f64, Undefined> {
+        // No draw exceeds the maximum, so look just below it.
+        let below_maximum = 1.0 - 0.5 / self.values.len() as f64;
+        let probability = if probability == 1.0 { below_maximum } else { probability };
+        let quantile = self.order().quantile(probability)?;
+        self.ess_of(|| self.values.iter().map(|&value| f64::from(value <= quantile)).collect())
+    }
+
+    pub fn mcse_mean(&self) -> Result<f64, Undefined> {
+        let ess = self.ess_mean()?;
+        Ok(self.moments().sd() / ess.sqrt())
+    }
+
+    pub fn mcse_sd(&self) -> Result<f64, Undefined> {
+        let ess = self.ess_sd()?;
+        Ok(self.moments().sd_error_of_one_draw() / ess.sqrt())
+    }
+
+    pub fn mcse_quantile(&self, probability: f64) -> Result<f64, Undefined> {
+        Ok(self.quantile_error(probability, self.ess_quantile(probability)?))
+    }
+
+    /// The standard errors of an interval's ends, taken as quantiles with this effective size.
+    pub fn end_errors(&self, interval: Interval, ess: f64) -> [f64; 2] {
+        [interval.lower, interval.upper]
+            .map(|end| self.quantile_error(self.order().share_up_to(end), ess))
+    }
+
+    /// The share of the draws below a true quantile is about `Beta(ess·p + 1, ess·(1 − p) + 1)`.
+    /// This is half the distance between the draws at the ends of its central 68%.
+    fn quantile_error(&self, probability: f64, ess: f64) -> f64 {
+        let order = self.order();
+        let count = order.count() as f64;
+        let (alpha, beta) = (ess * probability + 1.0, ess * (1.0 - probability) + 1.0);
+        let [low, high] = ONE_SD.map(|level| xsf::betaincinv(alpha, beta, level) * count);
+        let draw = |rank: f64| order.at((rank as usize).clamp(1, order.count()) - 1);
+        half_distance(draw(low.floor()), draw(high.ceil()))
+    }
+}
