@@ -1,4 +1,4 @@
-//! Convergence diagnostics and summaries of posterior draws.
+#![doc = include_str!("../README.md")]
 
 mod autocovariance;
 mod halves;
@@ -7,6 +7,7 @@ mod order;
 mod plan;
 mod quantity;
 mod statistics;
+mod summary;
 mod sums;
 mod undefined;
 
@@ -15,4 +16,5 @@ pub use statistics::{
     ess_bulk, ess_mean, ess_quantile, ess_sd, ess_tail, hdi, mcse_mean, mcse_quantile, mcse_sd,
     quantile, rhat,
 };
+pub use summary::{Row, Summary, Warning};
 pub use undefined::Undefined;

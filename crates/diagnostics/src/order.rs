@@ -45,10 +45,6 @@ impl Order {
         self.0[position].0
     }
 
-    pub fn range(&self) -> Interval {
-        Interval { lower: self.at(0), upper: self.at(self.count() - 1) }
-    }
-
     /// The share of values that are at most `bound`.
     pub fn share_up_to(&self, bound: f64) -> f64 {
         self.0.partition_point(|&(value, _)| value <= bound) as f64 / self.count() as f64

@@ -169,3 +169,26 @@ impl<'a> Quantity<'a> {
         half_distance(draw(low.floor()), draw(high.ceil()))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use approx::assert_abs_diff_eq;
+
+    use super::*;
+
+    #[test]
+    fn beta_quantiles_match_closed_forms() {
+        for level in ONE_SD {
+            for size in [1.0, 3.7, 400.0, 1e5, 1e7] {
+                // The distribution function of Beta(a, 1) is xᵃ.
+                let expected = level.powf(1.0 / size);
+                assert_abs_diff_eq!(xsf::betaincinv(size, 1.0, level), expected, epsilon = 1e-12);
+                let mirrored = 1.0 - xsf::betaincinv(1.0, size, 1.0 - level);
+                assert_abs_diff_eq!(mirrored, expected, epsilon = 1e-12);
+            }
+            // Beta(a, a) is normal with variance 1 / (8a + 4), to within a⁻³ᐟ² in x.
+            let normal = 0.5 + xsf::ndtri(level) / (8e6_f64 + 4.0).sqrt();
+            assert_abs_diff_eq!(xsf::betaincinv(1e6, 1e6, level), normal, epsilon = 1e-9);
+        }
+    }
+}

@@ -12,6 +12,10 @@ use crate::{Interval, Undefined};
 /// difference in location, and of the ranks of their distances from the median, which sees one in
 /// scale. One chain is enough. Chains stuck at different values give infinity.
 ///
+/// As in R's posterior, the rounding of the median decides whether the two middle draws are
+/// equally far from it. So a change of units can move the result a little: by about 1e-4 with
+/// 400 draws.
+///
 /// # Errors
 ///
 /// If a draw is not finite, the draws are constant, or a chain has fewer than 4.

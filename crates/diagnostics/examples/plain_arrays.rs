@@ -1,0 +1,45 @@
+//! Diagnoses a hand-written Metropolis sampler, whose draws are plain arrays.
+
+use flujo_core::{Role, Trace, Variable};
+use flujo_diagnostics::{Summary, ess_bulk, mcse_quantile, quantile, rhat};
+use ndarray::{Array2, Axis};
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+
+const CHAINS: usize = 4;
+const DRAWS: usize = 2000;
+
+/// Random-walk Metropolis on a standard normal, as chain × draw.
+fn metropolis(step: f64, rng: &mut StdRng) -> Array2<f64> {
+    let mut draws = Array2::zeros((CHAINS, DRAWS));
+    for chain in draws.rows_mut() {
+        let mut position: f64 = rng.random_range(-2.0..2.0);
+        for draw in chain {
+            let proposal = position + rng.random_range(-step..step);
+            if rng.random::<f64>().ln() < 0.5 * (position * position - proposal * proposal) {
+                position = proposal;
+            }
+            *draw = position;
+        }
+    }
+    draws
+}
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let mut rng = StdRng::seed_from_u64(1);
+    let mut trace = Trace::new(CHAINS, DRAWS);
+    for (name, step) in [("timid", 0.1), ("tuned", 4.0), ("reckless", 100.0)] {
+        let draws = metropolis(step, &mut rng);
+        println!(
+            "{name:8}  R-hat {:.3}, bulk ESS {:4.0}, 90% quantile {:.2} ± {:.2}",
+            rhat(&draws)?,
+            ess_bulk(&draws)?,
+            quantile(&draws, 0.9)?,
+            mcse_quantile(&draws, 0.9)?,
+        );
+        // A trace holds chain × draw × element, and a scalar has one element.
+        trace.insert(Variable::new(name, Role::Parameter, vec![]), draws.insert_axis(Axis(2)))?;
+    }
+    println!("\n{}", Summary::of(&trace));
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! Rows as an aligned table of plain text.
+
+use std::fmt;
+
+use unicode_width::UnicodeWidthStr;
+
+use super::text::printable;
+use super::{Row, digits};
+use crate::Undefined;
+
+/// Writes the headings and a line for each row, with no final newline.
+pub(super) fn write(out: &mut fmt::Formatter<'_>, rows: &[Row], mass: f64) -> fmt::Result {
+    let percent = digits::plain(100.0 * mass);
+    let column = |heading: &str, cell: fn(&Row) -> Result<String, Undefined>| {
+        align(heading, rows.iter().map(|row| cell(row).unwrap_or_else(|_| "-".into())).collect())
+    };
+    let columns = [
+        column("mean", |row| Ok(digits::supported(row.mean?, row.mcse_mean.ok()))),
+        column("sd", |row| Ok(digits::supported(row.sd?, row.mcse_sd.or(row.mcse_mean).ok()))),
+        column(&format!("hdi{percent}_low"), |row| Ok(interval_end(row, row.hdi?.lower, 0))),
+        column(&format!("hdi{percent}_high"), |row| Ok(interval_end(row, row.hdi?.upper, 1))),
+        column("mcse_mean", |row| row.mcse_mean.map(standard_error)),
+        column("mcse_sd", |row| row.mcse_sd.map(standard_error)),
+        column("ess_bulk", |row| row.ess_bulk.map(digits::ess)),
+        column("ess_tail", |row| row.ess_tail.map(digits::ess)),
+        column("rhat", |row| row.rhat.map(digits::rhat)),
+    ];
+    let names = rows.iter().map(|row| printable(&row.name));
+    let names: Vec<_> = std::iter::once(String::new()).chain(names).collect();
+    let name_width = names.iter().map(|name| name.width()).max().unwrap_or(0);
+    for (index, name) in names.iter().enumerate() {
+        let mut line = format!("{name}{}", " ".repeat(name_width - name.width()));
+        line.extend(columns.iter().flat_map(|column| ["  ", &column[index]]));
+        write!(out, "{}{}", if index == 0 { "" } else { "\n" }, line.trim_end())?;
+    }
+    Ok(())
+}
+
+fn standard_error(error: f64) -> String {
+    digits::supported(error, Some(error))
+}
+
+/// Ends that are known about equally well get the same digits, but in a skewed distribution one
+/// may be known a thousand times better than the other. Among tied draws an end's error is 0, and
+/// the mean's stands in for it. Whole numbers are counts, and take no decimals.
+fn interval_end(row: &Row, value: f64, end: usize) -> String {
+    let own = row.end_errors.ok().map(|errors| {
+        let greater = errors[0].max(errors[1]);
+        if greater < 5.0 * errors[end] { greater } else { errors[end] }
+    });
+    let error = own.filter(|&error| error > 0.0).or(row.mcse_mean.ok());
+    let whole = row.hdi.is_ok_and(|hdi| hdi.lower.fract() == 0.0 && hdi.upper.fract() == 0.0);
+    digits::supported(value, error.map(|error| if whole { error.max(1.0) } else { error }))
+}
+
+/// The heading and the cells, padded to one width: numbers with their units digits in line, and
+/// anything else to the right.
+fn align(heading: &str, cells: Vec<String>) -> Vec<String> {
+    let parts = || cells.iter().filter_map(|cell| split_number(cell));
+    let after = parts().map(|(_, fraction)| fraction.len()).max().unwrap_or(0);
+    let width = parts().map(|(whole, _)| whole.len() + after).fold(heading.len(), usize::max);
+    let width = cells.iter().map(String::len).fold(width, usize::max);
+    let padded = cells.iter().map(|cell| match split_number(cell) {
+        Some((whole, fraction)) => format!("{whole:>0$}{fraction:after$}", width - after),
+        None => format!("{cell:>width$}"),
+    });
+    std::iter::once(format!("{heading:>width$}")).chain(padded).collect()
+}
+
+/// A number's text, cut after its units digit.
+fn split_number(cell: &str) -> Option<(&str, &str)> {
+    let is_number = cell.ends_with(|last: char| last.is_ascii_digit());
+    is_number.then(|| cell.split_at(cell.find(['.', 'e']).unwrap_or(cell.len())))
+}

@@ -1,0 +1,7 @@
+//! Tests of the public interface.
+
+mod chains;
+mod edges;
+mod posterior;
+mod properties;
+mod summary;

@@ -1,0 +1,54 @@
+//! Agreement with R's posterior package, whose values `scripts/diagnostics_reference.R` stores.
+
+use approx::relative_eq;
+use flujo_core::Role;
+use flujo_diagnostics::*;
+use ndarray::Array2;
+
+use crate::chains::{of_kind, trace_of};
+
+/// Every value that flujo offers for a column: from the function, and from the summary's row.
+fn values(column: &str, draws: &Array2<f64>, row: &Row) -> Vec<Result<f64, Undefined>> {
+    let (name, probability) = column.split_once(' ').unwrap_or((column, ""));
+    let probability = || probability.parse().unwrap();
+    match name {
+        "mean" => vec![row.mean],
+        "sd" => vec![row.sd],
+        "rhat" => vec![rhat(draws), row.rhat],
+        "ess_bulk" => vec![ess_bulk(draws), row.ess_bulk],
+        "ess_tail" => vec![ess_tail(draws), row.ess_tail],
+        "ess_mean" => vec![ess_mean(draws)],
+        "ess_sd" => vec![ess_sd(draws)],
+        "mcse_mean" => vec![mcse_mean(draws), row.mcse_mean],
+        "mcse_sd" => vec![mcse_sd(draws), row.mcse_sd],
+        "quantile" => vec![quantile(draws, probability())],
+        "ess_quantile" => vec![ess_quantile(draws, probability())],
+        "mcse_quantile" => vec![mcse_quantile(draws, probability())],
+        _ => panic!("no statistic is called {name}"),
+    }
+}
+
+#[test]
+fn every_statistic_agrees_on_every_kind_of_chain() {
+    let split = |line: &'static str| line.split(',').collect::<Vec<_>>();
+    let lines: Vec<_> = include_str!("posterior.csv").lines().map(split).collect();
+    assert_eq!(lines.len(), 49);
+    let mut disagreements = Vec::new();
+    for line in &lines[1..] {
+        let draws = of_kind(line[0], line[1].parse().unwrap(), line[2].parse().unwrap());
+        let summary = Summary::of(&trace_of([("x", Role::Parameter, draws.clone())]));
+        for (column, expected) in lines[0].iter().zip(line).skip(3) {
+            for found in values(column, &draws, &summary.rows()[0]) {
+                let agrees = match (found, expected.parse::<f64>()) {
+                    (Ok(a), Ok(b)) => relative_eq!(a, b, max_relative = 1e-8),
+                    (found, _) => found.is_err() && *expected == "NA",
+                };
+                if !agrees {
+                    let case = &line[..3];
+                    disagreements.push(format!("{case:?} {column}: {found:?}, not {expected}"));
+                }
+            }
+        }
+    }
+    assert!(disagreements.is_empty(), "{disagreements:#?}");
+}
