@@ -27,7 +27,7 @@ impl<'a> Autocovariance<'a> {
     pub fn at(&mut self, lag: usize) -> f64 {
         let length = self.plan.half();
         let chains = self.centred.chunks_exact(length);
-        let products = if lag < 3 * length.ilog2() as usize {
+        let products = if lag < 2 * length.ilog2() as usize {
             chains.map(|chain| dot(&chain[..length - lag], &chain[lag..])).sum()
         } else {
             self.all_lags.get_or_insert_with(|| self.plan.fourier().lagged_products(chains))[lag]

@@ -77,15 +77,17 @@ impl Order {
     pub fn folded(&self) -> Self {
         let count = self.count();
         let median = self.at((count - 1) / 2).midpoint(self.at(count / 2));
-        let fold = |(value, place): (f64, usize)| (half_distance(value, median), place);
+        // The bits of numbers from 0 up are in the same order as they are, and compare faster.
+        let distances: Vec<u64> =
+            self.0.iter().map(|&(value, _)| half_distance(value, median).to_bits()).collect();
         let mut folded = vec![(0.0, 0); count];
         let (mut low, mut high) = (0, count);
         for slot in folded.iter_mut().rev() {
-            let (left, right) = (fold(self.0[low]), fold(self.0[high - 1]));
-            let take_left = left.0 > right.0;
-            *slot = std::hint::select_unpredictable(take_left, left, right);
-            low += usize::from(take_left);
-            high -= usize::from(!take_left);
+            let take_low = distances[low] > distances[high - 1];
+            let taken = std::hint::select_unpredictable(take_low, low, high - 1);
+            *slot = (f64::from_bits(distances[taken]), self.0[taken].1);
+            low += usize::from(take_low);
+            high -= usize::from(!take_low);
         }
         Self(folded)
     }
@@ -98,6 +100,14 @@ impl Order {
         let mut scores = vec![0.0; count];
         let mut first = 0;
         for tied in self.0.chunk_by(|a, b| a.0 == b.0) {
+            // Most draws have no tie, and need no counting.
+            if let &[(_, place)] = tied
+                && place < count
+            {
+                scores[place] = table[2 * first];
+                first += 1;
+                continue;
+            }
             let places = tied.iter().map(|&(_, place)| place).filter(|&place| place < count);
             let end = first + places.clone().count();
             places.for_each(|place| scores[place] = table[first + end - 1]);

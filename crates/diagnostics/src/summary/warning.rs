@@ -126,7 +126,7 @@ impl Warning {
             Self::Undefined { elements } => match elements.first()?.1 {
                 Undefined::TooFewDraws { .. } => "Take more draws.",
                 Undefined::Tied => {
-                    "A continuous parameter seldom repeats. Look for stuck chains or draws on a bound."
+                    "A continuous draw seldom repeats. Look for stuck chains or draws on a bound."
                 }
                 Undefined::NotFinite { .. } => {
                     "Look for an overflow, a division by 0, or a logarithm or root of a negative."
