@@ -1,1 +1,9 @@
-//! Fast dense linear algebra on plain slices.
+#![doc = include_str!("../README.md")]
+
+mod decomposition;
+mod matrix;
+mod triangular;
+
+pub use decomposition::{Eigen, NoConvergence, Qr, symmetric_eigen, thin_qr};
+pub use matrix::{Matrix, multiply};
+pub use triangular::{NotPositiveDefinite, Scratch, cholesky, solve_lower, solve_lower_transposed};
