@@ -117,6 +117,22 @@ impl Layout {
         self.blocks.last().map_or(0, |block| block.coordinates.end)
     }
 
+    /// The name to give a coordinate in a message: its element's, or its variable's where
+    /// coordinates and elements do not pair off.
+    ///
+    /// # Panics
+    ///
+    /// If a position has no such coordinate.
+    pub fn coordinate_name(&self, coordinate: usize) -> String {
+        let block = self.blocks.partition_point(|block| block.coordinates.end <= coordinate);
+        let Block { variable, coordinates, .. } = &self.blocks[block];
+        let variable = &self.variables[*variable];
+        match coordinates.len() == variable.size() {
+            true => variable.element_name(coordinate - coordinates.start),
+            false => variable.name.clone(),
+        }
+    }
+
     /// The number of values that [`Evaluator::values`] writes.
     pub fn value_count(&self) -> usize {
         self.variables.iter().map(Variable::size).sum()

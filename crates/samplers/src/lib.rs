@@ -1,1 +1,16 @@
 //! Markov chain Monte Carlo for any log density.
+
+mod chain;
+mod density;
+mod integrator;
+mod metric;
+mod nuts;
+mod progress;
+mod record;
+mod start;
+mod tree;
+mod vector;
+mod warmup;
+
+pub use metric::MetricKind;
+pub use nuts::Nuts;

@@ -1,0 +1,109 @@
+//! The leapfrog integrator of Hamilton's equations.
+
+use fearless_simd::{Simd, SimdBase, SimdFloat, f64x8};
+use flujo_core::Stream;
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+use crate::density::{Density, Point};
+use crate::metric::Metric;
+use crate::vector::{Vector, load};
+
+/// The moving end of a trajectory.
+///
+/// It keeps its momentum half a step ahead, so that each force is computed once and not stored.
+#[derive(Clone, Debug)]
+pub(crate) struct Front {
+    pub point: Point,
+    ahead: Vector,
+    /// Negative when the front moves back in time.
+    step_size: f64,
+}
+
+impl Front {
+    pub fn new(dimension: usize) -> Self {
+        Self { point: Point::zeros(dimension), ahead: Vector::zeros(dimension), step_size: 0.0 }
+    }
+}
+
+/// Moves [`Front`]s through a density under a metric.
+pub(crate) struct Leapfrog<'a, 't> {
+    pub density: &'a mut Density<'t>,
+    pub metric: &'a Metric,
+    /// Scratch space, as long as a position.
+    pub work: &'a mut Vector,
+}
+
+impl Leapfrog<'_, '_> {
+    /// Sets two fronts off from `start`, the first forward in time and the second back.
+    /// Returns the energy there.
+    #[inline(always)]
+    pub fn launch<S: Simd>(
+        &mut self,
+        simd: S,
+        start: &Point,
+        momentum: &Vector,
+        step_size: f64,
+        [forward, backward]: [&mut Front; 2],
+    ) -> f64 {
+        forward.point.position.assign(&start.position);
+        backward.point.position.assign(&start.position);
+        (forward.step_size, backward.step_size) = (step_size, -step_size);
+        let (later, earlier) = (forward.ahead.blocks_mut(), backward.ahead.blocks_mut());
+        let momentum = momentum.blocks();
+        let mut squares = f64x8::splat(simd, 0.0);
+        self.metric.force(
+            simd,
+            &start.gradient,
+            self.work,
+            #[inline(always)]
+            |index, force| {
+                let (now, kick) = (load(simd, &momentum[index]), force * (0.5 * step_size));
+                (now + kick).store_array(&mut later[index]);
+                (now - kick).store_array(&mut earlier[index]);
+                squares = now.mul_add(now, squares);
+            },
+        );
+        0.5 * squares.reduce_sum() - start.log_density
+    }
+
+    /// Takes one step. Writes the momentum at the new point, and returns the energy there.
+    #[inline(always)]
+    pub fn step<S: Simd>(&mut self, simd: S, front: &mut Front, momentum: &mut Vector) -> f64 {
+        let step_size = front.step_size;
+        let position = front.point.position.blocks_mut();
+        self.metric.velocity(
+            simd,
+            &front.ahead,
+            self.work,
+            #[inline(always)]
+            |index, velocity| {
+                let block = &mut position[index];
+                velocity.mul_add(step_size, load(simd, block)).store_array(block);
+            },
+        );
+        self.density.evaluate(&mut front.point);
+
+        let (ahead, momentum) = (front.ahead.blocks_mut(), momentum.blocks_mut());
+        let mut squares = f64x8::splat(simd, 0.0);
+        self.metric.force(
+            simd,
+            &front.point.gradient,
+            self.work,
+            #[inline(always)]
+            |index, force| {
+                let behind = load(simd, &ahead[index]);
+                let now = force.mul_add(0.5 * step_size, behind);
+                now.store_array(&mut momentum[index]);
+                force.mul_add(step_size, behind).store_array(&mut ahead[index]);
+                squares = now.mul_add(now, squares);
+            },
+        );
+        0.5 * squares.reduce_sum() - front.point.log_density
+    }
+}
+
+/// Draws a whitened momentum.
+pub(crate) fn draw_momentum(momentum: &mut [f64], stream: &mut Stream) {
+    momentum.fill_with(|| stream.sample(StandardNormal));
+}

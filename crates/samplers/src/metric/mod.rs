@@ -1,0 +1,225 @@
+//! The linear map under which a posterior looks most like a standard normal.
+//!
+//! The inverse mass matrix is T Tᵀ, where T = diag(σ) (I + Σₖ (sₖ − 1) uₖ uₖᵀ) scales each
+//! coordinate by σ and stretches a few orthonormal directions u by s. Momenta are kept whitened,
+//! so they are standard normal, the kinetic energy is ½ |p|², and no velocity is stored.
+
+mod estimate;
+
+use fearless_simd::{Simd, SimdBase, SimdFloat, f64x8};
+
+use crate::vector::{Block, LANES, Vector, load};
+
+pub(crate) use estimate::{Sample, estimate};
+
+/// Which metric (inverse mass matrix) warm-up learns.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MetricKind {
+    /// Diagonal, with a correction in just those directions where the warm-up draws show that it
+    /// pays. With few parameters that may be every direction.
+    #[default]
+    Automatic,
+    /// One scale for each coordinate.
+    Diagonal,
+    /// Diagonal, with a correction in every direction found whose variance is then off by a
+    /// factor of more than two.
+    LowRank,
+}
+
+/// Directions are applied this many at a time, to keep the multipliers busy.
+const GROUP: usize = 4;
+
+/// A unit vector, and the factor by which T stretches it.
+#[derive(Clone, Debug)]
+pub(crate) struct Direction {
+    pub unit: Vec<f64>,
+    pub stretch: f64,
+}
+
+/// The map T, in the form that is cheapest to apply.
+#[derive(Clone, Debug)]
+pub(crate) struct Metric {
+    scale: Vector,
+    rank: usize,
+    form: Form,
+}
+
+#[derive(Clone, Debug)]
+enum Form {
+    Diagonal,
+    /// Each direction u with s − 1. Zeros fill the last group.
+    LowRank(Vec<[(Vector, f64); GROUP]>),
+    Dense {
+        map: Panels,
+        transpose: Panels,
+    },
+}
+
+impl Metric {
+    pub fn new(scale: &[f64], directions: &[Direction]) -> Self {
+        let (dimension, rank) = (scale.len(), directions.len());
+        let form = if rank == 0 {
+            Form::Diagonal
+        } else if dimension <= 2 * rank.next_multiple_of(GROUP) + 3 * LANES {
+            let mut map = vec![0.0; dimension * dimension];
+            for (index, row) in map.chunks_exact_mut(dimension).enumerate() {
+                row[index] = scale[index];
+                for Direction { unit, stretch } in directions {
+                    let weight = scale[index] * (stretch - 1.0) * unit[index];
+                    row.iter_mut().zip(unit).for_each(|(entry, unit)| *entry += weight * unit);
+                }
+            }
+            Form::Dense {
+                map: Panels::new(dimension, |row, column| map[row * dimension + column]),
+                transpose: Panels::new(dimension, |row, column| map[column * dimension + row]),
+            }
+        } else {
+            let member = |direction: Option<&Direction>| match direction {
+                Some(Direction { unit, stretch }) => (Vector::from_slice(unit), stretch - 1.0),
+                None => (Vector::zeros(dimension), 0.0),
+            };
+            let group = |group: &[Direction]| std::array::from_fn(|at| member(group.get(at)));
+            Form::LowRank(directions.chunks(GROUP).map(group).collect())
+        };
+        Self { scale: Vector::from_slice(scale), rank, form }
+    }
+
+    /// A first guess from one gradient: σ² = 1 / |∇|, which is exact for a normal at unit distance.
+    ///
+    /// A small gradient may only mean that the mode is near, so no scale is above 1.
+    pub fn from_gradient(gradient: &[f64]) -> Self {
+        let scale = |slope: &f64| slope.abs().max(1.0).sqrt().recip();
+        Self::new(&gradient.iter().map(scale).collect::<Vec<_>>(), &[])
+    }
+
+    pub fn scale(&self) -> &[f64] {
+        &self.scale
+    }
+
+    /// The number of stretched directions.
+    pub fn rank(&self) -> usize {
+        self.rank
+    }
+
+    /// Hands each block of the velocity T p to `emit`, with its index.
+    #[inline(always)]
+    pub fn velocity<S: Simd>(
+        &self,
+        simd: S,
+        momentum: &Vector,
+        work: &mut Vector,
+        mut emit: impl FnMut(usize, f64x8<S>),
+    ) {
+        let unscaled = match &self.form {
+            Form::Diagonal => momentum,
+            Form::LowRank(groups) => {
+                work.assign(momentum);
+                stretch(simd, groups, work.blocks_mut());
+                work
+            }
+            Form::Dense { map, .. } => return map.multiply(simd, momentum, emit),
+        };
+        for (index, (scale, block)) in self.scale.blocks().iter().zip(unscaled.blocks()).enumerate()
+        {
+            emit(index, load(simd, scale) * load(simd, block));
+        }
+    }
+
+    /// Hands each block of the force Tᵀ ∇ to `emit`, with its index.
+    #[inline(always)]
+    pub fn force<S: Simd>(
+        &self,
+        simd: S,
+        gradient: &Vector,
+        work: &mut Vector,
+        mut emit: impl FnMut(usize, f64x8<S>),
+    ) {
+        let pairs = self.scale.blocks().iter().zip(gradient.blocks());
+        match &self.form {
+            Form::Diagonal => {
+                for (index, (scale, block)) in pairs.enumerate() {
+                    emit(index, load(simd, scale) * load(simd, block));
+                }
+            }
+            Form::LowRank(groups) => {
+                let work = work.blocks_mut();
+                for ((scale, block), scaled) in pairs.zip(work.iter_mut()) {
+                    (load(simd, scale) * load(simd, block)).store_array(scaled);
+                }
+                stretch(simd, groups, work);
+                for (index, block) in work.iter().enumerate() {
+                    emit(index, load(simd, block));
+                }
+            }
+            Form::Dense { transpose, .. } => transpose.multiply(simd, gradient, emit),
+        }
+    }
+}
+
+/// v ← v + Σₖ (sₖ − 1) uₖ (uₖ · v). The directions are orthogonal, so groups can take turns.
+#[inline(always)]
+fn stretch<S: Simd>(simd: S, groups: &[[(Vector, f64); GROUP]], vector: &mut [Block]) {
+    for group in groups {
+        let mut units: [&[Block]; GROUP] = [&[]; GROUP];
+        for member in 0..GROUP {
+            units[member] = &group[member].0.blocks()[..vector.len()];
+        }
+        let mut weights = [f64x8::splat(simd, 0.0); GROUP];
+        for (index, block) in vector.iter().enumerate() {
+            let block = load(simd, block);
+            for member in 0..GROUP {
+                weights[member] = load(simd, &units[member][index]).mul_add(block, weights[member]);
+            }
+        }
+        for member in 0..GROUP {
+            weights[member] = f64x8::splat(simd, weights[member].reduce_sum() * group[member].1);
+        }
+        for (index, block) in vector.iter_mut().enumerate() {
+            let mut sum = load(simd, block);
+            for member in 0..GROUP {
+                sum = load(simd, &units[member][index]).mul_add(weights[member], sum);
+            }
+            sum.store_array(block);
+        }
+    }
+}
+
+/// A square matrix cut into panels of [`LANES`] rows, each stored column by column, so that a
+/// product needs no sum across lanes.
+#[derive(Clone, Debug)]
+struct Panels {
+    elements: Vector,
+    /// The number of columns over [`GROUP`], rounded up.
+    groups: usize,
+}
+
+impl Panels {
+    fn new(size: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
+        let columns = size.next_multiple_of(GROUP);
+        let mut elements = Vector::zeros(size.next_multiple_of(LANES) * columns);
+        let blocks = elements.blocks_mut();
+        for row in 0..size {
+            for column in 0..size {
+                blocks[row / LANES * columns + column][row % LANES] = entry(row, column);
+            }
+        }
+        Self { elements, groups: columns / GROUP }
+    }
+
+    #[inline(always)]
+    fn multiply<S: Simd>(&self, simd: S, vector: &Vector, mut emit: impl FnMut(usize, f64x8<S>)) {
+        let weights = vector.blocks().as_flattened().as_chunks::<GROUP>().0;
+        let columns = self.elements.blocks().as_chunks::<GROUP>().0;
+        for index in 0..vector.blocks().len() {
+            let panel = &columns[index * self.groups..][..self.groups];
+            let mut sums = [f64x8::splat(simd, 0.0); GROUP];
+            for (columns, weights) in panel.iter().zip(weights) {
+                for at in 0..GROUP {
+                    sums[at] = load(simd, &columns[at]).mul_add(weights[at], sums[at]);
+                }
+            }
+            emit(index, (sums[0] + sums[1]) + (sums[2] + sums[3]));
+        }
+    }
+}
