@@ -1,22 +1,68 @@
-//! The table of primitives: their values and their derivatives.
+//! The table of primitives and their values.
 
 use std::cell::Cell;
-use std::f64::consts::LN_2;
 
-use fearless_simd::Level;
+use fearless_simd::{Level, dispatch};
 
-use crate::Real;
+use crate::Dual;
+use crate::lanes::Lanes;
+use crate::special::arithmetic::{self, indicator};
+use crate::special::{
+    bessel, elementary, gamma, incomplete_beta, incomplete_gamma, normal, trigonometric,
+};
+use crate::wide::{self, WIDTH};
 
 /// The most arguments that a [`Function`] takes.
 pub const MAX_ARITY: usize = 4;
 
+/// The body of one entry of the table, at the point `$x`.
+macro_rules! scalar {
+    (inlined, $x:ident, ($($argument:ident),*) $body:expr) => {{
+        let &[$($argument),*, ..] = $x else { too_few_arguments() };
+        $body
+    }};
+    ($kind:ident, $x:ident, ($($argument:ident),*) $body:expr) => {{
+        #[inline(never)]
+        fn body($($argument: f64),*) -> f64 {
+            $body
+        }
+        scalar!(inlined, $x, ($($argument),*) body($($argument),*))
+    }};
+}
+
+/// The body of one entry of the table, over slices.
+macro_rules! vector {
+    (looped, $name:ident, $($rest:tt)*) => {
+        |_, arguments, output| Function::$name.one_by_one(arguments, output)
+    };
+    ($kind:ident, $name:ident, ($($argument:ident),*) $body:expr) => {
+        |level, arguments, output| dispatch!(level, simd => {
+            wide::run::<_, { Function::$name.arity() }>(
+                simd,
+                arguments,
+                output,
+                #[inline(always)]
+                |[$($argument),*]| $body,
+            )
+        })
+    };
+}
+
+type Kernel = fn(Level, &[&[Cell<f64>]], &[Cell<f64>]);
+
+/// An `inlined` or `outlined` body is generic over [`Lanes`], and the word says how its scalar form
+/// is compiled. A `looped` one takes `f64` alone.
 macro_rules! functions {
-    ($($name:ident $arity:literal),* $(,)?) => {
-        /// An elementwise primitive. [`Real`] has a documented method for each that users need.
+    ($($kind:ident $name:ident($($argument:ident),*) = $body:expr;)*) => {
+        /// An elementwise primitive. [`Real`](crate::Real) has a documented method for each that
+        /// users need.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         #[non_exhaustive]
         #[allow(missing_docs, reason = "documented on `Real`")]
         pub enum Function { $($name),* }
+
+        static KERNELS: [Kernel; Function::ALL.len()] =
+            [$(vector!($kind, $name, ($($argument),*) $body)),*];
 
         impl Function {
             /// Every primitive.
@@ -24,137 +70,137 @@ macro_rules! functions {
 
             /// The number of arguments.
             pub const fn arity(self) -> usize {
-                match self { $(Self::$name => $arity),* }
+                match self { $(Self::$name => [$(stringify!($argument)),*].len()),* }
+            }
+
+            /// The value at one point.
+            ///
+            /// # Panics
+            ///
+            /// If there are too few arguments.
+            #[inline(always)]
+            pub fn scalar(self, x: &[f64]) -> f64 {
+                match self { $(Self::$name => scalar!($kind, x, ($($argument),*) $body)),* }
             }
         }
     };
 }
 
 functions! {
-    Add 2, Sub 2, Mul 2, Div 2, Neg 1, Abs 1, Sqrt 1, Floor 1, Min 2, Max 2,
-    Less 2, LessOrEqual 2, Equal 2, Select 3, TimesOrZero 2,
-    Exp 1, ExpM1 1, Ln 1, Ln1p 1, Pow 2, Sin 1, Cos 1, Atan 1, Tanh 1,
-    Sigmoid 1, Softplus 1, Ln1mExp 1, LnGamma 1, Digamma 1, Trigamma 1,
+    inlined Add(x, y) = x + y;
+    inlined Sub(x, y) = x - y;
+    inlined Mul(x, y) = x * y;
+    inlined Div(x, y) = x / y;
+    inlined Neg(x) = -x;
+    inlined Abs(x) = x.abs();
+    inlined Sqrt(x) = x.sqrt();
+    inlined Floor(x) = x.floor();
+    inlined Min(x, y) = arithmetic::min(x, y);
+    inlined Max(x, y) = arithmetic::max(x, y);
+    inlined Less(x, y) = indicator(x, x.less(y));
+    inlined LessOrEqual(x, y) = indicator(x, x.at_most(y));
+    inlined Equal(x, y) = indicator(x, x.equals(y));
+    inlined Select(condition, x, y) = arithmetic::select(condition, x, y);
+    inlined TimesOrZero(x, y) = arithmetic::times_or_zero(x, y);
+
+    inlined Exp(x) = elementary::exp(x);
+    outlined ExpM1(x) = elementary::exp_m1(x);
+    inlined Ln(x) = elementary::ln(x);
+    outlined Ln1p(x) = elementary::ln_1p(x);
+    outlined Ln1pMinus(x) = elementary::ln_1p_and_minus(x).1;
+    outlined Pow(x, y) = elementary::pow(x, y);
+    outlined Sin(x) = trigonometric::sin(x);
+    outlined Cos(x) = trigonometric::cos(x);
+    looped Atan(x) = x.atan();
+    outlined Tanh(x) = elementary::tanh(x);
+    outlined Sigmoid(x) = elementary::sigmoid(x);
+    outlined Softplus(x) = elementary::softplus(x);
+    outlined Ln1mExp(x) = elementary::ln_1m_exp(x);
+    outlined LnAddExp(x, y) = elementary::ln_add_exp(x, y);
+
+    outlined LnGamma(x) = gamma::ln_gamma(x);
+    outlined Digamma(x) = gamma::digamma(x);
+    looped Trigamma(x) = gamma::trigamma(x);
+    outlined StirlingRemainder(x) = gamma::stirling_remainder(x);
+    outlined StirlingSlope(x) = gamma::stirling_slope(x);
+    outlined LnGammaRatio(a, k) = gamma::ln_gamma_ratio(a, k);
+    outlined LnGammaRatioInA(a, k) = gamma::ln_gamma_ratio_in_a(a, k);
+    outlined LnGammaRatioInK(a, k) = gamma::ln_gamma_ratio_in_k(a, k);
+    outlined LnBeta(a, b) = gamma::ln_beta(a, b);
+    outlined DigammaChange(a, k) = gamma::digamma_change(a, k);
+
+    outlined LnNormalCdf(x) = normal::ln_cdf(x);
+    outlined LnNormalCdfScaled(x) = normal::ln_cdf_scaled(x);
+    looped LnBesselI0Scaled(x) = bessel::ln_i0_scaled(x);
+    looped LnBesselI0ScaledSlope(x) = slope(bessel::ln_i0_scaled(Dual::variable(x)));
+
+    looped LnGammaLower(x, a) = incomplete_gamma::ln_lower(x, a);
+    looped LnGammaLowerInX(x, a) = slope(incomplete_gamma::ln_lower(Dual::variable(x), a.into()));
+    looped LnGammaLowerInA(x, a) = slope(incomplete_gamma::ln_lower(x.into(), Dual::variable(a)));
+    looped LnGammaUpper(x, a) = incomplete_gamma::ln_upper(x, a);
+    looped LnGammaUpperInX(x, a) = slope(incomplete_gamma::ln_upper(Dual::variable(x), a.into()));
+    looped LnGammaUpperInA(x, a) = slope(incomplete_gamma::ln_upper(x.into(), Dual::variable(a)));
+    looped LnBetaLower(x, y, a, b) = incomplete_beta::ln_lower(x, y, a, b);
+    looped LnBetaLowerInX(x, y, a, b) =
+        slope(incomplete_beta::ln_lower(Dual::variable(x), Dual::new(y, -1.0), a.into(), b.into()));
+    looped LnBetaLowerInA(x, y, a, b) =
+        slope(incomplete_beta::ln_lower(x.into(), y.into(), Dual::variable(a), b.into()));
+    looped LnBetaLowerInB(x, y, a, b) =
+        slope(incomplete_beta::ln_lower(x.into(), y.into(), a.into(), Dual::variable(b)));
+}
+
+fn slope(result: Dual) -> f64 {
+    if result.value.is_nan() { f64::NAN } else { result.derivative }
+}
+
+#[cold]
+fn too_few_arguments() -> ! {
+    panic!("a primitive takes as many arguments as its arity")
 }
 
 impl Function {
-    /// The value at one point.
-    #[inline(always)]
-    pub fn scalar(self, x: &[f64]) -> f64 {
-        match self {
-            Self::Add => x[0] + x[1],
-            Self::Sub => x[0] - x[1],
-            Self::Mul => x[0] * x[1],
-            Self::Div => x[0] / x[1],
-            Self::Neg => -x[0],
-            Self::Abs => x[0].abs(),
-            Self::Sqrt => x[0].sqrt(),
-            Self::Floor => x[0].floor(),
-            Self::Min => {
-                if x[0] < x[1] || x[0].is_nan() {
-                    x[0]
-                } else {
-                    x[1]
-                }
-            }
-            Self::Max => {
-                if x[0] > x[1] || x[0].is_nan() {
-                    x[0]
-                } else {
-                    x[1]
-                }
-            }
-            Self::Less => f64::from(x[0] < x[1]),
-            Self::LessOrEqual => f64::from(x[0] <= x[1]),
-            Self::Equal => f64::from(x[0] == x[1]),
-            Self::Select => {
-                if x[0] != 0.0 {
-                    x[1]
-                } else {
-                    x[2]
-                }
-            }
-            Self::TimesOrZero => {
-                let product = x[0] * x[1];
-                if product.is_nan() && (x[0] == 0.0 || x[1] == 0.0) { 0.0 } else { product }
-            }
-            Self::Exp => x[0].exp(),
-            Self::ExpM1 => x[0].exp_m1(),
-            Self::Ln => x[0].ln(),
-            Self::Ln1p => x[0].ln_1p(),
-            Self::Pow => x[0].powf(x[1]),
-            Self::Sin => x[0].sin(),
-            Self::Cos => x[0].cos(),
-            Self::Atan => x[0].atan(),
-            Self::Tanh => x[0].tanh(),
-            Self::Sigmoid => {
-                let small = (-x[0].abs()).exp();
-                (if x[0] < 0.0 { small } else { 1.0 }) / (1.0 + small)
-            }
-            Self::Softplus => x[0].max(0.0) + (-x[0].abs()).exp().ln_1p(),
-            Self::Ln1mExp => {
-                if x[0] > -LN_2 {
-                    (-x[0].exp_m1()).ln()
-                } else {
-                    (-x[0].exp()).ln_1p()
-                }
-            }
-            Self::LnGamma => libm::lgamma(x[0]),
-            Self::Digamma => xsf::digamma(x[0]),
-            Self::Trigamma => xsf::zeta(2.0, x[0]),
+    /// The values at many points. Every argument is as long as `output`, and may be `output` itself.
+    /// A length that is a multiple of 8 is quickest.
+    ///
+    /// # Panics
+    ///
+    /// If an argument is missing or shorter than `output`.
+    #[inline]
+    pub fn vector(self, level: Level, arguments: &[&[Cell<f64>]], output: &[Cell<f64>]) {
+        KERNELS[self as usize](level, arguments, output);
+        if !output.len().is_multiple_of(WIDTH) {
+            self.finish(level, arguments, output);
         }
     }
 
-    /// The values at many points. Every argument is as long as `output`, and may be `output` itself.
-    pub fn vector(self, _level: Level, arguments: &[&[Cell<f64>]], output: &[Cell<f64>]) {
-        for (index, output) in output.iter().enumerate() {
+    /// Runs the kernel on what follows the last whole group, so that place does not change a result.
+    #[inline(never)]
+    fn finish(self, level: Level, arguments: &[&[Cell<f64>]], output: &[Cell<f64>]) {
+        let start = output.len() / WIDTH * WIDTH;
+        let padded = [const { [const { Cell::new(0.0) }; WIDTH] }; MAX_ARITY];
+        for (group, argument) in padded.iter().zip(&arguments[..self.arity()]) {
+            for (lane, cell) in group.iter().enumerate() {
+                cell.set(argument[(start + lane).min(output.len() - 1)].get());
+            }
+        }
+        KERNELS[self as usize](level, &padded.each_ref().map(|group| &group[..]), &padded[0]);
+        output[start..].iter().zip(&padded[0]).for_each(|(cell, value)| cell.set(value.get()));
+    }
+
+    /// The kernel of a function that has only a scalar form.
+    fn one_by_one(self, arguments: &[&[Cell<f64>]], output: &[Cell<f64>]) {
+        let (mut last, mut value) = (None, 0.0);
+        for (index, output) in output[..output.len() / WIDTH * WIDTH].iter().enumerate() {
             let mut point = [0.0; MAX_ARITY];
-            for (value, argument) in point.iter_mut().zip(arguments) {
+            for (value, argument) in point.iter_mut().zip(&arguments[..self.arity()]) {
                 *value = argument[index].get();
             }
-            output.set(self.scalar(&point));
-        }
-    }
-
-    /// The derivative in the argument at `index`, given the arguments `x` and the function's
-    /// `value` there. The chain rule must multiply it by [`Real::times_or_zero`].
-    pub fn partial<R: Real>(self, index: usize, x: &[R], value: R) -> R {
-        let (zero, one) = (R::from(0.0), R::from(1.0));
-        match (self, index) {
-            (Self::Add, _) | (Self::Sub, 0) => one,
-            (Self::Sub | Self::Neg, _) => -one,
-            (Self::Mul | Self::TimesOrZero, _) => x[1 - index],
-            (Self::Div, 0) => x[1].recip(),
-            (Self::Div, _) => -(value / x[1]),
-            (Self::Abs, _) => x[0].greater_than(0.0) - x[0].less_than(0.0),
-            (Self::Sqrt, _) => R::from(0.5) / value,
-            (Self::Floor | Self::Less | Self::LessOrEqual | Self::Equal, _) | (Self::Select, 0) => {
-                zero
+            // Padding and sorted data repeat a point, and these functions are costly.
+            let bits = Some(point.map(f64::to_bits));
+            if bits != last {
+                (last, value) = (bits, self.scalar(&point));
             }
-            (Self::Min, 0) => x[0].less_than(x[1]),
-            (Self::Min, _) => x[1].at_most(x[0]),
-            (Self::Max, 0) => x[0].greater_than(x[1]),
-            (Self::Max, _) => x[1].at_least(x[0]),
-            (Self::Select, 1) => x[0].select(one, zero),
-            (Self::Select, _) => x[0].select(zero, one),
-            (Self::Exp, _) => value,
-            (Self::ExpM1, _) => x[0].exp(),
-            (Self::Ln, _) => x[0].recip(),
-            (Self::Ln1p, _) => (x[0] + 1.0).recip(),
-            (Self::Pow, 0) => x[1].times_or_zero(x[0].pow(x[1] - 1.0)),
-            (Self::Pow, _) => value.x_ln_y(x[0]),
-            (Self::Sin, _) => x[0].cos(),
-            (Self::Cos, _) => -x[0].sin(),
-            (Self::Atan, _) => (x[0].square() + 1.0).recip(),
-            // 1 − tanh² x would round to 0 in the tails.
-            (Self::Tanh, _) => (x[0] * 2.0).sigmoid() * (x[0] * -2.0).sigmoid() * 4.0,
-            (Self::Sigmoid, _) => value * (-x[0]).sigmoid(),
-            (Self::Softplus, _) => x[0].sigmoid(),
-            (Self::Ln1mExp, _) => -(-x[0]).exp_m1().recip(),
-            (Self::LnGamma, _) => x[0].digamma(),
-            (Self::Digamma, _) => R::apply(Self::Trigamma, x),
-            // It serves only as a derivative, and nothing is differentiated twice.
-            (Self::Trigamma, _) => R::from(f64::NAN),
+            output.set(value);
         }
     }
 
@@ -168,7 +214,12 @@ impl Function {
             Self::ExpM1 => (-1.0, f64::INFINITY),
             Self::Sin | Self::Cos | Self::Tanh => (-1.0, 1.0),
             Self::Sigmoid => (f64::MIN_POSITIVE, 1.0),
-            Self::Ln1mExp => (f64::NEG_INFINITY, 0.0),
+            Self::Ln1mExp
+            | Self::Ln1pMinus
+            | Self::LnNormalCdf
+            | Self::LnGammaLower
+            | Self::LnGammaUpper
+            | Self::LnBetaLower => (f64::NEG_INFINITY, 0.0),
             _ => (f64::NEG_INFINITY, f64::INFINITY),
         }
     }

@@ -1,8 +1,23 @@
 //! Special functions and vector kernels, written once over a generic number type.
 
+mod block;
+mod derivative;
+mod dual;
 mod function;
+mod lanes;
+mod minimise;
+mod quadrature;
 mod real;
+mod root;
 pub mod simd;
+mod special;
+mod wide;
 
+pub use block::Block;
+pub use dual::Dual;
 pub use function::{Function, MAX_ARITY};
+pub use minimise::{MinimiseError, Minimum, minimise};
+pub use quadrature::{IntegralError, integrate};
 pub use real::Real;
+pub use root::{RootError, find_root, find_root_near};
+pub use special::normal::{normal_quantile, normal_quantile_from_ln};

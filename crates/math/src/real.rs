@@ -101,6 +101,31 @@ pub trait Real:
         ln_gamma() => LnGamma;
         /// ψ(x), the derivative of ln Γ, for x ≥ 0.
         digamma() => Digamma;
+        /// ln(eˣ + eʸ), which is −∞ if both are.
+        ln_add_exp(other) => LnAddExp;
+        /// ln(1 + x) − x, accurate near 0.
+        ln_1p_minus() => Ln1pMinus;
+        /// ln Φ(x), where Φ is the standard normal distribution function.
+        ln_normal_cdf() => LnNormalCdf;
+        /// ln Φ(x) + x²/2, which stays small far to the left.
+        ln_normal_cdf_scaled() => LnNormalCdfScaled;
+        /// ln Γ(x) − ((x − ½) ln x − x + ½ ln 2π) for x ≥ 0, which falls as 1/(12x).
+        stirling_remainder() => StirlingRemainder;
+        /// ln Γ(x + k) − ln Γ(x) − k ln x for x > 0 and x + k > 0, accurate however large x is.
+        ln_gamma_ratio(k) => LnGammaRatio;
+        /// ln B(x, b) = ln Γ(x) + ln Γ(b) − ln Γ(x + b), accurate however large either is.
+        ln_beta(b) => LnBeta;
+        /// ln P(a, x), the log CDF at x of a gamma variable with shape a > 0 and rate 1.
+        ln_gamma_lower(a) => LnGammaLower;
+        /// ln Q(a, x) = ln(1 − P(a, x)), the log survival function of the same variable.
+        ln_gamma_upper(a) => LnGammaUpper;
+        /// ln Iₓ(a, b), the log CDF at x of a beta variable with finite shapes a, b > 0.
+        ///
+        /// The caller gives y = 1 − x as well, so that neither loses digits. The log survival
+        /// function is `y.ln_beta_lower(x, b, a)`.
+        ln_beta_lower(y, a, b) => LnBetaLower;
+        /// ln I₀(x) − x, where I₀ is the modified Bessel function.
+        ln_bessel_i0_scaled() => LnBesselI0Scaled;
     }
 
     /// x².

@@ -1,0 +1,74 @@
+//! The logarithm of the regularised incomplete beta function Iₓ(a, b).
+
+use super::HALF_LN_TAU;
+use super::tail::{bell_integral, continued_fraction, deviance, is_central, ln_gamma_1p, series};
+use crate::dual::Point;
+
+/// ln Iₓ(a, b), where y = 1 − x. The smaller of x and y is taken as exact.
+pub fn ln_lower<P: Point>(x: P, y: P, a: P, b: P) -> P {
+    let is_shape = |shape: P| shape.value() > 0.0 && shape.value() < f64::INFINITY;
+    if x.value().is_nan() || y.value().is_nan() || !is_shape(a) || !is_shape(b) {
+        return P::from(f64::NAN);
+    }
+    if x.value() <= 0.0 {
+        return P::from(f64::NEG_INFINITY);
+    }
+    if y.value() <= 0.0 {
+        // 0, with the one-sided derivative in y.
+        return if y.value() == 0.0 { -a * y.pow(b) } else { P::from(0.0) };
+    }
+    let (x, y, gap) = if x.value() <= y.value() {
+        (x, -x + 1.0, gap(x, a, b))
+    } else {
+        (-y + 1.0, y, -gap(y, b, a))
+    };
+    // That is, x < (a + 1) / (a + b + 2).
+    if gap.value() > x.value() - y.value() {
+        ln_near_tail(x, y, a, b, gap)
+    } else {
+        ln_near_tail(y, x, b, a, -gap).ln_1m_exp()
+    }
+}
+
+/// a − (a + b) x, free of the rounding errors of the sum and the product.
+fn gap<P: Point>(x: P, a: P, b: P) -> P {
+    let plain = a * (-x + 1.0) - b * x;
+    let (x, a, b) = (x.value(), a.value(), b.value());
+    let sum = a + b;
+    let lost = a.min(b) - (sum - a.max(b));
+    if sum.is_finite() { plain.with_value(sum.mul_add(-x, a) - lost * x) } else { plain }
+}
+
+fn ln_near_tail<P: Point>(x: P, y: P, a: P, b: P, gap: P) -> P {
+    if a.value() < 1.0 {
+        // Every term vanishes with a, so the other tail keeps its digits however small a is.
+        let sum = series(a, |n| (-b + n) * x * (1.0 / n));
+        let ln_product = if (x * b).value() > 1e-150 { (x * b).ln() } else { x.ln() + b.ln() };
+        return a * ln_product - ln_gamma_1p(a) + b.ln_gamma_ratio(a) + (a * sum).ln_1p();
+    }
+    // ln(xᵃ yᵇ / B(a, b)).
+    let total = a + b;
+    let (small, large) = if a.value() < b.value() { (a, b) } else { (b, a) };
+    let leading = deviance(a, -gap, x, total)
+        + deviance(b, gap, y, total)
+        + ((small / (small / large + 1.0)).ln() * 0.5 - HALF_LN_TAU)
+        + (total.stirling_remainder() - a.stirling_remainder() - b.stirling_remainder());
+    let variance = a.value() * y.value() * y.value() + b.value() * x.value() * x.value();
+    if is_central(small.value(), gap.value(), variance) {
+        // The density at x (1 − y s), relative to that at x.
+        let relative = |s: f64| {
+            (a - 1.0) * (y * -s).ln_1p_minus() + (b - 1.0) * (x * s).ln_1p_minus()
+                - (gap + (x - y)) * s
+        };
+        return leading + bell_integral(variance, relative).ln();
+    }
+    // The even part of the usual fraction, written in the gap so that nothing cancels near the mean.
+    let first = gap + 1.0;
+    let fraction = continued_fraction(first * (a / (a + 1.0)), |m| {
+        let unit = (a + (2.0 * m - 1.0)).recip();
+        let shared = (b - m) * x * unit * m;
+        let last = (a + m) / (a + (2.0 * m + 1.0)) * (first + (y + 1.0) * m);
+        ((a + (m - 1.0)) * unit * ((total + (m - 1.0)) * x) * shared, shared + last + m)
+    });
+    leading - fraction.ln()
+}
