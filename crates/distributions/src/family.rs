@@ -64,6 +64,15 @@ pub trait Parameters<R: Real>: Family {
         named
     }
 
+    /// The distribution as a reader would write it, such as `Normal(mu = 0, sigma = 1)`, with each
+    /// number as `show` gives it. A wrapper includes the families inside it.
+    fn describe(&self, show: &mut impl FnMut(R) -> String) -> String {
+        let named = self.named().into_iter();
+        let parts: Vec<_> =
+            named.map(|(name, value)| format!("{name} = {}", show(value))).collect();
+        format!("{}({})", Self::NAME, parts.join(", "))
+    }
+
     /// The distribution, unless a requirement is already known to fail. Constructors end with this.
     ///
     /// # Errors
@@ -97,6 +106,18 @@ impl<R: Real> Support<R> {
     #[inline(always)]
     pub fn continuous(lower: impl Into<R>, upper: impl Into<R>) -> Self {
         Self { lower: lower.into(), upper: upper.into(), discrete: false }
+    }
+
+    /// The whole real line.
+    #[inline(always)]
+    pub fn real() -> Self {
+        Self::continuous(f64::NEG_INFINITY, f64::INFINITY)
+    }
+
+    /// The real numbers from 0 up.
+    #[inline(always)]
+    pub fn positive() -> Self {
+        Self::continuous(0.0, f64::INFINITY)
     }
 
     /// The whole numbers from `lower` to `upper`.

@@ -2,6 +2,9 @@
 
 use flujo_math::Real;
 
+use crate::Family;
+use crate::terms::{is_between, is_count, is_non_negative, is_positive};
+
 /// A condition on one parameter of a distribution.
 #[derive(Clone, Copy, Debug)]
 pub struct Requirement<R> {
@@ -25,8 +28,69 @@ impl<R: Real> Requirement<R> {
     /// The parameter must be finite and above 0.
     #[inline(always)]
     pub fn positive(parameter: &'static str, value: R) -> Self {
-        let holds = value.greater_than(0.0).and(value.less_than(f64::INFINITY));
-        Self { parameter, value, holds, expected: "positive and finite" }
+        Self { parameter, value, holds: is_positive(value), expected: "positive and finite" }
+    }
+
+    /// The parameter must be finite and at least 0.
+    #[inline(always)]
+    pub fn non_negative(parameter: &'static str, value: R) -> Self {
+        Self { parameter, value, holds: is_non_negative(value), expected: "finite and at least 0" }
+    }
+
+    /// The parameter must not be NaN; it may be infinite.
+    #[inline(always)]
+    pub fn number(parameter: &'static str, value: R) -> Self {
+        Self { parameter, value, holds: value.at_most(f64::INFINITY), expected: "a number" }
+    }
+
+    /// The parameter must be from 0 to 1, both included.
+    #[inline(always)]
+    pub fn probability(parameter: &'static str, value: R) -> Self {
+        Self { parameter, value, holds: is_between(value, 0.0, 1.0), expected: "from 0 to 1" }
+    }
+
+    /// The parameter must be strictly between 0 and 1.
+    #[inline(always)]
+    pub fn fraction(parameter: &'static str, value: R) -> Self {
+        let holds = value.greater_than(0.0).and(value.less_than(1.0));
+        Self { parameter, value, holds, expected: "above 0 and below 1" }
+    }
+
+    /// The parameter must be above 0 and at most 1.
+    #[inline(always)]
+    pub fn chance(parameter: &'static str, value: R) -> Self {
+        let holds = value.greater_than(0.0).and(value.at_most(1.0));
+        Self { parameter, value, holds, expected: "above 0 and at most 1" }
+    }
+
+    /// The parameter must be 0, 1, 2, ….
+    #[inline(always)]
+    pub fn count(parameter: &'static str, value: R) -> Self {
+        Self { parameter, value, holds: is_count(value), expected: "a whole number from 0 up" }
+    }
+
+    /// The parameter must be a whole number, of either sign.
+    #[inline(always)]
+    pub fn whole(parameter: &'static str, value: R) -> Self {
+        Self { parameter, value, holds: is_count(value.abs()), expected: "a whole number" }
+    }
+
+    /// The parameter `upper` must be above `lower`, by a finite width.
+    #[inline(always)]
+    pub(crate) fn upper_bound(lower: R, upper: R) -> Self {
+        let expected = "above `lower`, by a finite width";
+        Self { parameter: "upper", value: upper, holds: is_positive(upper - lower), expected }
+    }
+
+    /// The value, unless the requirement is already known to fail. A named constructor of the
+    /// family `D` uses this, so that its error speaks of the parameters that the user gave.
+    ///
+    /// # Errors
+    ///
+    /// If the requirement is known to fail.
+    #[inline]
+    pub fn check<D: Family>(self) -> Result<R, ParameterError> {
+        if self.holds.known() == Some(0.0) { Err(self.error(D::NAME)) } else { Ok(self.value) }
     }
 
     #[cold]
