@@ -1,7 +1,10 @@
 //! Distribution functions, over any number type.
 
+use std::f64::consts::LN_2;
+
 use flujo_math::Real;
 
+use crate::legendre::NODE;
 use crate::{Density, Support};
 
 /// One side of a point x.
@@ -59,8 +62,8 @@ impl Tail {
 )]
 pub trait Cumulative<R: Real>: Density<R> {
     /// The logarithm of a tail's mass, for `x` strictly between the bounds of the support. For a
-    /// discrete family `x` is a whole number, and may be the lower bound. This is the one method to
-    /// implement; callers want [`Cumulative::log_tail`].
+    /// discrete family `x` is a whole number. It may be the lower bound if that can have mass. This
+    /// is the one method to implement; callers want [`Cumulative::log_tail`].
     fn log_tail_inside(&self, tail: Tail, x: R) -> R;
 
     /// The logarithm of a tail's mass, for any `x`.
@@ -71,12 +74,25 @@ pub trait Cumulative<R: Real>: Density<R> {
             return x;
         }
         let x = if discrete { x.floor() } else { x };
-        let before = if discrete { x.less_than(lower) } else { x.at_most(lower) };
+        let before =
+            if discrete || self.has_atoms() { x.less_than(lower) } else { x.at_most(lower) };
         let (none, all) = (R::from(f64::NEG_INFINITY), R::from(0.0));
         before.branch(
             || tail.pick(none, all),
             || x.at_least(upper).branch(|| tail.pick(all, none), || self.log_tail_inside(tail, x)),
         )
+    }
+
+    /// As [`Cumulative::log_tail`], but with the mass at `x` itself counted in the upper tail. A
+    /// family that [has atoms](Density::has_atoms) must implement this.
+    #[inline]
+    fn log_tail_before(&self, tail: Tail, x: R) -> R {
+        self.log_tail(tail, if self.support().discrete { -(-x).floor() - 1.0 } else { x })
+    }
+
+    /// ln P(`lower` ≤ X ≤ `upper`), accurate far out in either tail and for a narrow interval.
+    fn log_mass_between(&self, lower: R, upper: R) -> R {
+        log_mass(self, (lower, Edge::Before), (upper, Edge::After))
     }
 
     /// ln P(X ≤ x), accurate both where it is huge and where it is nearly 0.
@@ -102,6 +118,51 @@ pub trait Cumulative<R: Real>: Density<R> {
     fn sf(&self, x: R) -> R {
         self.log_sf(x).exp()
     }
+}
+
+/// The side of a point on which an interval starts or ends, which matters if the point has mass.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Edge {
+    Before,
+    After,
+}
+
+impl Edge {
+    #[inline]
+    pub fn log_tail<R: Real>(self, family: &impl Cumulative<R>, tail: Tail, x: R) -> R {
+        match self {
+            Self::Before => family.log_tail_before(tail, x),
+            Self::After => family.log_tail(tail, x),
+        }
+    }
+}
+
+/// The logarithm of the mass between two edges, as a difference of the tails that are smaller.
+pub(crate) fn log_mass<R: Real>(family: &impl Cumulative<R>, from: (R, Edge), to: (R, Edge)) -> R {
+    let at = |tail: Tail, (x, edge): (R, Edge)| edge.log_tail(family, tail, x);
+    if from.0.known() == Some(f64::NEG_INFINITY) {
+        return at(Tail::Lower, to);
+    } else if to.0.known() == Some(f64::INFINITY) {
+        return at(Tail::Upper, from);
+    }
+    let (below, above) = (at(Tail::Lower, from), at(Tail::Upper, to));
+    let is_low = below.less_than(above);
+    let outer = is_low.branch(|| at(Tail::Lower, to), || at(Tail::Upper, from));
+    let fall = (is_low.select(below, above) - outer).min(0.0);
+    let difference = outer.equals(f64::NEG_INFINITY).select(outer, outer + fall.ln_1m_exp());
+    if family.support().discrete || family.has_atoms() {
+        return difference;
+    }
+    // Where the tails nearly cancel, two-point Gauss quadrature serves if its error is smaller.
+    let narrow = || {
+        let width = to.0 - from.0;
+        let height = |node: f64| family.log_density(from.0 + width * node);
+        let mean = height(NODE).ln_add_exp(height(1.0 - NODE)) - LN_2;
+        let error = (mean - height(0.5)).abs();
+        let better = (error * -fall).less_than((-outer + 1.0) * 1e-15).and(error.less_than(1e-4));
+        better.and(width.greater_than(0.0)).select(mean + width.ln(), difference)
+    };
+    fall.greater_than(-1e-3).branch(narrow, || difference)
 }
 
 /// A [`Cumulative`] distribution of plain numbers with its type erased, which is all that the

@@ -140,6 +140,13 @@ pub trait Density<R: Real>: Parameters<R> {
         true
     }
 
+    /// Whether single points of a continuous support have mass of their own, as a censoring limit
+    /// does. There [`Density::log_density`] gives that mass. Such a distribution is a sound
+    /// likelihood, but no prior for a sampler that moves continuously.
+    fn has_atoms(&self) -> bool {
+        false
+    }
+
     /// The density at `x`.
     fn density(&self, x: R) -> R {
         self.log_density(x).exp()

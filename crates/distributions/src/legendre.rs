@@ -1,6 +1,9 @@
-//! A fixed rule of quadrature, which works over any number type.
+//! Fixed rules of quadrature, which work over any number type.
 
 use flujo_math::Real;
+
+/// The lower node of the two-point rule on [0, 1].
+pub(crate) const NODE: f64 = 0.211_324_865_405_187_1;
 
 /// The lower half of the nodes of the 24-point Gauss–Legendre rule on [0, 1], with their weights.
 const RULE: [(f64, f64); 12] = [

@@ -80,7 +80,8 @@ macro_rules! sampled {
 }
 
 /// The methods of `Univariate` that are one expression each, after `tails`, which is always the
-/// same. The parameters named first are in scope in each expression.
+/// same. The parameters named first are in scope in each expression. A `skewness` stands for
+/// `invert_cdf`, by a search that starts from the first three moments.
 macro_rules! closed_forms {
     (@one $fields:tt draw($rng:ident) $body:expr) => {
         #[inline]
@@ -88,6 +89,14 @@ macro_rules! closed_forms {
         fn draw<G: rand::Rng + ?Sized>(&self, $rng: &mut G) -> Result<f64, $crate::Unavailable> {
             let Self $fields = *self;
             Ok($body)
+        }
+    };
+    (@one $fields:tt skewness() $skewness:expr) => {
+        #[allow(unused_variables)]
+        fn invert_cdf(&self, below: f64, above: f64) -> Result<f64, $crate::Unavailable> {
+            let Self $fields = *self;
+            let guess = $crate::search::guess(self.mean()?, self.sd()?, $skewness, below, above);
+            Ok($crate::search::quantile(self, below, above, guess))
         }
     };
     (@one $fields:tt $method:ident($($argument:ident),*) $body:expr) => {

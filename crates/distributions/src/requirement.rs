@@ -113,4 +113,19 @@ pub enum ParameterError {
     /// A parameter breaks its [`Requirement`].
     #[error("{family}'s `{parameter}` is {value}, but it must be {expected}")]
     OutOfRange { family: &'static str, parameter: &'static str, value: f64, expected: &'static str },
+    /// One element of a parameter breaks its [`Requirement`].
+    #[error("{family}'s `{parameter}[{index}]` is {value}, but it must be {expected}")]
+    BadElement {
+        family: &'static str,
+        parameter: &'static str,
+        index: usize,
+        value: f64,
+        expected: &'static str,
+    },
+    /// A list has too few elements, or not as many as another.
+    #[error("{family}'s `{parameter}` has {length} elements, but it must have {expected}")]
+    BadLength { family: &'static str, parameter: &'static str, length: usize, expected: String },
+    /// A wrapper does not fit the family inside it.
+    #[error("{family} cannot hold {inner}: {reason}")]
+    Unsuitable { family: &'static str, inner: &'static str, reason: &'static str },
 }

@@ -1,7 +1,7 @@
 //! Quantiles without a closed form, by bounded searches on the logarithm of the smaller tail.
 
 use crate::terms::normal_score;
-use crate::{Support, Tail, Tails, Univariate};
+use crate::{Support, Tail, Tails};
 
 /// The least x with P(X ≤ x) ≥ `below` = 1 − `above`. Any `guess` will do, even NaN.
 pub(crate) fn quantile(tails: &dyn Tails, below: f64, above: f64, guess: f64) -> f64 {
@@ -13,10 +13,11 @@ pub(crate) fn quantile(tails: &dyn Tails, below: f64, above: f64, guess: f64) ->
     }
 }
 
-/// The quantile of the normal distribution with the same mean and variance, or NaN.
-pub(crate) fn normal_guess(family: &impl Univariate, below: f64, above: f64) -> f64 {
-    let moments = family.mean().and_then(|mean| Ok((mean, family.sd()?)));
-    moments.map_or(f64::NAN, |(mean, sd)| mean + sd * normal_score(below, above))
+/// Roughly a quantile, by the Cornish–Fisher expansion as far as that keeps rising.
+pub(crate) fn guess(mean: f64, sd: f64, skewness: f64, below: f64, above: f64) -> f64 {
+    let z = normal_score(below, above);
+    let usable = skewness * z > -3.0 && skewness.abs() < 3.0;
+    mean + sd * if usable { z + skewness * (z * z - 1.0) / 6.0 } else { z }
 }
 
 /// The number halfway between two in the order of all floats, so that 64 halvings find any.

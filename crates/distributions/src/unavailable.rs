@@ -29,7 +29,22 @@ impl Unavailable {
         quantity: &'static str,
         reason: &'static str,
     ) -> Result<(), Self> {
-        if exists { Ok(()) } else { Err(Self::DoesNotExist { family: D::NAME, quantity, reason }) }
+        if exists { Ok(()) } else { Err(Self::absent::<D>(quantity, reason)) }
+    }
+
+    pub(crate) fn absent<D: Family>(quantity: &'static str, reason: &'static str) -> Self {
+        Self::DoesNotExist { family: D::NAME, quantity, reason }
+    }
+
+    /// The same reason, given for a quantity that depends on the missing one.
+    pub(crate) fn about(mut self, wanted: &'static str) -> Self {
+        if let Self::DoesNotExist { quantity, .. }
+        | Self::NotProvided { quantity, .. }
+        | Self::NotConverged { quantity, .. } = &mut self
+        {
+            *quantity = wanted;
+        }
+        self
     }
 
     #[inline]

@@ -56,8 +56,8 @@ impl<R: Real> Cumulative<R> for Cauchy<R> {
 impl Univariate for Cauchy {
     closed_forms! {
         { location, scale }
-        mean() = Unavailable::unless::<Self>(false, "mean", HEAVY).map(|()| location)?;
-        variance() = Unavailable::unless::<Self>(false, "variance", HEAVY).map(|()| scale)?;
+        mean() = Err(Unavailable::absent::<Self>("mean", HEAVY))?;
+        variance() = Err(Unavailable::absent::<Self>("variance", HEAVY))?;
         mode() = location;
         entropy() = scale.ln() + LN_PI + 2.0 * LN_2;
         invert_cdf(below, above) = if below.min(above) > 0.25 {
@@ -100,8 +100,8 @@ impl<R: Real> Cumulative<R> for HalfCauchy<R> {
 impl Univariate for HalfCauchy {
     closed_forms! {
         { scale }
-        mean() = Unavailable::unless::<Self>(false, "mean", HEAVY).map(|()| scale)?;
-        variance() = Unavailable::unless::<Self>(false, "variance", HEAVY).map(|()| scale)?;
+        mean() = Err(Unavailable::absent::<Self>("mean", HEAVY))?;
+        variance() = Err(Unavailable::absent::<Self>("variance", HEAVY))?;
         mode() = 0.0;
         entropy() = scale.ln() + LN_PI + LN_2;
         invert_cdf(below, above) = if below <= above {

@@ -3,7 +3,9 @@
 use crate::macros::{closed_forms, family};
 use crate::terms::{HALF_LN_TAU, is_positive, normal_score, within};
 use crate::variates::{self, keep_fraction, keep_positive};
-use crate::{Cumulative, Density, Normal, ParameterError, Real, Requirement, Support, Tail, Univariate};
+use crate::{
+    Cumulative, Density, Normal, ParameterError, Real, Requirement, Support, Tail, Univariate,
+};
 
 family! {
     /// The variable whose logarithm is Normal(`mu`, `sigma`).

@@ -1,6 +1,6 @@
 //! The skew-normal distribution.
 
-use std::f64::consts::{FRAC_1_PI, FRAC_2_PI, LN_2};
+use std::f64::consts::{FRAC_1_PI, FRAC_2_PI, FRAC_PI_2, LN_2};
 
 use super::normal::central_mass;
 use crate::legendre::average;
@@ -110,5 +110,9 @@ impl Univariate for SkewNormal {
         mean() = mu + sigma * FRAC_2_PI.sqrt() * (alpha / alpha.hypot(1.0));
         variance() = sigma * sigma * (1.0 - FRAC_2_PI * (alpha / alpha.hypot(1.0)).square());
         mode() = mu + sigma * standard_mode(alpha.abs()).copysign(alpha);
+        skewness() = {
+            let mean = FRAC_2_PI.sqrt() * (alpha / alpha.hypot(1.0));
+            (2.0 - FRAC_PI_2) * (mean / (1.0 - mean * mean).sqrt()).powi(3)
+        };
     }
 }

@@ -34,7 +34,7 @@ impl Univariate for Uniform {
         { lower, upper }
         mean() = lower.midpoint(upper);
         variance() = (upper - lower).square() / 12.0;
-        mode() = Unavailable::unless::<Self>(false, "mode", "its density is level").map(|()| lower)?;
+        mode() = Err(Unavailable::absent::<Self>("mode", "its density is level"))?;
         entropy() = (upper - lower).ln();
         invert_cdf(below, above) = if below <= above {
             lower + below * (upper - lower)

@@ -2,6 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
+use flujo_math::Dual;
 use rand::Rng;
 
 use crate::legendre::average;
@@ -14,7 +15,6 @@ family! {
     ///
     /// The CDF starts at −π. It, the quantiles, the mean and the variance treat the angle as a
     /// number in that range; see [`VonMises::circular_mean`] and [`VonMises::circular_variance`].
-    /// The CDF exists for plain numbers only, so a model cannot truncate or censor this family.
     VonMises(mu: finite, kappa: non_negative)
 }
 
@@ -39,8 +39,8 @@ impl<R: Real> Density<R> for VonMises<R> {
 }
 
 /// The same angle in [−π, π].
-fn wrap(angle: f64) -> f64 {
-    if angle.abs() <= PI { angle } else { angle.sin().atan2(angle.cos()) }
+fn wrap<R: Real>(angle: R) -> R {
+    angle.abs().at_most(PI).branch(|| angle, || angle - ((angle + PI) / TAU).floor() * TAU)
 }
 
 impl VonMises {
@@ -51,52 +51,53 @@ impl VonMises {
 
     /// 1 − E[cos(X − μ)] = 1 − I₁(κ) / I₀(κ).
     pub fn circular_variance(&self) -> f64 {
-        let weighted = self.integral(0.0, PI, |angle| 2.0 * (0.5 * angle).sin().square());
-        weighted / self.integral(0.0, PI, |_| 1.0)
+        -Dual::variable(self.kappa).ln_bessel_i0_scaled().derivative
     }
+}
 
-    /// The integral of `weight` times the density, relative to the density at `start`, over an arc
-    /// that leads away from the mode. It stops where the density has fallen by e⁻⁴⁰.
-    fn integral(&self, start: f64, length: f64, weight: impl Fn(f64) -> f64) -> f64 {
-        let (sine, cosine) = (0.5 * start).sin_cos();
-        let rise = 20.0 / self.kappa;
-        let reach = if rise < cosine * cosine {
+impl<R: Real> VonMises<R> {
+    /// The integral of the density, relative to its value at `start`, over an arc that leads away
+    /// from the mode. It stops where the density has fallen by e⁻⁴⁰.
+    fn integral(&self, start: R, length: R) -> R {
+        let (sine, cosine) = ((start * 0.5).sin(), (start * 0.5).cos());
+        let rise = R::from(20.0) / self.kappa;
+        let room = cosine.square() - rise;
+        let fallen = || {
             // The difference of two arcsines, without its cancellation.
-            let across =
-                (sine * sine + rise).sqrt() * cosine + sine * (cosine * cosine - rise).sqrt();
-            length.min(2.0 * (rise / across).min(1.0).asin())
-        } else {
-            length
+            let (far_sine, far_cosine) = ((sine.square() + rise).sqrt(), room.sqrt());
+            let across = far_sine * cosine + sine * far_cosine;
+            length.min((rise / across / (far_cosine * cosine + far_sine * sine)).atan() * 2.0)
         };
-        let relative = |s: f64| {
-            weight(start + s)
-                * (-2.0 * self.kappa * (start + 0.5 * s).sin() * (0.5 * s).sin()).exp()
-        };
-        let half = 0.5 * reach;
+        let half = room.greater_than(0.0).branch(fallen, || length) * 0.5;
+        let relative =
+            |s: R| ((start + s * 0.5).sin() * (s * 0.5).sin() * (self.kappa * -2.0)).exp();
         half * average(|node| relative(half * node) + relative(half * (1.0 + node)))
     }
 
     /// The logarithm of the mass from −π to x, for a mode at `mode`, summed over the half turns on
-    /// which the density only rises or only falls.
-    fn log_arc(&self, mode: f64, x: f64) -> f64 {
-        let mut total = f64::NEG_INFINITY;
-        for (turn, peak) in [(-2.0, -TAU), (-1.0, 0.0), (0.0, 0.0), (1.0, TAU)] {
-            let (from, to) = ((mode + turn * PI).max(-PI), (mode + (turn + 1.0) * PI).min(x));
-            if from < to {
-                let start = (from - mode - peak).abs().min((to - mode - peak).abs());
-                let mass = self.at_angle(start) + self.integral(start, to - from, |_| 1.0).ln();
-                total = total.ln_add_exp(mass);
-            }
-        }
-        total
+    /// which the density only rises or only falls. One of no length counts, for its gradient.
+    fn log_arc(&self, mode: R, x: R) -> R {
+        let pieces =
+            [(-2.0, false), (-1.0, true), (0.0, false), (1.0, true)].map(|(turn, rises)| {
+                let (left, right) = (mode + turn * PI, mode + (turn + 1.0) * PI);
+                let from = left.at_least(-PI).select(left, -PI);
+                let to = right.less_than(x).select(right, x);
+                let start = if rises { right - to } else { from - left };
+                let counts = right.at_least(-PI).and(left.less_than(x));
+                (counts, counts.select(self.at_angle(start), f64::NEG_INFINITY), start, to - from)
+            });
+        let top = pieces.iter().fold(R::from(f64::NEG_INFINITY), |top, piece| top.max(piece.1));
+        let masses = pieces.map(|(counts, height, start, length)| {
+            counts.branch(|| (height - top).exp() * self.integral(start, length), || R::from(0.0))
+        });
+        top + (masses[0] + masses[1] + masses[2] + masses[3]).ln()
     }
 }
 
-impl Cumulative<f64> for VonMises {
-    fn log_tail_inside(&self, tail: Tail, x: f64) -> f64 {
-        let mode = self.circular_mean();
-        let first = if x < mode { Tail::Lower } else { Tail::Upper };
-        by_smaller(tail, first, |tail| self.log_arc(tail.reflect(mode), tail.reflect(x)))
+impl<R: Real> Cumulative<R> for VonMises<R> {
+    fn log_tail_inside(&self, tail: Tail, x: R) -> R {
+        let mode = wrap(self.mu);
+        by_smaller(tail, Tail::Lower, |tail| self.log_arc(tail.reflect(mode), tail.reflect(x)))
     }
 }
 

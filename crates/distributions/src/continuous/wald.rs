@@ -1,8 +1,9 @@
 //! The Wald and the exponentially modified normal distributions, whose tails share one formula.
 
+use crate::legendre::NODE;
 use crate::macros::{closed_forms, family};
-use crate::terms::{HALF_LN_TAU, by_smaller, is_positive, within};
-use crate::{Cumulative, Density, Real, Support, Tail, Univariate, variates};
+use crate::terms::{HALF_LN_TAU, by_smaller, is_positive, normal_score, within};
+use crate::{Cumulative, Density, Real, Support, Tail, Univariate, search, variates};
 
 /// k² / 2 − k z + ln Φ(z − k), without its cancellation.
 #[inline]
@@ -25,7 +26,6 @@ fn slope<R: Real>(t: R) -> R {
 
 /// s(z) − s(z − k), by two-point Gauss quadrature of s′ where the difference would cancel.
 fn gap<R: Real>(z: R, k: R) -> R {
-    const NODE: f64 = 0.211_324_865_405_187_1;
     k.less_than((-z).max(1.0) * 1e-3).branch(
         || (slope(z - k * NODE) + slope(z - k * (1.0 - NODE))) * k * 0.5,
         || {
@@ -71,7 +71,7 @@ impl<R: Real> Cumulative<R> for ExGaussian<R> {
 fn standard_mode(k: f64) -> f64 {
     let (mut low, mut high) = (0.0, 40.0);
     for _ in 0..64 {
-        let z = crate::search::midway(low, high);
+        let z = search::midway(low, high);
         let rising = if k < 1.0 {
             -(z - k).ln_normal_cdf_scaled() - HALF_LN_TAU > k.ln()
         } else {
@@ -89,6 +89,7 @@ impl Univariate for ExGaussian {
         mean() = mu + nu;
         variance() = sigma * sigma + nu * nu;
         mode() = mu + sigma * standard_mode(sigma / nu);
+        skewness() = 2.0 * (nu / nu.hypot(sigma)).powi(3);
     }
 }
 
@@ -132,5 +133,12 @@ impl Univariate for Wald {
         mean() = mu;
         variance() = mu * mu * (mu / lambda);
         mode() = mu / ((1.5 * mu / lambda).hypot(1.0) + 1.5 * mu / lambda);
+        invert_cdf(below, above) = {
+            // From the first of the two terms of the CDF, which is the main one in both tails.
+            let w = 0.5 * normal_score(below, above) * (mu / lambda).sqrt() - 0.25 * (mu / lambda).min(1.0);
+            let factor = (w.abs() + w.hypot(1.0)).square();
+            let guess = if w > 0.0 { mu * factor } else { mu / factor };
+            search::quantile(&Self { mu, lambda }, below, above, guess)
+        };
     }
 }

@@ -58,5 +58,6 @@ impl Univariate for Binomial {
         mean() = n * p;
         variance() = n * p * q;
         mode() = ((n + 1.0) * p).floor().min(n);
+        skewness() = (q - p) / (n * p * q).sqrt();
     }
 }

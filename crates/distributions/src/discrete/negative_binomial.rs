@@ -91,6 +91,7 @@ impl Univariate for NegativeBinomial {
         mean() = mu;
         variance() = mu + mu * (mu / alpha);
         mode() = (mu * (1.0 - alpha.recip()).max(0.0)).floor();
+        skewness() = (1.0 + 2.0 * mu / alpha) / (mu + mu * (mu / alpha)).sqrt();
     }
 }
 

@@ -1,7 +1,7 @@
 //! Counts of independent events.
 
 use crate::macros::{closed_forms, family};
-use crate::terms::{LARGE, gamma_kernel, gamma_tail, hazard_tail, is_count, within};
+use crate::terms::{HALF_LN_TAU, LARGE, gamma_kernel, gamma_tail, hazard_tail, is_count, within};
 use crate::{
     Cumulative, Density, ParameterError, Parameters, Real, Requirement, Support, Tail, Univariate,
     variates,
@@ -53,10 +53,17 @@ impl<R: Real> Cumulative<R> for Poisson<R> {
 
 impl Univariate for Poisson {
     closed_forms! {
-        { mu, .. }
+        { mu, ln_mu }
         draw(rng) = variates::poisson(mu, rng);
         mean() = mu;
         variance() = mu;
         mode() = mu.floor();
+        entropy() = if mu < 1e4 {
+            let family = Self { mu, ln_mu };
+            family.expectation(|k| -family.log_density(k))?
+        } else {
+            HALF_LN_TAU + 0.5 * (1.0 + ln_mu) - (1.0 / 12.0 + (1.0 / 24.0 + 19.0 / 360.0 / mu) / mu) / mu
+        };
+        skewness() = mu.sqrt().recip();
     }
 }

@@ -1,0 +1,202 @@
+//! Values that are recorded as a limit once they pass it.
+
+use rand::Rng;
+
+use super::{IntervalCensored, greatest, least, wrapper};
+use crate::terms::{is_between, within};
+use crate::{
+    Cumulative, Density, IntoFamily, ParameterError, Parameters, Real, Requirement, Support, Tail,
+    Tails, Unavailable, Univariate,
+};
+
+/// A value clamped to [`lower`, `upper`]: each limit has all the mass at and beyond it.
+///
+/// In a model each row may have limits of its own. Survival data, with a time and a flag for each
+/// row, use [`Censored::right_where`].
+///
+/// ```
+/// use flujo_distributions::{Censored, Density, Exponential};
+///
+/// let lifetime = Censored::right(Exponential::new(0.5), 10.0)?;
+/// assert_eq!(lifetime.log_density(10.0), -5.0);
+/// # Ok::<(), flujo_distributions::ParameterError>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Censored<D, R = f64> {
+    inner: D,
+    lower: R,
+    upper: R,
+}
+
+wrapper!(Censored(lower, upper;));
+
+impl<D, R: Real> Censored<D, R> {
+    fn own_requirements(&self) -> [Requirement<R>; 2] {
+        let Self { lower, upper, .. } = *self;
+        [
+            Requirement {
+                expected: "a number (a censoring flag must be 0 or 1)",
+                ..Requirement::number("lower", lower)
+            },
+            Requirement {
+                parameter: "upper",
+                value: upper,
+                holds: upper.greater_than(lower),
+                expected: "above `lower` (a censoring flag must be 0 or 1)",
+            },
+        ]
+    }
+}
+
+impl<D: Cumulative<R>, R: Real> Censored<D, R> {
+    /// Censors `inner` on both sides. An infinite limit censors nothing.
+    ///
+    /// # Errors
+    ///
+    /// If `inner` is an error, `upper` is not above `lower`, or a limit on counts is not whole.
+    pub fn new(
+        inner: impl IntoFamily<Family = D>,
+        lower: impl Into<R>,
+        upper: impl Into<R>,
+    ) -> Result<Self, ParameterError> {
+        let inner = inner.into_family()?;
+        let censored = Self { inner, lower: lower.into(), upper: upper.into() }.checked()?;
+        if censored.inner.support().discrete {
+            for (parameter, value) in [("lower", censored.lower), ("upper", censored.upper)] {
+                let (holds, expected) = (value.floor().equals(value), "whole, as the values are");
+                Requirement { parameter, value, holds, expected }.check::<Self>()?;
+            }
+        }
+        Ok(censored)
+    }
+
+    /// A value at or below `lower` is recorded as `lower`, as under a limit of detection.
+    ///
+    /// # Errors
+    ///
+    /// As [`Censored::new`].
+    pub fn left(
+        inner: impl IntoFamily<Family = D>,
+        lower: impl Into<R>,
+    ) -> Result<Self, ParameterError> {
+        Self::new(inner, lower, f64::INFINITY)
+    }
+
+    /// A value at or above `upper` is recorded as `upper`, as at the end of a study.
+    ///
+    /// # Errors
+    ///
+    /// As [`Censored::new`].
+    pub fn right(
+        inner: impl IntoFamily<Family = D>,
+        upper: impl Into<R>,
+    ) -> Result<Self, ParameterError> {
+        Self::new(inner, f64::NEG_INFINITY, upper)
+    }
+
+    /// Where `is_censored` is 1, the true value is at most the recorded `value`; where it is 0,
+    /// `value` is exact. Observe the same `value`.
+    ///
+    /// # Errors
+    ///
+    /// As [`Censored::new`], and if the flag is neither 0 nor 1.
+    pub fn left_where(
+        inner: impl IntoFamily<Family = D>,
+        value: impl Into<R>,
+        is_censored: impl Into<R>,
+    ) -> Result<Self, ParameterError> {
+        Self::left(inner, Self::limit(value.into(), is_censored.into(), f64::NEG_INFINITY)?)
+    }
+
+    /// Where `is_censored` is 1, the true value is at least the recorded `value`; where it is 0,
+    /// `value` is exact. Observe the same `value`.
+    ///
+    /// # Errors
+    ///
+    /// As [`Censored::new`], and if the flag is neither 0 nor 1.
+    pub fn right_where(
+        inner: impl IntoFamily<Family = D>,
+        value: impl Into<R>,
+        is_censored: impl Into<R>,
+    ) -> Result<Self, ParameterError> {
+        Self::right(inner, Self::limit(value.into(), is_censored.into(), f64::INFINITY)?)
+    }
+
+    /// A value that is known only to be from `lower` to `upper`. See [`IntervalCensored`].
+    ///
+    /// # Errors
+    ///
+    /// If `inner` is an error, or `upper` is below `lower`.
+    pub fn interval(
+        inner: impl IntoFamily<Family = D>,
+        lower: impl Into<R>,
+        upper: impl Into<R>,
+    ) -> Result<IntervalCensored<D, R>, ParameterError> {
+        IntervalCensored::new(inner, lower, upper)
+    }
+
+    /// A bad flag in data that are not known yet becomes a NaN limit, which breaks a requirement.
+    fn limit(value: R, flag: R, none: f64) -> Result<R, ParameterError> {
+        let holds = flag.equals(0.0).or(flag.equals(1.0));
+        Requirement { parameter: "is_censored", value: flag, holds, expected: "0 or 1" }
+            .check::<Self>()?;
+        Ok(holds.select(flag.select(value, none), f64::NAN))
+    }
+}
+
+/// `mass` where x is at a `limit`, and `otherwise` elsewhere.
+#[inline(always)]
+fn at_limit<R: Real>(x: R, limit: R, mass: impl FnOnce() -> R, otherwise: impl FnOnce() -> R) -> R {
+    if limit.known().is_some_and(f64::is_infinite) {
+        otherwise()
+    } else {
+        x.equals(limit).branch(mass, otherwise)
+    }
+}
+
+impl<D: Cumulative<R>, R: Real> Density<R> for Censored<D, R> {
+    fn log_density(&self, x: R) -> R {
+        let Self { ref inner, lower, upper } = *self;
+        within(x, is_between(x, lower, upper), || {
+            let beyond = || inner.log_tail_before(Tail::Upper, upper);
+            let above_lower = || at_limit(x, upper, beyond, || inner.log_density(x));
+            at_limit(x, lower, || inner.log_cdf(lower), above_lower)
+        })
+    }
+
+    fn support(&self) -> Support<R> {
+        let Support { lower, upper, discrete } = self.inner.support();
+        let clamp = |bound: R| least(greatest(bound, self.lower), self.upper);
+        Support { lower: clamp(lower), upper: clamp(upper), discrete }
+    }
+
+    fn has_atoms(&self) -> bool {
+        !self.inner.support().discrete
+    }
+}
+
+impl<D: Cumulative<R>, R: Real> Cumulative<R> for Censored<D, R> {
+    fn log_tail_inside(&self, tail: Tail, x: R) -> R {
+        self.inner.log_tail(tail, x)
+    }
+
+    fn log_tail_before(&self, tail: Tail, x: R) -> R {
+        let beyond = x.greater_than(self.upper).select(f64::INFINITY, x);
+        self.inner.log_tail_before(tail, x.at_most(self.lower).select(f64::NEG_INFINITY, beyond))
+    }
+}
+
+impl<D: Univariate + Cumulative<f64>> Univariate for Censored<D> {
+    fn tails(&self) -> Option<&dyn Tails> {
+        Some(self)
+    }
+
+    fn draw<G: Rng + ?Sized>(&self, rng: &mut G) -> Result<f64, Unavailable> {
+        self.inner.draw(rng).map(|x| Real::min(Real::max(x, self.lower), self.upper))
+    }
+
+    fn invert_cdf(&self, below: f64, above: f64) -> Result<f64, Unavailable> {
+        let x = self.inner.invert_cdf(below, above)?;
+        Ok(Real::min(Real::max(x, self.lower), self.upper))
+    }
+}
