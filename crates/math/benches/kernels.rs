@@ -60,15 +60,48 @@ fn primitive(function: Function) {
     println!("{:24}{long:10.2}{short:10.2}{scalar:10.2}", format!("{function:?}"));
 }
 
-/// A million values of a formula through [`Block`], and through statrs.
-fn density(name: &str, formula: impl Fn(Block) -> Block, peer: impl Fn(f64) -> f64) {
-    let input: Vec<f64> = scattered(1_000_000, 2f64.sqrt()).map(|u| (20.0 * u).ceil()).collect();
+/// A million values of a log density through `ours`, and through statrs.
+fn density(
+    name: &str,
+    input: &[f64],
+    ours: impl Fn(&[f64], &mut [f64]),
+    peer: impl Fn(f64) -> f64,
+) {
     let mut output = vec![0.0; input.len()];
-    let block = nanoseconds(input.len(), 1, || Block::map([&input], &mut output, |[x]| formula(x)));
+    let ours = nanoseconds(input.len(), 1, || ours(input, black_box(&mut output)));
     let statrs = nanoseconds(input.len(), 1, || {
-        black_box(&mut output).iter_mut().zip(&input).for_each(|(value, &x)| *value = peer(x));
+        black_box(&mut output).iter_mut().zip(input).for_each(|(value, &x)| *value = peer(x));
     });
-    println!("{name:24}{block:10.2}{statrs:10.2}");
+    println!("{name:24}{ours:10.2}{statrs:10.2}");
+}
+
+fn densities() -> Result<(), Box<dyn std::error::Error>> {
+    fn ln_normal<R: Real>(x: R, mean: f64, sd: f64) -> R {
+        ((x - mean) / sd).square() * -0.5 - (sd.ln() + 0.918_938_533_204_672_8)
+    }
+    println!("\n{:24}{:>10}{:>10}", "", "flujo", "statrs");
+    let reals: Vec<f64> = scattered(1_000_000, 2f64.sqrt()).map(|u| 20.0 * u).collect();
+    let counts: Vec<f64> = reals.iter().map(|x| x.floor()).collect();
+    let (a, b) = black_box((3.5_f64, 0.7_f64));
+
+    let normal = peer::Normal::new(a, b)?;
+    let plain = |x: &[f64], y: &mut [f64]| simd::map(x, y, move |x| ln_normal(x, a, b));
+    density("Normal, simd::map", &reals, plain, |x| normal.ln_pdf(x));
+    let block = |x: &[f64], y: &mut [f64]| Block::map([x], y, |[x]| ln_normal(x, a, b));
+    density("Normal, Block::map", &reals, block, |x| normal.ln_pdf(x));
+
+    let gamma = peer::Gamma::new(a, b)?;
+    let block = |x: &[f64], y: &mut [f64]| {
+        Block::map([x], y, |[x]| x.ln() * (a - 1.0) - x * b + (a * b.ln() - Real::ln_gamma(a)));
+    };
+    density("Gamma", &reals, block, |x| gamma.ln_pdf(x));
+
+    let poisson = peer::Poisson::new(a)?;
+    let block = |x: &[f64], y: &mut [f64]| {
+        Block::map([x], y, |[x]| x.x_ln_y(a) - a - (x + 1.0).ln_gamma());
+    };
+    density("Poisson", &counts, block, |x| poisson.ln_pmf(x as u64));
+    Ok(())
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -79,20 +112,5 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             primitive(function);
         }
     }
-    if "Block".contains(&wanted) {
-        println!("\n{:24}{:>10}{:>10}", "", "Block", "statrs");
-        let (a, b) = black_box((3.5_f64, 0.7_f64));
-        let (normal, poisson) = (peer::Normal::new(a, b)?, peer::Poisson::new(a)?);
-        density(
-            "Normal",
-            |x| ((x - a) / b).square() * -0.5 - b.ln() - 0.918_938_5,
-            |x| normal.ln_pdf(x),
-        );
-        density(
-            "Poisson",
-            |x| x.x_ln_y(a) - a - (x + 1.0).ln_gamma(),
-            |x| poisson.ln_pmf(x as u64),
-        );
-    }
-    Ok(())
+    if "densities".contains(&wanted) { densities() } else { Ok(()) }
 }

@@ -5,6 +5,7 @@ use std::fmt;
 
 use fearless_simd::Level;
 
+use crate::lanes::ROUNDER;
 use crate::wide::WIDTH;
 use crate::{Function, MAX_ARITY, Real, real_operators, simd};
 
@@ -84,6 +85,9 @@ impl<'a> Arena<'a> {
 impl Block<'_> {
     /// Sets each `output[i]` to `formula` of the inputs' elements at `i`.
     ///
+    /// If there is one long input that holds counts, each count's value is computed only once.
+    /// A formula of nothing but arithmetic is quicker through [`simd::map`].
+    ///
     /// ```
     /// use flujo_math::{Block, Real};
     ///
@@ -107,14 +111,48 @@ impl Block<'_> {
             assert_eq!(input.len(), output.len(), "each input must be as long as the output");
         }
         let (level, root) = (simd::level(), Slot::new());
-        for (index, output) in output.chunks_mut(CAPACITY).enumerate() {
+        let mut compute = |inputs: [&[f64]; N], output: &mut [f64]| {
             let length = output.len().next_multiple_of(WIDTH);
             let arena = Arena { level, length, last: Cell::new(&root) };
-            let blocks =
-                inputs.map(|input| Block::load(&arena, &input[index * CAPACITY..][..output.len()]));
-            formula(blocks).store(output);
+            formula(inputs.map(|input| Block::load(&arena, input))).store(output);
+        };
+        // The formula at 0, 1, 2, …, as far as the input has asked and its length makes worthwhile.
+        let mut table = Vec::new();
+        let longest =
+            if N == 1 { (output.len() / 16).min(1 << 16) / CAPACITY * CAPACITY } else { 0 };
+        for (index, output) in output.chunks_mut(CAPACITY).enumerate() {
+            let inputs = inputs.map(|input| &input[index * CAPACITY..][..output.len()]);
+            loop {
+                match inputs.first().map_or(Err(usize::MAX), |input| look_up(&table, input, output))
+                {
+                    Ok(()) => break,
+                    Err(missing) if missing >= longest => break compute(inputs, output),
+                    Err(missing) => {
+                        for start in (table.len()..=missing).step_by(CAPACITY) {
+                            let counts: [f64; CAPACITY] =
+                                std::array::from_fn(|i| (start + i) as f64);
+                            table.resize(start + CAPACITY, 0.0);
+                            compute([&counts; N], &mut table[start..]);
+                        }
+                    }
+                }
+            }
         }
     }
+}
+
+/// Reads each input's value from the table, up to the first that is not there. That is returned as
+/// an index, which is huge unless the input is a whole number from 0 up.
+fn look_up(table: &[f64], input: &[f64], output: &mut [f64]) -> Result<(), usize> {
+    for (&x, output) in input.iter().zip(output) {
+        let rounded = x + ROUNDER;
+        if (rounded - ROUNDER).to_bits() != x.to_bits() {
+            return Err(usize::MAX);
+        }
+        let index = usize::try_from(rounded.to_bits() ^ ROUNDER.to_bits()).unwrap_or(usize::MAX);
+        *output = *table.get(index).ok_or(index)?;
+    }
+    Ok(())
 }
 
 impl<'a> Block<'a> {

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, Simd, SimdBase, dispatch, f64x2, f64x8};
 
 use crate::Dual;
 use crate::lanes::Lanes;
@@ -10,7 +10,7 @@ use crate::special::arithmetic::{self, indicator};
 use crate::special::{
     bessel, elementary, gamma, incomplete_beta, incomplete_gamma, normal, trigonometric,
 };
-use crate::wide::{self, WIDTH};
+use crate::wide::{self, Floats, WIDTH};
 
 /// The most arguments that a [`Function`] takes.
 pub const MAX_ARITY: usize = 4;
@@ -33,19 +33,28 @@ macro_rules! scalar {
 /// The body of one entry of the table, over slices.
 macro_rules! vector {
     (looped, $name:ident, $($rest:tt)*) => {
-        |_, arguments, output| Function::$name.one_by_one(arguments, output)
+        |_, arguments, output| {
+            const ARITY: usize = Function::$name.arity();
+            one_by_one::<ARITY>(arguments, output, |x| Function::$name.scalar(&x));
+        }
     };
-    ($kind:ident, $name:ident, ($($argument:ident),*) $body:expr) => {
-        |level, arguments, output| dispatch!(level, simd => {
-            wide::run::<_, { Function::$name.arity() }>(
-                simd,
-                arguments,
-                output,
-                #[inline(always)]
-                |[$($argument),*]| $body,
-            )
-        })
-    };
+    ($kind:ident, $name:ident, ($($argument:ident),*) $body:expr) => {{
+        #[inline(always)]
+        fn run<S: Simd, F: Floats<S>>(simd: S, arguments: &[&[Cell<f64>]], output: &[Cell<f64>]) {
+            const ARITY: usize = Function::$name.arity();
+            wide::run::<S, F, ARITY>(simd, arguments, output, #[inline(always)] |[$($argument),*]| $body);
+        }
+        // Two wide registers at once hide latency. Four narrow ones would only bloat the code.
+        #[inline(always)]
+        fn widest<S: Simd>(simd: S, arguments: &[&[Cell<f64>]], output: &[Cell<f64>]) {
+            if const { S::f64s::LEN >= 4 } {
+                run::<S, f64x8<S>>(simd, arguments, output);
+            } else {
+                run::<S, f64x2<S>>(simd, arguments, output);
+            }
+        }
+        |level, arguments, output| dispatch!(level, simd => widest(simd, arguments, output))
+    }};
 }
 
 type Kernel = fn(Level, &[&[Cell<f64>]], &[Cell<f64>]);
@@ -153,6 +162,24 @@ fn slope(result: Dual) -> f64 {
     if result.value.is_nan() { f64::NAN } else { result.derivative }
 }
 
+/// The kernel of a function that has only a scalar form.
+fn one_by_one<const N: usize>(
+    arguments: &[&[Cell<f64>]],
+    output: &[Cell<f64>],
+    function: fn([f64; N]) -> f64,
+) {
+    let (mut last, mut value) = (None, 0.0);
+    for (position, output) in output[..output.len() / WIDTH * WIDTH].iter().enumerate() {
+        let point: [f64; N] = std::array::from_fn(|index| arguments[index][position].get());
+        // Padding and sorted data repeat a point, and these functions are costly.
+        let bits = Some(point.map(f64::to_bits));
+        if bits != last {
+            (last, value) = (bits, function(point));
+        }
+        output.set(value);
+    }
+}
+
 #[cold]
 fn too_few_arguments() -> ! {
     panic!("a primitive takes as many arguments as its arity")
@@ -185,23 +212,6 @@ impl Function {
         }
         KERNELS[self as usize](level, &padded.each_ref().map(|group| &group[..]), &padded[0]);
         output[start..].iter().zip(&padded[0]).for_each(|(cell, value)| cell.set(value.get()));
-    }
-
-    /// The kernel of a function that has only a scalar form.
-    fn one_by_one(self, arguments: &[&[Cell<f64>]], output: &[Cell<f64>]) {
-        let (mut last, mut value) = (None, 0.0);
-        for (index, output) in output[..output.len() / WIDTH * WIDTH].iter().enumerate() {
-            let mut point = [0.0; MAX_ARITY];
-            for (value, argument) in point.iter_mut().zip(&arguments[..self.arity()]) {
-                *value = argument[index].get();
-            }
-            // Padding and sorted data repeat a point, and these functions are costly.
-            let bits = Some(point.map(f64::to_bits));
-            if bits != last {
-                (last, value) = (bits, self.scalar(&point));
-            }
-            output.set(value);
-        }
     }
 
     /// Bounds that the exact value never passes, whatever the arguments. A function that is never

@@ -80,23 +80,26 @@ pub trait Lanes:
         self.constant(1.0) / self
     }
 
-    /// Horner's rule in x² on the even and the odd terms, which halves the chain of dependencies.
+    /// Estrin's scheme, whose chain of dependent operations is far shorter than Horner's.
     #[inline(always)]
     fn polynomial<const N: usize>(self, coefficients: &[f64; N]) -> Self {
+        const { assert!(N <= 16) };
         let square = self * self;
-        let mut leading = self.constant(coefficients[N - 1]);
-        let mut trailing = self.constant(coefficients[N - 2]);
-        let mut index = N - 2;
-        while index >= 2 {
-            leading = leading.times_plus(square, self.constant(coefficients[index - 1]));
-            trailing = trailing.times_plus(square, self.constant(coefficients[index - 2]));
-            index -= 2;
+        let fourth = square * square;
+        // 2 · `size` terms from `start` on: the first half, plus a power of x times the second.
+        macro_rules! terms {
+            ($start:expr) => { self.constant(coefficients[const { if $start < N { $start } else { 0 } }]) };
+            ($start:expr, $size:literal $power:ident $(, $sizes:literal $powers:ident)*) => {{
+                let low = terms!($start $(, $sizes $powers)*);
+                if const { $start + $size < N } {
+                    terms!($start + $size $(, $sizes $powers)*).times_plus($power, low)
+                } else {
+                    low
+                }
+            }};
         }
-        if index == 1 {
-            trailing.times_plus(self, leading.times_plus(square, self.constant(coefficients[0])))
-        } else {
-            leading.times_plus(self, trailing)
-        }
+        let (x, eighth) = (self, fourth * fourth);
+        terms!(0, 8 eighth, 4 fourth, 2 square, 1 x)
     }
 
     #[inline(always)]

@@ -1,4 +1,4 @@
-//! Special functions and vector kernels, written once over a generic number type.
+#![doc = include_str!("../README.md")]
 
 mod block;
 mod derivative;

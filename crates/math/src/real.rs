@@ -98,6 +98,8 @@ pub trait Real:
         /// ln(1 − eˣ) for x ≤ 0, which turns a log CDF into a log survival function.
         ln_1m_exp() => Ln1mExp;
         /// ln Γ(x) for x ≥ 0.
+        ///
+        /// On a plain `f64` write `Real::ln_gamma(x)`, since the standard library reserves the name.
         ln_gamma() => LnGamma;
         /// ψ(x), the derivative of ln Γ, for x ≥ 0.
         digamma() => Digamma;
@@ -119,7 +121,7 @@ pub trait Real:
         ln_gamma_lower(a) => LnGammaLower;
         /// ln Q(a, x) = ln(1 − P(a, x)), the log survival function of the same variable.
         ln_gamma_upper(a) => LnGammaUpper;
-        /// ln Iₓ(a, b), the log CDF at x of a beta variable with finite shapes a, b > 0.
+        /// ln Iₓ(a, b), the log CDF at x of a beta variable with shapes a, b > 0 whose sum is finite.
         ///
         /// The caller gives y = 1 − x as well, so that neither loses digits. The log survival
         /// function is `y.ln_beta_lower(x, b, a)`.

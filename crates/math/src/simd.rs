@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use fearless_simd::{Level, Simd};
+use fearless_simd::{Level, Simd, dispatch};
 
 /// The widest vector instructions that the processor has, found once at run time.
 ///
@@ -30,4 +30,26 @@ pub fn levels() -> Vec<(&'static str, Level)> {
     #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
     let offered = [Some(("native", best))];
     offered.into_iter().flatten().collect()
+}
+
+/// Sets each `output[i]` to `formula(input[i])`, in one loop compiled for every [`level`].
+///
+/// The compiler vectorises a formula that is inlined and does only arithmetic and selection on its
+/// argument, which then runs as fast as memory allows. Others belong in [`Block::map`].
+///
+/// # Panics
+///
+/// If `input` is not as long as `output`.
+///
+/// [`Block::map`]: crate::Block::map
+#[inline]
+pub fn map(input: &[f64], output: &mut [f64], formula: impl Fn(f64) -> f64 + Clone) {
+    assert_eq!(input.len(), output.len(), "the input must be as long as the output");
+    dispatch!(level(), _ => {
+        // The output cannot alias a local copy, so work on its parameters can leave the loop.
+        let formula = formula.clone();
+        for (output, &x) in output.iter_mut().zip(input) {
+            *output = formula(x);
+        }
+    });
 }

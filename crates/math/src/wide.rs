@@ -1,45 +1,45 @@
-//! Eight lanes on the processor's vector registers, and the loop that runs a kernel over slices.
+//! Lanes on the processor's vector registers, and the loop that runs a kernel over slices.
 
 use std::cell::Cell;
+use std::marker::PhantomData;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f64x8, mask64x8};
 
 use crate::lanes::{Lanes, inlined};
 
-/// The number of values that a kernel takes at once.
+/// Every vector's length divides this.
 pub const WIDTH: usize = 8;
 
-#[derive(Clone, Copy)]
-pub struct Wide<S: Simd>(f64x8<S>);
+/// A vector of `f64`.
+pub trait Floats<S: Simd>: SimdFloat<S, Element = f64, Bits: SimdInt<S, Element = u64>> {}
 
-impl<S: Simd> Wide<S> {
+impl<S: Simd, F: SimdFloat<S, Element = f64, Bits: SimdInt<S, Element = u64>>> Floats<S> for F {}
+
+#[derive(Clone, Copy)]
+pub struct Wide<S, F>(F, PhantomData<S>);
+
+impl<S: Simd, F: Floats<S>> Wide<S, F> {
+    inlined! { fn new(values: F) -> Self = Self(values, PhantomData); }
+
     #[inline(always)]
-    fn load(simd: S, cells: &[Cell<f64>; WIDTH]) -> Self {
-        let mut values = [0.0; WIDTH];
-        for lane in 0..WIDTH {
+    fn load(simd: S, cells: &[Cell<f64>]) -> Self {
+        // Converting from an array leaves a pointer check in builds with debug assertions.
+        let mut values = F::splat(simd, 0.0);
+        for lane in 0..F::LEN {
             values[lane] = cells[lane].get();
         }
-        Self(f64x8::simd_from(simd, values))
-    }
-
-    #[inline(always)]
-    fn store(self, cells: &[Cell<f64>; WIDTH]) {
-        let values = self.0.to_array();
-        for lane in 0..WIDTH {
-            cells[lane].set(values[lane]);
-        }
+        Self::new(values)
     }
 }
 
 /// Applies `kernel` to every whole group of [`WIDTH`] values.
 #[inline(always)]
-pub fn run<S: Simd, const N: usize>(
+pub fn run<S: Simd, F: Floats<S>, const N: usize>(
     simd: S,
     arguments: &[&[Cell<f64>]],
     output: &[Cell<f64>],
-    kernel: impl Fn([Wide<S>; N]) -> Wide<S>,
+    kernel: impl Fn([Wide<S, F>; N]) -> Wide<S, F>,
 ) {
     let output = output.as_chunks::<WIDTH>().0;
     let mut groups = [output; N];
@@ -47,63 +47,78 @@ pub fn run<S: Simd, const N: usize>(
         groups[index] = &arguments[index].as_chunks().0[..output.len()];
     }
     for position in 0..output.len() {
-        let mut point = [Wide::load(simd, &groups[0][position]); N];
-        for index in 1..N {
-            point[index] = Wide::load(simd, &groups[index][position]);
+        for part in 0..WIDTH / F::LEN {
+            let start = part * F::LEN;
+            let mut point = [Wide::load(simd, &groups[0][position][start..]); N];
+            for index in 1..N {
+                point[index] = Wide::load(simd, &groups[index][position][start..]);
+            }
+            let values = kernel(point).0;
+            for lane in 0..F::LEN {
+                output[position][start + lane].set(values[lane]);
+            }
         }
-        kernel(point).store(&output[position]);
     }
 }
 
 macro_rules! operators {
     ($($name:ident $method:ident),*) => {$(
-        impl<S: Simd> $name for Wide<S> {
+        impl<S: Simd, F: Floats<S>> $name for Wide<S, F> {
             type Output = Self;
-            inlined! { fn $method(self, other: Self) -> Self = Self(self.0.$method(other.0)); }
+            inlined! { fn $method(self, other: Self) -> Self = Self::new(self.0.$method(other.0)); }
         }
-        impl<S: Simd> $name<f64> for Wide<S> {
+        impl<S: Simd, F: Floats<S>> $name<f64> for Wide<S, F> {
             type Output = Self;
-            inlined! { fn $method(self, other: f64) -> Self = Self(self.0.$method(other)); }
+            inlined! { fn $method(self, other: f64) -> Self = Self::new(self.0.$method(other)); }
         }
     )*};
 }
 
 operators!(Add add, Sub sub, Mul mul, Div div);
 
-impl<S: Simd> Neg for Wide<S> {
+impl<S: Simd, F: Floats<S>> Neg for Wide<S, F> {
     type Output = Self;
-    inlined! { fn neg(self) -> Self = Self(-self.0); }
+    inlined! { fn neg(self) -> Self = Self::new(-self.0); }
 }
 
-impl<S: Simd> Lanes for Wide<S> {
-    type Mask = mask64x8<S>;
+impl<S: Simd, F: Floats<S>> Lanes for Wide<S, F> {
+    type Mask = F::Mask;
     const SINGLE: bool = false;
 
     inlined! {
-        fn constant(self, value: f64) -> Self = Self(f64x8::splat(self.0.simd, value));
-        fn times_plus(self, factor: Self, term: Self) -> Self = Self(self.0.mul_add(factor.0, term.0));
-        fn abs(self) -> Self = Self(self.0.abs());
-        fn sqrt(self) -> Self = Self(self.0.sqrt());
-        fn floor(self) -> Self = Self(self.0.floor());
-        fn copysign(self, sign: Self) -> Self = Self(self.0.copysign(sign.0));
-        fn less(self, other: Self) -> Self::Mask = self.0.simd_lt(other.0);
-        fn at_most(self, other: Self) -> Self::Mask = self.0.simd_le(other.0);
-        fn equals(self, other: Self) -> Self::Mask = self.0.simd_eq(other.0);
-        fn select(mask: Self::Mask, then: Self, otherwise: Self) -> Self =
-            Self(mask.select(then.0, otherwise.0));
-        fn any(mask: Self::Mask) -> bool = mask.to_bitmask() != 0;
-        fn all(mask: Self::Mask) -> bool = mask.to_bitmask() == 0xff;
-        fn add_bits(self, bits: u64) -> Self = Self(f64x8::from_bits(self.0.to_bits() + bits));
-        fn and_bits(self, bits: u64) -> Self = Self(f64x8::from_bits(self.0.to_bits() & bits));
-        fn shift_left(self, places: u32) -> Self = Self(f64x8::from_bits(self.0.to_bits() << places));
-        fn shift_right(self, places: u32) -> Self = Self(f64x8::from_bits(self.0.to_bits() >> places));
-        fn each(self, other: Self, function: fn(f64, f64) -> f64) -> Self =
-            Self(f64x8::simd_from(self.0.simd, each(self.0.to_array(), other.0.to_array(), function)));
+        fn constant(self, value: f64) -> Self = Self::new(F::splat(self.0.token(), value));
+        fn times_plus(self, factor: Self, term: Self) -> Self =
+            Self::new(self.0.mul_add(factor.0, term.0));
+        fn abs(self) -> Self = Self::new(self.0.abs());
+        fn sqrt(self) -> Self = Self::new(self.0.sqrt());
+        fn floor(self) -> Self = Self::new(self.0.floor());
+        fn copysign(self, sign: Self) -> Self = Self::new(self.0.copysign(sign.0));
+        fn less(self, other: Self) -> F::Mask = self.0.simd_lt(other.0);
+        fn at_most(self, other: Self) -> F::Mask = self.0.simd_le(other.0);
+        fn equals(self, other: Self) -> F::Mask = self.0.simd_eq(other.0);
+        fn select(mask: F::Mask, then: Self, otherwise: Self) -> Self =
+            Self::new(mask.select(then.0, otherwise.0));
+        fn any(mask: F::Mask) -> bool = mask.any_true();
+        fn all(mask: F::Mask) -> bool = mask.all_true();
+        fn add_bits(self, bits: u64) -> Self = Self::new(F::from_bits(self.0.to_bits() + bits));
+        fn and_bits(self, bits: u64) -> Self = Self::new(F::from_bits(self.0.to_bits() & bits));
+        fn shift_left(self, places: u32) -> Self =
+            Self::new(F::from_bits(self.0.to_bits() << places));
+        fn shift_right(self, places: u32) -> Self =
+            Self::new(F::from_bits(self.0.to_bits() >> places));
+    }
+
+    #[inline(always)]
+    fn each(self, other: Self, function: fn(f64, f64) -> f64) -> Self {
+        // Copies, so that only this rare path needs the vectors in memory.
+        let (mut values, others) = (self.0, other.0);
+        each(values.as_mut_slice(), others.as_slice(), function);
+        Self::new(values)
     }
 }
 
 #[cold]
 #[inline(never)]
-fn each(x: [f64; WIDTH], y: [f64; WIDTH], function: fn(f64, f64) -> f64) -> [f64; WIDTH] {
-    std::array::from_fn(|lane| function(x[lane], y[lane]))
+fn each(values: &mut [f64], others: &[f64], function: fn(f64, f64) -> f64) {
+    values.iter_mut().zip(others).for_each(|(value, &other)| *value = function(*value, other));
 }

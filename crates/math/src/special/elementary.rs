@@ -34,11 +34,11 @@ pub fn exp<V: Lanes>(x: V) -> V {
         return x.each(x, |x, _| x.exp());
     }
     let (k, r) = reduce(x);
-    let mantissa = reduced_exp_m1(r) + 1.0;
-    patch!(mantissa * power_of_two(k), x.abs().above(708.0) => {
-        // 2ᵏ is not a normal number, so it comes in two factors.
+    let (fraction, scale) = (reduced_exp_m1(r), power_of_two(k));
+    patch!(fraction.times_plus(scale, scale), x.abs().above(660.0) => {
+        // 2ᵏ or its product with the fraction is not a normal number, so it comes in two factors.
         let first = x.constant(512.0).copysign(x);
-        let value = mantissa * power_of_two(k - first) * power_of_two(first);
+        let value = (fraction + 1.0) * power_of_two(k - first) * power_of_two(first);
         value.except(x.below(-746.0), 0.0).except(x.above(710.0), f64::INFINITY)
     })
 }

@@ -1,13 +1,15 @@
 //! The logarithm of the regularised incomplete beta function Iₓ(a, b).
 
 use super::HALF_LN_TAU;
-use super::tail::{bell_integral, continued_fraction, deviance, is_central, ln_gamma_1p, series};
+use super::tail::{
+    bell_integral, complement, continued_fraction, deviance, is_central, ln_gamma_1p, series,
+};
 use crate::dual::Point;
 
 /// ln Iₓ(a, b), where y = 1 − x. The smaller of x and y is taken as exact.
 pub fn ln_lower<P: Point>(x: P, y: P, a: P, b: P) -> P {
     let is_shape = |shape: P| shape.value() > 0.0 && shape.value() < f64::INFINITY;
-    if x.value().is_nan() || y.value().is_nan() || !is_shape(a) || !is_shape(b) {
+    if x.value().is_nan() || y.value().is_nan() || ![a, b, a + b].into_iter().all(is_shape) {
         return P::from(f64::NAN);
     }
     if x.value() <= 0.0 {
@@ -26,7 +28,7 @@ pub fn ln_lower<P: Point>(x: P, y: P, a: P, b: P) -> P {
     if gap.value() > x.value() - y.value() {
         ln_near_tail(x, y, a, b, gap)
     } else {
-        ln_near_tail(y, x, b, a, -gap).ln_1m_exp()
+        complement(ln_near_tail(y, x, b, a, -gap))
     }
 }
 

@@ -1,12 +1,14 @@
 //! The logarithms of the regularised incomplete gamma functions P(a, x) and Q(a, x) = 1 − P(a, x).
 
 use super::HALF_LN_TAU;
-use super::tail::{bell_integral, continued_fraction, deviance, is_central, ln_gamma_1p, series};
+use super::tail::{
+    bell_integral, complement, continued_fraction, deviance, is_central, ln_gamma_1p, series,
+};
 use crate::dual::Point;
 
 pub fn ln_lower<P: Point>(x: P, a: P) -> P {
     let (value, is_lower) = ln_near_tail(x, a);
-    if is_lower { value } else { value.ln_1m_exp() }
+    if is_lower { value } else { complement(value) }
 }
 
 pub fn ln_upper<P: Point>(x: P, a: P) -> P {
@@ -15,7 +17,7 @@ pub fn ln_upper<P: Point>(x: P, a: P) -> P {
         return -x.pow(a);
     }
     let (value, is_lower) = ln_near_tail(x, a);
-    if is_lower { value.ln_1m_exp() } else { value }
+    if is_lower { complement(value) } else { value }
 }
 
 /// The logarithm of P or of Q, and whether it is P.

@@ -74,3 +74,8 @@ pub fn deviance<P: Point>(a: P, excess: P, x: P, n: P) -> P {
 pub fn ln_gamma_1p<P: Point>(a: P) -> P {
     (a + 1.0).ln_gamma().with_value(super::gamma::ln_gamma_1p(a.value()))
 }
+
+/// ln(1 − p) from ln p. Where p underflows its derivative need not, so eˣ comes in two factors.
+pub fn complement<P: Point>(ln_p: P) -> P {
+    if ln_p.value() < -700.0 { (ln_p + 700.0).exp() * -(-700f64).exp() } else { ln_p.ln_1m_exp() }
+}
