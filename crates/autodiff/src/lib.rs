@@ -1,1 +1,22 @@
-//! Gradients of array functions, compiled to vectorised programs.
+#![doc = include_str!("../README.md")]
+
+mod compile;
+mod dense;
+mod error;
+mod execute;
+mod executor;
+mod graph;
+mod ir;
+mod operation;
+mod order;
+mod program;
+mod scan;
+mod shape;
+
+pub use compile::Compiler;
+pub use error::{GraphError, MAX_SIZE};
+pub use executor::{Executor, Gradient, Program};
+pub use flujo_math::Real;
+pub use graph::{Array, Expr, Graph, NodeId, Recording};
+pub use operation::{Gradients, Inputs, Operation};
+pub use shape::Shape;

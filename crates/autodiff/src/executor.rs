@@ -1,0 +1,118 @@
+//! Programs, and the executors that run them.
+
+use std::sync::Arc;
+
+use fearless_simd::Level;
+
+use crate::program::Code;
+use crate::program::code::LANES;
+use crate::{Expr, Graph, GraphError, Shape, execute};
+
+/// A compiled function from one flat slice to another. Clones share everything.
+#[derive(Clone, Debug)]
+pub struct Program(pub(crate) Arc<Code>);
+
+impl Program {
+    /// The length of all the inputs, end to end.
+    pub fn input_length(&self) -> usize {
+        self.0.input_length
+    }
+
+    /// The length of all the outputs, end to end.
+    pub fn output_length(&self) -> usize {
+        self.0.output_length
+    }
+
+    /// Working memory for the program. Each thread takes its own.
+    pub fn executor(&self) -> Executor {
+        self.executor_at(flujo_math::simd::level())
+    }
+
+    /// [`Program::executor`] with other vector instructions than the widest.
+    pub fn executor_at(&self, level: Level) -> Executor {
+        let mut memory = vec![1.0; self.0.size + LANES];
+        let start = memory.as_ptr().align_offset(LANES * size_of::<f64>()).min(LANES);
+        self.0.prepare(&mut memory[start..]);
+        Executor { code: Arc::clone(&self.0), level, memory, start }
+    }
+}
+
+/// Runs a [`Program`] without allocating.
+#[derive(Debug)]
+pub struct Executor {
+    code: Arc<Code>,
+    level: Level,
+    memory: Vec<f64>,
+    /// Where the arena starts in `memory`: on a cache line.
+    start: usize,
+}
+
+impl Executor {
+    /// Computes the outputs from the inputs.
+    ///
+    /// # Panics
+    ///
+    /// Unless both slices have the program's lengths.
+    pub fn run(&mut self, input: &[f64], output: &mut [f64]) {
+        self.compute(input, 0, output);
+    }
+
+    /// For a [gradient](crate::Compiler::gradient): returns the value, and writes the rest.
+    ///
+    /// # Panics
+    ///
+    /// Unless the first output is a scalar, and the slices have the lengths of the inputs and of
+    /// the other outputs.
+    pub fn gradient(&mut self, input: &[f64], gradient: &mut [f64]) -> f64 {
+        self.compute(input, 1, gradient);
+        self.memory[self.start + self.code.scattered_outputs[0].0]
+    }
+
+    #[inline]
+    fn compute(&mut self, input: &[f64], skipped: usize, output: &mut [f64]) {
+        assert_eq!(output.len() + skipped, self.code.output_length, "the output's length");
+        let arena = &mut self.memory[self.start..];
+        arena[..self.code.input_length].copy_from_slice(input);
+        execute::run(self.level, &self.code, arena);
+        self.code.read_output(arena, skipped, output);
+    }
+}
+
+/// The value and gradient of a function of one array: the short way to use this crate.
+#[derive(Debug)]
+pub struct Gradient(Executor);
+
+impl Gradient {
+    /// Records and compiles a function of an array of this shape. If its result is an array too,
+    /// the function is that array's sum.
+    ///
+    /// # Errors
+    ///
+    /// If shapes do not agree, or an index is out of range.
+    pub fn of(
+        shape: impl Into<Shape>,
+        function: impl for<'g> FnOnce(&'g Graph, Expr<'g>) -> Expr<'g>,
+    ) -> Result<Self, GraphError> {
+        let graph = Graph::new();
+        let input = graph.variable("x", shape);
+        let (input, output) = (graph.id(input), graph.id(function(&graph, input)));
+        let program = graph.finish()?.compiler().gradient(output, &[input])?;
+        Ok(Self(program.executor()))
+    }
+
+    /// Returns the value at `point` and writes the gradient. A matrix goes row by row.
+    ///
+    /// # Errors
+    ///
+    /// If a slice has the wrong length.
+    pub fn evaluate(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, GraphError> {
+        let expected = self.0.code.input_length;
+        match [("input", point.len()), ("gradient", gradient.len())]
+            .into_iter()
+            .find(|s| s.1 != expected)
+        {
+            Some((what, found)) => Err(GraphError::Length { what, expected, found }),
+            None => Ok(self.0.gradient(point, gradient)),
+        }
+    }
+}

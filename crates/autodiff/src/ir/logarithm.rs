@@ -1,0 +1,145 @@
+//! Repairs of forms that lose digits, such as `ln(sigmoid t)` and `ln(1 + x)`.
+
+use flujo_math::Function::{self, *};
+
+use super::{Id, Ir, Node, Op};
+
+/// How far into a product or a choice a logarithm looks for an exponential.
+const DEPTH: usize = 6;
+
+impl Ir {
+    pub(super) fn repair(&mut self, function: Function, operands: &[Id]) -> Option<Id> {
+        match (function, operands) {
+            (Ln, &[x]) => self.repaired_ln(x, DEPTH),
+            (Ln1p, &[x]) => self.repaired_ln_1p(x).or_else(|| self.repaired_ln_1p_of_part(x)),
+            (Exp, &[x]) => self.as_map(x, Ln).map(|[x]| x).filter(|&x| self.is_non_negative(x)),
+            (Sqrt, &[x]) => {
+                let [exponent] = self.as_map(x, Exp)?;
+                let half = self.times(0.5, exponent);
+                Some(self.map(Exp, &[half]))
+            }
+            (Sub, &[a, b]) if self.is(b, 1.0) => {
+                self.as_map::<1>(a, Exp).map(|t| self.map(ExpM1, &t))
+            }
+            (Sub, &[a, b]) if self.is(a, 1.0) => {
+                match (self.as_map(b, Sigmoid), self.as_map(b, Exp)) {
+                    (Some([t]), _) => Some(self.of_negative(Sigmoid, t)),
+                    (_, Some([t])) => {
+                        let value = self.map(ExpM1, &[t]);
+                        Some(self.times(-1.0, value))
+                    }
+                    _ => None,
+                }
+            }
+            (Div, &[numerator, denominator]) => {
+                let [one, exponential] = self.as_map(denominator, Add)?;
+                let [t] = self.as_map(exponential, Exp).filter(|_| self.is(one, 1.0))?;
+                if numerator == exponential {
+                    return Some(self.map(Sigmoid, &[t]));
+                }
+                let sigmoid = self.of_negative(Sigmoid, t);
+                Some(self.multiply(numerator, sigmoid))
+            }
+            _ => None,
+        }
+    }
+
+    fn of_negative(&mut self, function: Function, x: Id) -> Id {
+        let negative = self.times(-1.0, x);
+        self.map(function, &[negative])
+    }
+
+    /// ln x in a better form, if x has one.
+    fn repaired_ln(&mut self, x: Id, depth: usize) -> Option<Id> {
+        let node = self[x].clone();
+        let depth = depth.checked_sub(1)?;
+        match (node.op.clone(), &node.operands[..]) {
+            (Op::Map(Exp), &[t]) => Some(t),
+            (Op::Map(Sigmoid), &[t]) => {
+                let softplus = self.of_negative(Softplus, t);
+                Some(self.times(-1.0, softplus))
+            }
+            (Op::Map(Sqrt), &[square]) => {
+                let ln = self.repaired_ln(square, depth).unwrap_or_else(|| self.plain_ln(square));
+                Some(self.times(0.5, ln))
+            }
+            (Op::Map(Add), &[one, rest]) if self.is(one, 1.0) => Some(self.map(Ln1p, &[rest])),
+            (Op::Map(Sub), &[one, rest]) if self.is(one, 1.0) => Some(self.of_negative(Ln1p, rest)),
+            (Op::Map(Add), &[a, b]) => {
+                let logs = [self.as_map::<1>(a, Exp)?[0], self.as_map::<1>(b, Exp)?[0]];
+                Some(self.map(LnAddExp, &logs))
+            }
+            (Op::Map(Mul), &[sign, rest]) if self.is(sign, -1.0) => {
+                self.as_map::<1>(rest, ExpM1).map(|t| self.map(Ln1mExp, &t))
+            }
+            (Op::Map(function @ (Mul | Div)), &[a, b])
+                if self.is_never_negative(a) && self.is_never_negative(b) =>
+            {
+                let logs = self.repaired_pair([a, b], depth)?;
+                Some(self.map(if function == Mul { Add } else { Sub }, &logs))
+            }
+            (Op::Map(Select), &[condition, a, b]) => {
+                let [a, b] = self.repaired_pair([a, b], depth)?;
+                Some(self.map(Select, &[condition, a, b]))
+            }
+            (Op::View(_) | Op::Gather(_), &[source]) => {
+                self.repaired_ln(source, depth).map(|ln| self.same_part(&node, ln))
+            }
+            _ => None,
+        }
+    }
+
+    /// The logarithms of both, if at least one has a better form.
+    fn repaired_pair(&mut self, pair: [Id; 2], depth: usize) -> Option<[Id; 2]> {
+        let repaired = pair.map(|id| self.repaired_ln(id, depth));
+        (repaired != [None; 2])
+            .then(|| [0, 1].map(|side| repaired[side].unwrap_or_else(|| self.plain_ln(pair[side]))))
+    }
+
+    /// ln x with no search for a better form, which would start again from the full depth.
+    fn plain_ln(&mut self, x: Id) -> Id {
+        match self.is_known(x) {
+            true => self.map(Ln, &[x]),
+            false => self.node(Op::Map(Ln), &[x], self[x].length),
+        }
+    }
+
+    /// Whether no element is below 0, though one may be NaN.
+    fn is_never_negative(&self, id: Id) -> bool {
+        match self[id].op {
+            Op::Map(function) if function.range().0 >= 0.0 => true,
+            _ => self.is_non_negative(id),
+        }
+    }
+
+    fn repaired_ln_1p(&mut self, x: Id) -> Option<Id> {
+        if let Some(t) = self.as_map::<1>(x, Exp) {
+            return Some(self.map(Softplus, &t));
+        }
+        let subtracted = self.as_negative(x)?;
+        if let Some(t) = self.as_map::<1>(subtracted, Sigmoid) {
+            let softplus = self.map(Softplus, &t);
+            return Some(self.times(-1.0, softplus));
+        }
+        self.as_map::<1>(subtracted, Exp).map(|t| self.map(Ln1mExp, &t))
+    }
+
+    /// ln(1 − p), where p is a slice of an array of sigmoids or exponentials, or taken from one.
+    fn repaired_ln_1p_of_part(&mut self, x: Id) -> Option<Id> {
+        let part = self[self.as_negative(x)?].clone();
+        let source =
+            *part.operands.first().filter(|_| matches!(part.op, Op::View(_) | Op::Gather(_)))?;
+        let negative = self.times(-1.0, source);
+        let repaired = self.repaired_ln_1p(negative)?;
+        Some(self.same_part(&part, repaired))
+    }
+
+    /// What the view or gather `part` takes, but from `source`.
+    fn same_part(&mut self, part: &Node, source: Id) -> Id {
+        match &part.op {
+            Op::Gather(index) => self.gather(source, index),
+            Op::View(offset) => self.view(source, *offset, part.length),
+            _ => unreachable!("only views and gathers are parts"),
+        }
+    }
+}

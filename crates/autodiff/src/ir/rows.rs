@@ -1,0 +1,165 @@
+//! Rewrites that reorder or merge the rows of a sum.
+//!
+//! They apply when everything that differs between rows is known: data, positions and matrices.
+
+use flujo_math::Function::{Mul, Select, TimesOrZero};
+use rustc_hash::FxHashMap;
+
+use super::{Id, Index, Ir, Op, Panels, Shared};
+
+/// Shorter sums are left alone, since a vector instruction covers them in a few steps.
+pub(super) const FEWEST_ROWS: usize = 24;
+
+/// Up to this many distinct rows become scalar terms, which other sums can share.
+const MOST_SCALAR_TERMS: usize = 3;
+
+impl Ir {
+    /// The arrays that `rows` is computed from row by row, itself included, in order.
+    fn row_nodes(&self, rows: Id) -> Vec<Id> {
+        let is_source = |id: Id| self.is_scalar(id) || !matches!(self[id].op, Op::Map(_));
+        let mut nodes = self.needed(&[rows], is_source);
+        nodes.retain(|&id| !self.is_scalar(id));
+        nodes
+    }
+
+    /// [`Ir::row_nodes`], if there are enough rows and they can be taken in any order at no cost.
+    fn movable_rows(&self, rows: Id) -> Option<Vec<Id>> {
+        let nodes = (self[rows].length >= FEWEST_ROWS).then(|| self.row_nodes(rows))?;
+        let is_movable = |&id: &Id| {
+            matches!(self[id].op, Op::Map(_) | Op::Array(_) | Op::Gather(_) | Op::Product(_))
+        };
+        nodes.iter().all(is_movable).then_some(nodes)
+    }
+
+    /// The rows in an order that makes runs of the gather with the most groups. Its adjoint is
+    /// then a segmented sum.
+    pub(super) fn sorted_by_group(&mut self, rows: Id) -> Id {
+        let Some(nodes) = self.movable_rows(rows) else { return rows };
+        let mut indices: Vec<_> = nodes.iter().filter_map(|&id| self.gather_index(id)).collect();
+        if indices.iter().any(|index| !index.runs.is_empty()) {
+            return rows;
+        }
+        indices.retain(|index| index.gains_by_sorting());
+        let Some(group) = indices.iter().max_by_key(|index| index.bound) else { return rows };
+        let mut order: Vec<_> = (0..self[rows].length).collect();
+        order.sort_by_key(|&row| group.positions[row]);
+        let order = self.index(order, self[rows].length);
+        self.take_rows(rows, &order)
+    }
+
+    fn gather_index(&self, id: Id) -> Option<Shared<Index>> {
+        match &self[id].op {
+            Op::Gather(index) => Some(index.clone()),
+            _ => None,
+        }
+    }
+
+    /// Σᵢ wᵢ f(xᵢ) = Σ over distinct x of (Σ w) f(x), if few rows are distinct.
+    pub(super) fn sum_over_distinct_rows(&mut self, term: Id) -> Option<Id> {
+        let weighted = self.as_map(term, Mul).or_else(|| self.as_map(term, TimesOrZero));
+        // Weights of both signs would cancel, and hide an infinite term.
+        let weighted = weighted
+            .filter(|&[weights, _]| self.is_known(weights) && self.is_non_negative(weights));
+        let [weights, rows] = weighted.unwrap_or([self.number(1.0), term]);
+        let count = self[term].length;
+        let classes = self.classes(&self.movable_rows(rows)?, count, count / 4)?;
+        let mut totals = vec![0.0; classes.firsts.len()];
+        for (&class, weight) in classes.of_row.iter().zip(self.values(weights, count)?) {
+            totals[class] += weight;
+        }
+        let size = if totals.len() <= MOST_SCALAR_TERMS { 1 } else { totals.len() };
+        let mut sum = self.number(0.0);
+        for (firsts, totals) in classes.firsts.chunks(size).zip(totals.chunks(size)) {
+            let firsts = self.index(firsts.iter().copied(), count);
+            let factors = [self.array(totals.to_vec()), self.take_rows(rows, &firsts)];
+            let terms = self.map(TimesOrZero, &factors);
+            let part = self.plain_sum(terms, size);
+            sum = self.add(sum, part);
+        }
+        Some(sum)
+    }
+
+    /// Σ select(c, a, b) for a known c, with each branch computed on its own rows only.
+    pub(super) fn split_by_condition(&mut self, rows: Id) -> Option<[(Id, usize); 2]> {
+        let [condition, then, otherwise] = self.as_map(rows, Select)?;
+        let flags = self.as_array(condition)?;
+        let count = flags.len();
+        let (taken, others): (Vec<_>, Vec<_>) = (0..count).partition(|&row| flags[row] != 0.0);
+        self.movable_rows(rows)?;
+        Some([(then, taken), (otherwise, others)].map(|(branch, rows)| {
+            let index = self.index(rows, count);
+            (self.take_rows(branch, &index), index.positions.len())
+        }))
+    }
+
+    /// The classes of rows that agree in all the known values of `nodes`, unless there are more
+    /// than `most`.
+    pub(super) fn classes(&self, nodes: &[Id], count: usize, most: usize) -> Option<Classes> {
+        let mut classes = Classes::one(count);
+        for &id in nodes {
+            match &self[id].op {
+                Op::Array(values) => classes.refine(values.iter().map(|x| x.to_bits()), most)?,
+                Op::Gather(index) => classes.refine(index.iter().map(|at| at as u64), most)?,
+                Op::Product(matrix) => (0..matrix.columns)
+                    .try_for_each(|at| classes.refine(matrix.column(at).map(f64::to_bits), most))?,
+                _ => {}
+            }
+        }
+        Some(classes)
+    }
+
+    /// Some rows of `rows`, computed from those rows of its sources.
+    pub fn take_rows(&mut self, rows: Id, index: &Shared<Index>) -> Id {
+        let taken = |ir: &Self, id| ir.reindexed.get(&(id, index.clone())).copied().unwrap_or(id);
+        for id in self.row_nodes(rows) {
+            if self.reindexed.contains_key(&(id, index.clone())) {
+                continue;
+            }
+            let node = self[id].clone();
+            let new = match &node.op {
+                Op::Map(function) => {
+                    let operands: Vec<_> =
+                        node.operands.iter().map(|&id| taken(self, id)).collect();
+                    self.map(*function, &operands)
+                }
+                Op::Product(matrix) => {
+                    let element =
+                        |row: usize, column| matrix.get(index.positions[row] as usize, column);
+                    let matrix = Panels::from_fn(index.positions.len(), matrix.columns, element);
+                    self.product(&Shared::new(matrix), node.operands[0])
+                }
+                _ => self.gather(id, index),
+            };
+            self.reindexed.insert((id, index.clone()), new);
+        }
+        taken(self, rows)
+    }
+}
+
+/// A partition of rows. Classes are numbered in the order in which they first appear.
+pub(super) struct Classes {
+    pub of_row: Vec<usize>,
+    pub firsts: Vec<usize>,
+}
+
+impl Classes {
+    fn one(count: usize) -> Self {
+        Self { of_row: vec![0; count], firsts: vec![0] }
+    }
+
+    fn refine(&mut self, keys: impl Iterator<Item = u64>, most: usize) -> Option<()> {
+        let mut numbers = FxHashMap::default();
+        self.firsts.clear();
+        for (row, (class, key)) in self.of_row.iter_mut().zip(keys).enumerate() {
+            // Whole numbers differ only in their high bits, which the hash would waste.
+            *class = *numbers.entry((*class, key ^ (key >> 32))).or_insert_with(|| {
+                self.firsts.push(row);
+                self.firsts.len() - 1
+            });
+            if self.firsts.len() > most {
+                return None;
+            }
+        }
+        Some(())
+    }
+}

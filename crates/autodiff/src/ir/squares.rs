@@ -1,0 +1,207 @@
+//! A sum of squares that is linear in its unknowns, at a size that does not depend on the rows.
+//!
+//! If every residual is rᵢ = aᵢ·θ + cᵢ with known aᵢ and cᵢ, then Σ rᵢ² = ‖R (θ, 1)‖², where R is
+//! the triangular factor of the matrix with rows (aᵢ, cᵢ). Where θ is gathered by group, each group
+//! has its own R. Forming AᵀA instead would lose half the digits.
+
+use flujo_linalg::{Matrix, thin_qr};
+use flujo_math::Function::{Add, Div, Mul, Sub};
+use rustc_hash::FxHashMap;
+
+use super::rows::FEWEST_ROWS;
+use super::{Id, Ir, Op, Panels, Shared};
+
+/// The factor must have at most this share of the rows to be worth making.
+const SHRINKAGE: usize = 3;
+
+/// The most steps that an expansion into terms may take, so that its cost stays linear.
+const MOST_TERMS: usize = 4096;
+
+/// What a column of known numbers multiplies.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Unknown {
+    One,
+    /// A scalar times a node that is the same for all rows of a group: a gather, or 1.
+    Grouped {
+        scale: Id,
+        rows: Id,
+    },
+    /// A scalar times one element of the vector in a matrix product.
+    Element {
+        scale: Id,
+        product: Id,
+        column: usize,
+    },
+}
+
+/// Rows as Σ known column × unknown.
+type Terms = Vec<(Unknown, Id)>;
+
+impl Ir {
+    pub(super) fn sum_of_linear_squares(&mut self, term: Id) -> Option<Id> {
+        let [residual, _] = self.as_map(term, Mul).filter(|[a, b]| a == b)?;
+        let count = Some(self[residual].length).filter(|&count| count >= FEWEST_ROWS)?;
+        let terms = self.linear_terms(residual)?;
+        let gathers = terms.iter().filter_map(|term| match term.0 {
+            Unknown::Grouped { rows, .. } => Some(rows),
+            _ => None,
+        });
+        let groups = self.classes(&gathers.collect::<Vec<_>>(), count, count / SHRINKAGE)?;
+        let mut members = vec![Vec::new(); groups.firsts.len()];
+        groups.of_row.iter().enumerate().for_each(|(row, &group)| members[group].push(row));
+        let width = terms.len();
+        if members.iter().map(|rows| rows.len().min(width)).sum::<usize>() * SHRINKAGE > count {
+            return None;
+        }
+
+        let columns: Vec<_> =
+            terms.iter().map(|term| self.column_of(*term, count)).collect::<Option<_>>()?;
+        // The last row of a full factor has only the constant, so it is the same at every θ.
+        let has_constant = terms.last()?.0 == Unknown::One;
+        let (mut factor, mut origins, mut floor) = (Vec::new(), Vec::new(), 0.0);
+        for rows in &members {
+            let mut upper = triangular_factor(&columns, rows);
+            if has_constant && upper.len() == width * width {
+                floor += upper[width * width - 1].powi(2);
+                upper.truncate(width * (width - 1));
+            }
+            origins.extend(std::iter::repeat_n(rows[0], upper.len() / width));
+            factor.extend(upper);
+        }
+        if !factor.iter().all(|value| value.is_finite()) {
+            return None;
+        }
+        let reduced = self.reduced_rows(&terms, &factor, &origins, count);
+        let (squares, floor) = (self.multiply(reduced, reduced), self.number(floor));
+        let sum = self.plain_sum(squares, origins.len());
+        Some(self.add(sum, floor))
+    }
+
+    /// R (θ, 1), where row i of R belongs to the group of the old row `origins[i]`.
+    fn reduced_rows(
+        &mut self,
+        terms: &Terms,
+        factor: &[f64],
+        origins: &[usize],
+        count: usize,
+    ) -> Id {
+        let (width, height) = (terms.len(), origins.len());
+        let origins = self.index(origins.iter().copied(), count);
+        let mut sum = self.number(0.0);
+        for (at, &(unknown, _)) in terms.iter().enumerate() {
+            let column = |ir: &mut Self| {
+                ir.array((0..height).map(|row| factor[row * width + at]).collect::<Vec<_>>())
+            };
+            let (scale, part) = match unknown {
+                Unknown::One => (self.number(1.0), column(self)),
+                Unknown::Grouped { scale, rows } => {
+                    let (column, rows) = (column(self), self.gather(rows, &origins));
+                    (scale, self.multiply(column, rows))
+                }
+                // A product's columns lie side by side, and the first stands for them all.
+                Unknown::Element { scale, product, column: 0 } => {
+                    let vector = self[product].operands[0];
+                    let element = |row, column| factor[row * width + at + column];
+                    let matrix = Panels::from_fn(height, self[vector].length, element);
+                    (scale, self.product(&Shared::new(matrix), vector))
+                }
+                Unknown::Element { .. } => continue,
+            };
+            let part = self.multiply(scale, part);
+            sum = self.add(sum, part);
+        }
+        sum
+    }
+
+    /// The known column of a term.
+    fn column_of(&self, (unknown, weights): (Unknown, Id), count: usize) -> Option<Vec<f64>> {
+        let weights = self.values(weights, count)?;
+        if let Unknown::Element { product, column, .. } = unknown
+            && let Op::Product(matrix) = &self[product].op
+        {
+            return Some(
+                matrix.column(column).zip(weights).map(|(x, weight)| x * weight).collect(),
+            );
+        }
+        Some(weights.to_vec())
+    }
+
+    /// The terms of `rows` with the constant last, if it is linear with known columns.
+    fn linear_terms(&mut self, rows: Id) -> Option<Terms> {
+        let one = self.number(1.0);
+        // Each entry stands for scale × weights × rows, with a scalar scale and known weights.
+        let mut pending = vec![(one, one, rows)];
+        let (mut terms, mut places) = (Terms::new(), FxHashMap::default());
+        for _ in 0..MOST_TERMS {
+            let Some((scale, weights, rows)) = pending.pop() else {
+                terms.sort_by_key(|term| term.0 == Unknown::One);
+                return Some(terms);
+            };
+            let node = self[rows].clone();
+            let unknowns = match (&node.op, &node.operands[..]) {
+                _ if rows != one && (self.is_scalar(rows) || self.is_known(rows)) => {
+                    let (scale, weights) = self.absorb(scale, weights, Mul, rows);
+                    pending.push((scale, weights, one));
+                    continue;
+                }
+                (Op::Map(function @ (Add | Sub)), &[a, b]) => {
+                    let signed = self.times(if *function == Sub { -1.0 } else { 1.0 }, weights);
+                    pending.extend([(scale, weights, a), (scale, signed, b)]);
+                    continue;
+                }
+                (Op::Map(function @ Mul), &[factor, rest])
+                | (Op::Map(function @ Div), &[rest, factor])
+                    if self.is_scalar(factor) || self.is_known(factor) =>
+                {
+                    let (scale, weights) = self.absorb(scale, weights, *function, factor);
+                    pending.push((scale, weights, rest));
+                    continue;
+                }
+                (Op::Number(_), _) if scale == one => vec![Unknown::One],
+                (Op::Number(_) | Op::Gather(_), _) => vec![Unknown::Grouped { scale, rows }],
+                (Op::Product(matrix), _) => {
+                    let element = |column| Unknown::Element { scale, product: rows, column };
+                    (0..matrix.columns).map(element).collect()
+                }
+                _ => return None,
+            };
+            for unknown in unknowns {
+                let zero = self.number(0.0);
+                let place = *places.entry(unknown).or_insert_with(|| {
+                    terms.push((unknown, zero));
+                    terms.len() - 1
+                });
+                terms[place].1 = self.add(terms[place].1, weights);
+            }
+        }
+        None
+    }
+
+    /// Multiplies or divides the weights by a known `factor`, or else the scale.
+    fn absorb(
+        &mut self,
+        scale: Id,
+        weights: Id,
+        function: flujo_math::Function,
+        factor: Id,
+    ) -> (Id, Id) {
+        match self.is_known(factor) {
+            true => (scale, self.map(function, &[weights, factor])),
+            false => (self.map(function, &[scale, factor]), weights),
+        }
+    }
+}
+
+/// The R of these rows of the columns, row by row. It takes the rows a batch at a time, so that
+/// its memory does not grow with them.
+fn triangular_factor(columns: &[Vec<f64>], rows: &[usize]) -> Vec<f64> {
+    let width = columns.len();
+    let mut upper = Vec::new();
+    for batch in rows.chunks(1024.max(4 * width)) {
+        upper.extend(batch.iter().flat_map(|&row| columns.iter().map(move |column| column[row])));
+        if upper.len() >= width * width {
+            upper = thin_qr(Matrix::new(&upper, upper.len() / width, width)).r;
+        }
+    }
+    upper
+}

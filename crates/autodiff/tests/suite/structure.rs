@@ -1,0 +1,92 @@
+//! The rewrites that shrink a sum, against plain loops and exact values.
+
+use approx::assert_relative_eq;
+use flujo_autodiff::Real;
+use ndarray::Array2;
+
+use crate::{check, evaluate, numbers};
+
+#[test]
+fn a_regression_by_group() {
+    for rows in [30, 400, 3000] {
+        let (x, y, scale) = (numbers(1, rows), numbers(2, rows), numbers(3, rows));
+        // Groups of very unequal size: group 5 has one row, and group 6 has none.
+        let mut group: Vec<_> = numbers(4, rows).iter().map(|u| (u * u * 5.0).floor()).collect();
+        group[7] = 5.0;
+        check(
+            15,
+            &numbers(5, 15),
+            |graph, p| {
+                let [x, y, scale, group] =
+                    [&x, &y, &scale, &group].map(|data| graph.constant(data.clone()));
+                let mean = p.slice(..7).take(group) + p.slice(7..14).take(group) * x
+                    - p.at(14).exp() * x.square();
+                ((y - mean) / (scale + 2.0) / p.at(14)).square()
+            },
+            |p| {
+                let mean = |i: usize| {
+                    p[group[i] as usize] + p[7 + group[i] as usize] * x[i]
+                        - p[14].exp() * x[i] * x[i]
+                };
+                (0..rows).map(|i| ((y[i] - mean(i)) / (scale[i] + 2.0) / p[14]).powi(2)).sum()
+            },
+        );
+    }
+}
+
+#[test]
+fn a_regression_with_a_design_whose_columns_repeat() {
+    let mut design = Array2::from_shape_vec((500, 4), numbers(1, 2000)).unwrap();
+    let first = design.column(0).to_owned();
+    design.column_mut(3).assign(&first);
+    let y = numbers(2, 500);
+    check(
+        5,
+        &numbers(3, 5),
+        |graph, p| {
+            (graph.constant(y.clone()) - p.at(4) - graph.constant(design.clone()).dot(p.slice(..4)))
+                .square()
+        },
+        |p| {
+            let means = design.dot(&ndarray::aview1(&p[..4]));
+            y.iter().zip(means).map(|(y, mean)| (y - p[4] - mean).powi(2)).sum()
+        },
+    );
+}
+
+/// Normal equations would leave no correct digit here: Σ y² is 10²⁰ times the answer.
+#[test]
+fn a_badly_scaled_regression_keeps_its_digits() {
+    let x: Vec<_> = (0..1000).map(|at| 1e9 + f64::from(at)).collect();
+    let y: Vec<_> =
+        x.iter().enumerate().map(|(at, x)| 3.0 + 2.0 * x + [0.25, -0.25][at % 2]).collect();
+    let value = evaluate(2, &[3.0, 2.0], |graph, p| {
+        (graph.constant(y) - p.at(0) - p.at(1) * graph.constant(x)).square()
+    })
+    .0;
+    assert_relative_eq!(value, 62.5, max_relative = 1e-5);
+}
+
+#[test]
+fn rows_with_few_distinct_values() {
+    for levels in [2.0, 3.0, 20.0] {
+        let x: Vec<_> = numbers(1, 500).iter().map(|u| (u.abs() * levels).floor()).collect();
+        let y: Vec<_> = numbers(2, 500).iter().map(|u| (u.abs() * 9.0).floor()).collect();
+        check(
+            3,
+            &[0.2, -0.1, 1.5],
+            |graph, p| {
+                let y = graph.constant(y.clone());
+                let rate = (p.at(0) + p.at(1) * graph.constant(x.clone())).softplus();
+                y.x_ln_y(rate) - rate + (y + p.at(2)).ln_gamma()
+            },
+            |p| {
+                let term = |(x, y): (&f64, &f64)| {
+                    let rate = (p[0] + p[1] * x).exp().ln_1p();
+                    y * rate.ln() - rate + Real::ln_gamma(y + p[2])
+                };
+                x.iter().zip(&y).map(term).sum()
+            },
+        );
+    }
+}
