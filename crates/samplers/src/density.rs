@@ -29,13 +29,6 @@ impl Point {
             value => !value.is_finite() || self.gradient.iter().any(|slope| slope.is_nan()),
         }
     }
-
-    #[inline(always)]
-    pub fn assign(&mut self, source: &Self) {
-        self.position.assign(&source.position);
-        self.gradient.assign(&source.gradient);
-        self.log_density = source.log_density;
-    }
 }
 
 /// One chain's access to the target.

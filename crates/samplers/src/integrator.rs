@@ -9,12 +9,11 @@ use crate::density::{Density, Point};
 use crate::metric::Metric;
 use crate::vector::{Vector, load};
 
-/// The moving end of a trajectory.
+/// The motion at one end of a trajectory.
 ///
 /// It keeps its momentum half a step ahead, so that each force is computed once and not stored.
 #[derive(Clone, Debug)]
 pub(crate) struct Front {
-    pub point: Point,
     ahead: Vector,
     /// Negative when the front moves back in time.
     step_size: f64,
@@ -22,7 +21,7 @@ pub(crate) struct Front {
 
 impl Front {
     pub fn new(dimension: usize) -> Self {
-        Self { point: Point::zeros(dimension), ahead: Vector::zeros(dimension), step_size: 0.0 }
+        Self { ahead: Vector::zeros(dimension), step_size: 0.0 }
     }
 }
 
@@ -44,10 +43,8 @@ impl Leapfrog<'_, '_> {
         start: &Point,
         momentum: &Vector,
         step_size: f64,
-        [forward, backward]: [&mut Front; 2],
+        [forward, backward]: &mut [Front; 2],
     ) -> f64 {
-        forward.point.position.assign(&start.position);
-        backward.point.position.assign(&start.position);
         (forward.step_size, backward.step_size) = (step_size, -step_size);
         let (later, earlier) = (forward.ahead.blocks_mut(), backward.ahead.blocks_mut());
         let momentum = momentum.blocks();
@@ -67,28 +64,35 @@ impl Leapfrog<'_, '_> {
         0.5 * squares.reduce_sum() - start.log_density
     }
 
-    /// Takes one step. Writes the momentum at the new point, and returns the energy there.
+    /// Takes one step from the front's last point. Writes the next point and the momentum there,
+    /// and returns the energy.
     #[inline(always)]
-    pub fn step<S: Simd>(&mut self, simd: S, front: &mut Front, momentum: &mut Vector) -> f64 {
+    pub fn step<S: Simd>(
+        &mut self,
+        simd: S,
+        front: &mut Front,
+        last: &Point,
+        next: &mut Point,
+        momentum: &mut Vector,
+    ) -> f64 {
         let step_size = front.step_size;
-        let position = front.point.position.blocks_mut();
+        let (from, to) = (last.position.blocks(), next.position.blocks_mut());
         self.metric.velocity(
             simd,
             &front.ahead,
             self.work,
             #[inline(always)]
             |index, velocity| {
-                let block = &mut position[index];
-                velocity.mul_add(step_size, load(simd, block)).store_array(block);
+                velocity.mul_add(step_size, load(simd, &from[index])).store_array(&mut to[index]);
             },
         );
-        self.density.evaluate(&mut front.point);
+        self.density.evaluate(next);
 
         let (ahead, momentum) = (front.ahead.blocks_mut(), momentum.blocks_mut());
         let mut squares = f64x8::splat(simd, 0.0);
         self.metric.force(
             simd,
-            &front.point.gradient,
+            &next.gradient,
             self.work,
             #[inline(always)]
             |index, force| {
@@ -99,7 +103,7 @@ impl Leapfrog<'_, '_> {
                 squares = now.mul_add(now, squares);
             },
         );
-        0.5 * squares.reduce_sum() - front.point.log_density
+        0.5 * squares.reduce_sum() - next.log_density
     }
 }
 

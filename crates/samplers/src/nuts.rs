@@ -1,6 +1,9 @@
 //! The No-U-Turn sampler's settings, and the run of its chains.
 
-use flujo_core::{Data, Progress, Purpose, SampleError, Sampler, Seed, Target, Trace};
+use flujo_core::{
+    Data, Layout, Progress, Purpose, SampleError, Sampler, Seed, Target, Trace, statistic,
+};
+use ndarray::Axis;
 use rayon::prelude::*;
 
 use crate::chain::{Chain, State};
@@ -9,7 +12,7 @@ use crate::metric::{Metric, MetricKind};
 use crate::progress::Ticker;
 use crate::record::Record;
 use crate::start;
-use crate::warmup::Warmup;
+use crate::warmup::{Warmup, history_capacity};
 
 const MOST_CHAINS: usize = 4096;
 const LONGEST_WARMUP: usize = 100_000_000;
@@ -77,7 +80,9 @@ impl Nuts {
     }
 
     /// The mean acceptance for which the step size is tuned, between 0 and 1. The default is 0.8.
-    /// A higher one gives shorter steps, which cost more and diverge less.
+    /// A higher one gives shorter steps, which cost more and diverge less. Where warm-up meets
+    /// the large energy errors that precede divergences, it aims higher by itself: at most for
+    /// 0.4 times the rejections, so for 0.92 in place of 0.8.
     pub fn target_accept(mut self, probability: f64) -> Self {
         self.warmup.target_accept = probability;
         self
@@ -132,7 +137,7 @@ impl Nuts {
     fn run(&self, target: &dyn Target, progress: &dyn Progress) -> Result<Trace, SampleError> {
         let (layout, max_depth) = (target.layout(), self.warmup.max_depth);
         let seed = self.seed.unwrap_or_else(Seed::random);
-        let vectors = 3 * max_depth + 6 * Warmup::capacity(layout.dimension(), self.chains);
+        let vectors = 3 * max_depth + 10 * history_capacity(layout.dimension(), self.chains);
         let working = vectors.saturating_mul(layout.dimension());
         let mut record = Record::new(layout, self.chains, self.draws, working)?;
 
@@ -162,6 +167,7 @@ impl Nuts {
         });
 
         let mut trace = record.into_trace()?;
+        let endless = endless_trajectories(&trace, &chains, layout).filter(|_| max_depth >= 8);
         let run = &mut trace.run;
         run.method = match chains.iter().map(|chain| chain.state.metric.rank()).max() {
             None | Some(0) => "NUTS with a diagonal metric".to_owned(),
@@ -172,7 +178,7 @@ impl Nuts {
         run.gradients = chains.iter().map(|chain| chain.density.gradients).sum();
         run.undefined = undefined(&chains);
         run.starts = starts;
-        run.warnings.extend(outcome.warning);
+        run.warnings.extend(endless.or(outcome.warning));
         // The wild steps of early warm-up overflow in healthy models too, and bias nothing.
         if run.undefined > undefined_in_warmup {
             run.warnings.push(format!(
@@ -184,6 +190,20 @@ impl Nuts {
         }
         Ok(trace)
     }
+}
+
+/// A warning if trajectories often fail to turn, which is how a flat direction shows.
+fn endless_trajectories(trace: &Trace, chains: &[Chain<'_>], layout: &Layout) -> Option<String> {
+    let shares = trace.statistic(statistic::REACHED_MAX_TREE_DEPTH)?.mean_axis(Axis(1))?;
+    let (chain, share) = chains.iter().zip(shares).find(|(_, share)| *share > 0.25)?;
+    let scales = chain.state.metric.scale().iter().enumerate();
+    let (widest, _) = scales.max_by(|one, other| one.1.total_cmp(other.1))?;
+    Some(format!(
+        "{:.0}% of a chain's trajectories never turned back, so the posterior may be improper or \
+         nearly so; it is widest in `{}`; give every parameter a proper prior",
+        100.0 * share,
+        layout.coordinate_name(widest)
+    ))
 }
 
 impl Sampler for Nuts {

@@ -43,7 +43,7 @@ pub(crate) fn find(
         }
         density.evaluate(&mut point);
         if point.is_finite() {
-            return Ok(point);
+            return Ok(retreat(point, target, given, density));
         }
         density.reject(&point);
         first_failure.get_or_insert_with(|| point.clone());
@@ -55,6 +55,33 @@ pub(crate) fn find(
             Err(SampleError::NoStart { tries, reason })
         }
     }
+}
+
+/// Halves the distance to the origin for as long as that cuts a huge −ln density a hundredfold.
+///
+/// Only an exponential wall is so steep, such as that of exp(βx) for a large predictor x. A chain
+/// would take hundreds of iterations to climb down it. Other starts stay where they fell, far
+/// apart, as R-hat needs them.
+fn retreat(
+    mut point: Point,
+    target: &dyn Target,
+    given: &Data,
+    density: &mut Density<'_>,
+) -> Point {
+    while point.log_density < -1e4 {
+        let mut nearer = point.clone();
+        nearer.position.iter_mut().for_each(|coordinate| *coordinate *= 0.5);
+        if target.place(given, &mut nearer.position).is_err() {
+            break;
+        }
+        density.evaluate(&mut nearer);
+        if !nearer.is_finite() || nearer.log_density < 0.01 * point.log_density {
+            density.reject(&nearer);
+            break;
+        }
+        point = nearer;
+    }
+    point
 }
 
 /// Most tries widen the box. Some shrink it, for a support that is narrow around zero, and some

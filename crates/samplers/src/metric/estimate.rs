@@ -4,16 +4,21 @@
 //! Σ C_g Σ = Cₓ. For a normal posterior that is its covariance exactly, from any draws that span
 //! the space, whether or not they have converged.
 
-use flujo_linalg::{
-    Eigen, Matrix, Scratch, cholesky, multiply, solve_lower_transposed, symmetric_eigen, thin_qr,
-};
+use flujo_linalg::Matrix;
 
-use super::{Direction, Metric, MetricKind};
+use super::spectrum::{Spectrum, product};
+use super::{Direction, GROUP, Metric, MetricKind};
 
 /// A scale grows at most this far past both its old value and the spread of the draws.
 const GROWTH: f64 = 30.0;
-/// Added to the diagonal of a covariance, relative to its mean.
-const RIDGE: f64 = 1e-13;
+/// Up to this dimension a dense metric costs little beside a gradient.
+const SMALL: usize = 64;
+/// The most directions that are looked at.
+const MOST_DIRECTIONS: usize = 256;
+/// A leapfrog step under a diagonal metric is taken to cost as much as this many directions.
+const STEP_COST: f64 = 16.0;
+/// How often the scales are fitted again, given directions that do not span the space.
+const REFITS: usize = 2;
 
 /// Draws and their gradients, one in each row, less the means of their chains.
 #[derive(Clone, Debug, Default)]
@@ -24,46 +29,80 @@ pub(crate) struct Sample {
     pub moves: usize,
 }
 
-/// Estimates a metric, looking at no more than `directions` directions.
+impl Sample {
+    /// Changes to coordinates in units of `scale`.
+    fn rescale(&mut self, scale: &[f64]) {
+        let rows = self.positions.chunks_exact_mut(scale.len());
+        for (position, gradient) in rows.zip(self.gradients.chunks_exact_mut(scale.len())) {
+            for ((position, gradient), scale) in position.iter_mut().zip(gradient).zip(scale) {
+                *position /= scale;
+                *gradient *= scale;
+            }
+        }
+    }
+
+    /// The sample in coordinates where each direction is in units of its stretch.
+    fn whitened(&self, dimension: usize, directions: &[Direction]) -> Self {
+        let (rows, rank) = (self.positions.len() / dimension, directions.len());
+        let units: Vec<f64> = directions.iter().flat_map(|it| &it.unit).copied().collect();
+        let units = Matrix::new(&units, rank, dimension);
+        let stretched = |matrix: &[f64], power: i32| {
+            let mut along = product(Matrix::new(matrix, rows, dimension), units.transposed());
+            for (part, direction) in along.iter_mut().zip(directions.iter().cycle()) {
+                *part *= direction.stretch.powi(power) - 1.0;
+            }
+            let mut result = product(Matrix::new(&along, rows, rank), units);
+            result.iter_mut().zip(matrix).for_each(|(change, old)| *change += old);
+            result
+        };
+        let (positions, gradients) =
+            (stretched(&self.positions, -1), stretched(&self.gradients, 1));
+        Self { positions, gradients, moves: self.moves }
+    }
+}
+
+/// Estimates a metric from draws made under `previous`, with trajectories of `steps` steps.
 ///
-/// Where the sample says nothing about a coordinate, its scale comes from `previous`.
+/// Where the sample says nothing about a coordinate, it keeps its previous scale.
 pub(crate) fn estimate(
     mut sample: Sample,
-    previous: &[f64],
+    previous: &Metric,
+    steps: usize,
     kind: MetricKind,
-    directions: usize,
 ) -> Metric {
-    let mut scale = diagonal(&sample, previous);
-    let dimension = scale.len();
-    let directions = directions.min(dimension).min(sample.moves / 2);
-    if kind == MetricKind::Diagonal || dimension == 1 || directions == 0 {
-        return Metric::new(&scale, &[]);
-    }
-    let rows = sample.positions.chunks_exact_mut(dimension);
-    for (position, gradient) in rows.zip(sample.gradients.chunks_exact_mut(dimension)) {
-        for ((position, gradient), scale) in position.iter_mut().zip(gradient).zip(&scale) {
-            *position /= scale;
-            *gradient *= scale;
-        }
-    }
-    let Some(spectrum) = Spectrum::new(&sample, dimension, directions) else {
-        return Metric::new(&scale, &[]);
+    let mut scale = diagonal(&sample, previous.scale());
+    let (dimension, plain) = (scale.len(), Metric::new(&scale, &[]));
+    // The search costs rows × dimension × size, so this keeps it in step with the sampling.
+    let affordable = match dimension {
+        ..=SMALL => dimension,
+        _ => (2 * steps.max(previous.rank())).clamp(SMALL / 2, MOST_DIRECTIONS),
     };
-    let threshold = match kind {
-        MetricKind::LowRank => 2_f64.ln(),
-        _ => {
-            let noise = (dimension as f64 * spectrum.misfit / sample.moves as f64).sqrt();
-            let worthwhile = if dimension <= 64 { 0.2 } else { 0.7 };
-            (3.0 * noise).max(worthwhile)
-        }
-    };
-    let mut kept = spectrum.directions;
-    kept.iter_mut().for_each(|direction| direction.stretch /= spectrum.rest);
-    kept.retain(|direction| 2.0 * direction.stretch.ln().abs() > threshold);
-    if !kept.is_empty() {
-        scale.iter_mut().for_each(|scale| *scale *= spectrum.rest);
+    let size = affordable.min(dimension).min(3 * sample.moves / 4);
+    if kind == MetricKind::Diagonal || dimension == 1 || size == 0 {
+        return plain;
     }
-    Metric::new(&scale, &kept)
+    sample.rescale(&scale);
+    let mut refits = if size < dimension { REFITS } else { 0 };
+    let mut metric = plain;
+    while let Some(spectrum) = Spectrum::new(&sample, dimension, size) {
+        let rest = spectrum.rest;
+        let directions = choose(spectrum, dimension, sample.moves, kind);
+        if directions.is_empty() {
+            break;
+        }
+        let scaled: Vec<f64> = scale.iter().map(|scale| scale * rest).collect();
+        metric = Metric::new(&scaled, &directions);
+        if refits == 0 {
+            break;
+        }
+        refits -= 1;
+        // A very wide or narrow direction distorts the scale of every coordinate that it touches,
+        // which in turn blurs the direction.
+        let factors = diagonal(&sample.whitened(dimension, &directions), &vec![1.0; dimension]);
+        sample.rescale(&factors);
+        scale.iter_mut().zip(factors).for_each(|(scale, factor)| *scale *= factor);
+    }
+    metric
 }
 
 /// σ = (Var x / Var ∇)^¼ for each coordinate.
@@ -88,135 +127,43 @@ fn diagonal(sample: &Sample, previous: &[f64]) -> Vec<f64> {
     spreads(&sample.positions).zip(spreads(&sample.gradients)).zip(previous).map(scale).collect()
 }
 
-/// What remains to be corrected after scaling each coordinate.
-struct Spectrum {
-    directions: Vec<Direction>,
-    /// The one stretch that suits all other directions.
-    rest: f64,
-    /// 1 + corr(x, ∇) after the correction, averaged over directions: 0 for a normal posterior.
-    misfit: f64,
-}
+/// The directions to keep, with their stretches relative to that of the rest.
+fn choose(spectrum: Spectrum, dimension: usize, moves: usize, kind: MetricKind) -> Vec<Direction> {
+    let Spectrum { mut directions, rest, misfit } = spectrum;
+    let degrees_of_freedom = (moves - directions.len()) as f64;
+    directions.iter_mut().for_each(|direction| direction.stretch /= rest);
+    // |ln λ| for the variance λ along a direction.
+    let excess = |direction: &Direction| 2.0 * direction.stretch.ln().abs();
+    directions.sort_by(|one, other| excess(other).total_cmp(&excess(one)));
+    let above = |threshold: f64| directions.partition_point(|it| excess(it) > threshold);
 
-impl Spectrum {
-    fn new(sample: &Sample, dimension: usize, size: usize) -> Option<Self> {
-        let rows = sample.positions.len() / dimension;
-        let positions = Matrix::new(&sample.positions, rows, dimension);
-        let gradients = Matrix::new(&sample.gradients, rows, dimension);
-        let (Eigen { values, vectors }, inner);
-        let units = if size == dimension {
-            Eigen { values, vectors } = inverse_mass(positions, gradients)?;
-            vectors
-        } else {
-            let basis = worst_subspace(sample, dimension, size);
-            let basis = Matrix::new(&basis, dimension, size);
-            inner = [positions, gradients].map(|matrix| product(matrix, basis));
-            let [positions, gradients] = inner.each_ref().map(|it| Matrix::new(it, rows, size));
-            Eigen { values, vectors } = inverse_mass(positions, gradients)?;
-            product(Matrix::new(&vectors, size, size), basis.transposed())
-        };
-
-        let along =
-            |matrix: Matrix| product(Matrix::new(&units, size, dimension), matrix.transposed());
-        let (positions, gradients) = (along(positions), along(gradients));
-        let mut others = Products::of(&sample.positions, &sample.gradients);
-        let mut misfit = 0.0;
-        for (position, gradient) in positions.chunks(rows).zip(gradients.chunks(rows)) {
-            let products = Products::of(position, gradient);
-            misfit += products.misfit();
-            others.remove(&products);
+    let rank = if kind == MetricKind::LowRank {
+        above(2_f64.ln())
+    } else {
+        // Each entry of ln Σ has a sampling error of about √(misfit / n), which spreads its
+        // eigenvalues over ±2 √(dimension × misfit / n).
+        let noise = (2.5 * (dimension as f64 * misfit / degrees_of_freedom).sqrt()).max(0.2);
+        // Leaving the diagonal form has a cost of its own, so one direction must stand well out.
+        let credible = if above(noise + 0.4) > 0 { above(noise) } else { 0 };
+        match dimension {
+            ..=SMALL => credible,
+            _ => cheapest_rank(&directions, credible, dimension),
         }
-        let mut rest = 1.0;
-        if size < dimension {
-            misfit += (dimension - size) as f64 * others.misfit();
-            rest = (others.positions / others.gradients).powf(0.25);
-        }
-        let direction = |(unit, variance): (&[f64], &f64)| Direction {
-            unit: unit.to_vec(),
-            stretch: variance.sqrt(),
-        };
-        let directions = units.chunks(dimension).zip(&values).map(direction).collect();
-        let usable = values[0] > 0.0 && rest.is_normal() && misfit.is_finite();
-        usable.then_some(Self { directions, rest, misfit: misfit.max(0.0) / dimension as f64 })
-    }
+    };
+    directions.truncate(rank);
+    directions
 }
 
-/// x · x, ∇ · ∇ and x · ∇.
-struct Products {
-    positions: f64,
-    gradients: f64,
-    cross: f64,
-}
-
-impl Products {
-    fn of(positions: &[f64], gradients: &[f64]) -> Self {
-        let mut sums = Self { positions: 0.0, gradients: 0.0, cross: 0.0 };
-        for (position, gradient) in positions.iter().zip(gradients) {
-            sums.positions += position * position;
-            sums.gradients += gradient * gradient;
-            sums.cross += position * gradient;
-        }
-        sums
-    }
-
-    fn remove(&mut self, part: &Self) {
-        self.positions -= part.positions;
-        self.gradients -= part.gradients;
-        self.cross -= part.cross;
-    }
-
-    fn misfit(&self) -> f64 {
-        (1.0 + self.cross / (self.positions * self.gradients).sqrt()).min(2.0)
-    }
-}
-
-/// An orthonormal basis, in columns, for the `size` leading principal components of x + ∇.
+/// How many of the directions, up to `most`, to correct for the least predicted work in a draw.
 ///
-/// That sum is zero for a standard normal, and along an axis with variance λ it has variance
-/// λ + 1/λ − 2. So it shows the wide and the narrow directions alike, free of the sampling noise
-/// that all the well-scaled directions would add to a covariance of x or of ∇ alone.
-fn worst_subspace(sample: &Sample, dimension: usize, size: usize) -> Vec<f64> {
-    let sums = sample.positions.iter().zip(&sample.gradients).map(|(x, slope)| x + slope);
-    let sums: Vec<f64> = sums.collect();
-    let rows = sums.len() / dimension;
-    // Subspace iteration, starting from the totals of `size` runs of rows.
-    let mut weights = vec![0.0; rows * size];
-    (0..rows).for_each(|row| weights[row * size + row * size / rows] = 1.0);
-    let sums = Matrix::new(&sums, rows, dimension);
-    let span = |weights: &[f64]| product(sums.transposed(), Matrix::new(weights, rows, size));
-    for _ in 0..1 {
-        let scores = product(sums, Matrix::new(&span(&weights), dimension, size));
-        weights = thin_qr(Matrix::new(&scores, rows, size)).q;
-    }
-    thin_qr(Matrix::new(&span(&weights), dimension, size)).q
-}
-
-/// Solves Σ C_g Σ = Cₓ: with C_g = L Lᵀ, Σ = L⁻ᵀ (Lᵀ Cₓ L)^½ L⁻¹.
-fn inverse_mass(positions: Matrix<'_>, gradients: Matrix<'_>) -> Option<Eigen> {
-    let size = positions.columns();
-    let square = |elements| Matrix::new(elements, size, size);
-    let covariance = |matrix: Matrix| {
-        let mut gram = product(matrix.transposed(), matrix);
-        let ridge = RIDGE * gram.iter().step_by(size + 1).sum::<f64>() / size as f64;
-        gram.iter_mut().step_by(size + 1).for_each(|entry| *entry += ridge);
-        gram
+/// A trajectory must cross the widest direction left, in steps that shrink as (Σ s⁻⁴)^−¼.
+fn cheapest_rank(directions: &[Direction], most: usize, dimension: usize) -> usize {
+    let work = |rank: usize| {
+        let left = directions[rank..].iter().map(|direction| direction.stretch);
+        let widest = left.clone().fold(1.0, f64::max);
+        let stiffness = (dimension - left.len()) as f64 + left.map(|s| s.powi(-4)).sum::<f64>();
+        let applied = rank.next_multiple_of(GROUP).min(dimension / 2);
+        widest * stiffness.powf(0.25) * (STEP_COST + applied as f64)
     };
-    let (spread, mut lower) = (covariance(positions), covariance(gradients));
-    cholesky(&mut lower, size, &mut Scratch::new(size)).ok()?;
-    let half = product(square(&spread), square(&lower));
-    let middle =
-        symmetric_eigen(&product(square(&lower).transposed(), square(&half)), size).ok()?;
-    // Σ = F Fᵀ, where F = L⁻ᵀ V Λ^¼.
-    let entry = |at: usize| {
-        let (row, column) = (at / size, at % size);
-        middle.vectors[column * size + row] * middle.values[column].sqrt().sqrt()
-    };
-    let mut factor: Vec<f64> = (0..size * size).map(entry).collect();
-    solve_lower_transposed(&lower, size, &mut factor);
-    symmetric_eigen(&product(square(&factor), square(&factor).transposed()), size).ok()
-}
-
-fn product(left: Matrix<'_>, right: Matrix<'_>) -> Vec<f64> {
-    let mut product = vec![0.0; left.rows() * right.columns()];
-    multiply(&mut product, left, right);
-    product
+    (0..=most).min_by(|&one, &other| work(one).total_cmp(&work(other))).unwrap_or(0)
 }

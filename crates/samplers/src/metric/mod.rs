@@ -5,6 +5,7 @@
 //! so they are standard normal, the kinetic energy is ½ |p|², and no velocity is stored.
 
 mod estimate;
+mod spectrum;
 
 use fearless_simd::{Simd, SimdBase, SimdFloat, f64x8};
 

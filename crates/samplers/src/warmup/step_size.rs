@@ -1,10 +1,18 @@
 //! The step size at which the mean acceptance meets its target.
 
 use crate::chain::Chain;
+use crate::tree::Transition;
 
 /// Step sizes stay within this factor of 1, which suits a well-fitted metric.
 const RANGE: f64 = 1e100;
+/// The most doublings or halvings in one search.
 const PROBES: usize = 60;
+/// Instability is averaged over about this many transitions.
+const MEMORY: f64 = 30.0;
+/// Each 1% of unstable transitions cuts the rejections allowed by this many percent.
+const CAUTION: f64 = 7.0;
+/// The cut leaves this share at least, since no step size cures a jump in the density.
+const LEAST_REJECTION: f64 = 0.4;
 
 /// Robbins–Monro iteration on ln ε.
 ///
@@ -13,22 +21,35 @@ const PROBES: usize = 60;
 /// toward small steps that comes from averaging widely scattered ones.
 #[derive(Clone, Debug)]
 pub(super) struct Tuner {
-    target: f64,
+    /// One less the target acceptance.
+    rejection: f64,
     /// The number of transitions that the present step size is worth.
     evidence: f64,
+    /// The share of recent transitions with an energy error far beyond the typical one.
+    instability: f64,
 }
 
 impl Tuner {
-    pub fn new(target: f64) -> Self {
-        Self { target, evidence: 0.0 }
+    pub fn new(target_accept: f64) -> Self {
+        Self { rejection: 1.0 - target_accept, evidence: 0.0, instability: 0.0 }
     }
 
-    /// The step size to use after a transition with this acceptance.
-    pub fn update(&mut self, step_size: f64, acceptance: f64) -> f64 {
+    /// The step size to use after this transition. A chain that has not `arrived` is still losing
+    /// energy, and is not held back for that.
+    pub fn update(&mut self, transition: &Transition, arrived: bool) -> f64 {
+        let mut acceptance = transition.acceptance;
+        if arrived {
+            acceptance = transition.symmetric_acceptance;
+            // Under a normal posterior this is ten standard deviations of the error or more.
+            let unstable = transition.largest_error > (25.0 * self.rejection).max(2.0);
+            self.instability += (f64::from(unstable) - self.instability) / MEMORY;
+        }
+        // Such errors foretell divergences too rare for a short warm-up to see.
+        let allowed = self.rejection * (1.0 - CAUTION * self.instability).max(LEAST_REJECTION);
+        let newton = (allowed - (1.0 - acceptance)) / (2.0 * self.rejection.min(0.5));
         self.evidence += 1.0;
-        let newton = (acceptance - self.target) / (2.0 * (1.0 - self.target).min(0.5));
         let change = (newton / (self.evidence + 1.0)).max(-1.0);
-        (step_size * change.exp()).clamp(RANGE.recip(), RANGE)
+        (transition.step_size * change.exp()).clamp(RANGE.recip(), RANGE)
     }
 
     /// Trusts the present step size no more than if it came from this many transitions.

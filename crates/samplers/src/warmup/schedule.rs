@@ -1,0 +1,109 @@
+//! How long each window of warm-up is, and when there have been enough.
+
+/// The length of a window while any chain is still climbing toward the bulk of the posterior.
+const SHORTEST_WINDOW: usize = 4;
+/// From this age the chains count as having arrived.
+const ARRIVAL: usize = 2 * SHORTEST_WINDOW;
+/// The least age at which four chains can have learned the metric. Fewer chains take longer.
+const LEAST_AGE: f64 = 56.0;
+/// The least length of the closing window for four chains.
+const LEAST_CLOSING: f64 = 30.0;
+/// Automatic warm-up learns the metric for at most this many iterations.
+const LONGEST_LEARNING: usize = 800;
+
+/// Iterations that every chain runs with no word from the others.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Window {
+    pub length: usize,
+    /// The number of iterations, back from its end, whose draws are then learned from.
+    pub span: usize,
+    pub max_depth: usize,
+    /// Whether the chains seem to have reached the bulk of the posterior.
+    pub arrived: bool,
+    /// The number of transitions that the step size from the last window is still worth.
+    pub evidence: f64,
+}
+
+/// Windows that learn the metric, and then a closing one for the step size alone.
+#[derive(Clone, Debug)]
+pub(super) struct Schedule {
+    /// The length of the whole warm-up, if the user chose it.
+    fixed: Option<usize>,
+    dimension: usize,
+    max_depth: usize,
+    least_age: usize,
+    least_closing: usize,
+    done: usize,
+    /// Grows with the iterations, but halves at each window in which a chain climbs.
+    age: usize,
+    settled: bool,
+}
+
+impl Schedule {
+    pub fn new(fixed: Option<usize>, chains: usize, dimension: usize, max_depth: usize) -> Self {
+        let patience = (4.0 / chains as f64).sqrt().max(1.0);
+        // Directions stand out from noise only when the pooled draws near the dimension in number.
+        let least_age = ((LEAST_AGE * patience) as usize).max(dimension.min(360) / chains);
+        let least_closing = (LEAST_CLOSING * patience) as usize;
+        Self {
+            fixed,
+            dimension,
+            max_depth,
+            least_age,
+            least_closing,
+            done: 0,
+            age: 0,
+            settled: false,
+        }
+    }
+
+    /// The next window that learns the metric, if there is one.
+    pub fn learning(&self) -> Option<Window> {
+        let longest = self.fixed.map_or(LONGEST_LEARNING, |total| total - total.div_ceil(5));
+        let left = longest - self.done;
+        if left < SHORTEST_WINDOW || (self.settled && self.fixed.is_none()) {
+            return None;
+        }
+        let length = (self.age / 2).max(SHORTEST_WINDOW);
+        let length = if left < 2 * length { left } else { length };
+        // Old draws mislead, but a chain that climbs slowly needs enough to span the space.
+        let spanning = ((self.done + length) / 2).min(3 * self.dimension);
+        Some(Window {
+            length,
+            span: (2 * (self.age + length) / 3).max(spanning).max(length).max(ARRIVAL),
+            // Under a poor metric, more updates are a better buy than long trajectories.
+            max_depth: self.max_depth.min(4 + self.done / 24),
+            arrived: self.age >= ARRIVAL,
+            evidence: self.age as f64 / 8.0,
+        })
+    }
+
+    /// Takes note of a learning window: whether any chain climbed, and whether all agreed.
+    pub fn advance(&mut self, window: Window, climbed: bool, agreed: bool) {
+        self.done += window.length;
+        self.age = if climbed { self.age / 2 } else { self.age + window.length };
+        self.settled = agreed && self.age >= self.least_age;
+    }
+
+    /// The window that tunes the step size to the final metric.
+    pub fn closing(&self) -> Window {
+        let length = self.total_after(self.done) - self.done;
+        let arrived = self.age >= ARRIVAL;
+        Window { length, span: length.max(1), max_depth: self.max_depth, arrived, evidence: 3.0 }
+    }
+
+    /// The iterations that the warm-up is by now sure to take.
+    pub fn total(&self) -> usize {
+        let next = self.learning().map_or(0, |window| window.length);
+        self.total_after((self.done + next).max(self.least_age))
+    }
+
+    /// Whether there was time enough for an easy posterior to settle.
+    pub fn had_time(&self) -> bool {
+        self.done >= self.least_age
+    }
+
+    fn total_after(&self, learning: usize) -> usize {
+        self.fixed.unwrap_or(learning + self.least_closing.max(learning / 4))
+    }
+}
