@@ -123,6 +123,16 @@ def ln_beta_lower(x: mp.mpf, y: mp.mpf, a: mp.mpf, b: mp.mpf) -> mp.mpf:
     )
 
 
+def ln_urn_series(m: mp.mpf, a: mp.mpf, c: mp.mpf, b: mp.mpf) -> mp.mpf:
+    """The log of the terminating series 3F2(-m, a, 1; c, 1 - m - b; 1), for whole m and c."""
+    length, start = int(mp.nint(m)), mp.nint(c)
+    terms = [mp.mpf(1)]
+    for j in range(length):
+        left = length - j
+        terms.append(terms[-1] * left * (a + j) / (start + j) / (b + left - 1))
+    return mp.log(mp.fsum(terms))
+
+
 def gamma_points() -> Iterator[Point]:
     """Each shape with points in both tails, in the middle, and where the method changes."""
     for a in SHAPES:
@@ -252,6 +262,9 @@ def cases() -> Iterator[tuple[str, Formula, Sequence[Point]]]:
     yield "LnGammaLower", lambda x, a: ln_gamma_tails(x, a)[0], list(gamma_points())
     yield "LnGammaUpper", lambda x, a: ln_gamma_tails(x, a)[1], list(gamma_points())
     yield "LnBetaLower", ln_beta_lower, list(beta_points())
+    shapes = [1e-6, 3.5, 1e9]
+    urns: list[Point] = list(product([1, 60], shapes, [1, 20], shapes))
+    yield "LnUrnSeries", ln_urn_series, [*urns, (30, -40, 7, -900), (900, -1e3, 1, -2e3)]
 
 
 def line(name: str, formula: Formula, point: Point) -> str:

@@ -88,6 +88,12 @@ impl<R: Real> Odds<R> {
         Self { p: t.sigmoid(), q: (-t).sigmoid(), ln_p: -(-t).softplus(), ln_q: -t.softplus() }
     }
 
+    /// p = a / (a + b).
+    #[inline(always)]
+    pub fn from_weights(a: R, b: R) -> Self {
+        Self { p: a / (a + b), q: b / (a + b), ln_p: -(b / a).ln_1p(), ln_q: -(a / b).ln_1p() }
+    }
+
     /// A tail of Beta(a, b) at p, even if p or q has underflowed.
     #[inline]
     pub fn beta_tail(self, tail: Tail, a: R, b: R) -> R {
@@ -115,7 +121,7 @@ impl<R: Real> Odds<R> {
     /// ln(pᵃ qᵇ / B(a, b)), with no cancellation however large a and b are.
     #[inline]
     pub fn beta_kernel(self, a: R, b: R) -> R {
-        let (ln_a_share, ln_b_share) = (-(b / a).ln_1p(), -(a / b).ln_1p());
+        let Self { ln_p: ln_a_share, ln_q: ln_b_share, .. } = Self::from_weights(a, b);
         let excess = b * self.p - a * self.q;
         let remainders =
             (a + b).stirling_remainder() - a.stirling_remainder() - b.stirling_remainder();

@@ -32,6 +32,7 @@ fn arguments(function: Function) -> Vec<Vec<Cell<f64>>> {
             ("Ln1mExp", _) => -3.0 * u,
             ("LnNormalCdf" | "LnNormalCdfScaled", _) => 8.0 * u - 4.0,
             (name, 0) if name.starts_with("LnBetaLower") => u,
+            (name, 0 | 2) if name.starts_with("LnUrnSeries") => (1.0 + 30.0 * u).floor(),
             _ => 0.1 + 12.0 * u,
         };
         scattered(256, (2.0 + index as f64 * 3.0).sqrt()).map(value).map(Cell::new).collect()

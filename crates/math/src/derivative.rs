@@ -19,6 +19,8 @@ macro_rules! derivatives_only {
             | Self::LnBetaLowerInA
             | Self::LnBetaLowerInB
             | Self::LnBesselI0ScaledSlope
+            | Self::LnUrnSeriesInA
+            | Self::LnUrnSeriesInB
     };
 }
 
@@ -90,6 +92,9 @@ impl Function {
             (Self::LnBetaLower, 2) => R::apply(Self::LnBetaLowerInA, x),
             (Self::LnBetaLower, _) => R::apply(Self::LnBetaLowerInB, x),
             (Self::LnBesselI0Scaled, _) => R::apply(Self::LnBesselI0ScaledSlope, x),
+            (Self::LnUrnSeries, 1) => R::apply(Self::LnUrnSeriesInA, x),
+            (Self::LnUrnSeries, 3) => R::apply(Self::LnUrnSeriesInB, x),
+            (Self::LnUrnSeries, _) => zero,
             (derivatives_only!(), _) => R::from(f64::NAN),
         }
     }

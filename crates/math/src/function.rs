@@ -8,7 +8,7 @@ use crate::Dual;
 use crate::lanes::Lanes;
 use crate::special::arithmetic::{self, indicator};
 use crate::special::{
-    bessel, elementary, gamma, incomplete_beta, incomplete_gamma, normal, trigonometric,
+    bessel, elementary, gamma, incomplete_beta, incomplete_gamma, normal, trigonometric, urn,
 };
 use crate::wide::{self, Floats, WIDTH};
 
@@ -156,6 +156,9 @@ functions! {
         slope(incomplete_beta::ln_lower(x.into(), y.into(), Dual::variable(a), b.into()));
     looped LnBetaLowerInB(x, y, a, b) =
         slope(incomplete_beta::ln_lower(x.into(), y.into(), a.into(), Dual::variable(b)));
+    looped LnUrnSeries(m, a, c, b) = urn::ln_series(m, a, c, b);
+    looped LnUrnSeriesInA(m, a, c, b) = slope(urn::ln_series(m, Dual::variable(a), c, b.into()));
+    looped LnUrnSeriesInB(m, a, c, b) = slope(urn::ln_series(m, a.into(), c, Dual::variable(b)));
 }
 
 fn slope(result: Dual) -> f64 {

@@ -128,6 +128,12 @@ pub trait Real:
         ln_beta_lower(y, a, b) => LnBetaLower;
         /// ln I₀(x) − x, where I₀ is the modified Bessel function.
         ln_bessel_i0_scaled() => LnBesselI0Scaled;
+        /// ln Σ tⱼ from j = 0 to x, where t₀ = 1 and each next term is (x − j)(a + j) /
+        /// ((c + j)(b + x − 1 − j)) times the last. The counts x ≥ 0 and c ≥ 1 have no gradient.
+        ///
+        /// With a, b > 0 and x ≤ 1e8 it is a beta-binomial tail over its first mass, and with
+        /// a, b ≤ −x a hypergeometric one. Otherwise it is NaN.
+        ln_urn_series(a, c, b) => LnUrnSeries;
     }
 
     /// x².

@@ -1,5 +1,7 @@
 //! The Wald and the exponentially modified normal distributions, whose tails share one formula.
 
+use flujo_math::Function;
+
 use crate::legendre::NODE;
 use crate::macros::{closed_forms, family};
 use crate::terms::{HALF_LN_TAU, by_smaller, is_positive, normal_score, within};
@@ -15,13 +17,7 @@ fn shifted<R: Real>(z: R, k: R) -> R {
 
 /// The derivative of s(t) = ln Φ(t) + t² / 2.
 fn slope<R: Real>(t: R) -> R {
-    t.less_than(-50.0).branch(
-        || {
-            let w = t.square().recip();
-            -((((w * 706.0 - 74.0) * w + 10.0) * w - 2.0) * w + 1.0) / t
-        },
-        || t + (-t.ln_normal_cdf_scaled() - HALF_LN_TAU).exp(),
-    )
+    Function::LnNormalCdfScaled.partial(0, &[t], t.ln_normal_cdf_scaled())
 }
 
 /// s(z) − s(z − k), by two-point Gauss quadrature of s′ where the difference would cancel.

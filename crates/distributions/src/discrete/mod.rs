@@ -7,6 +7,7 @@ mod negative_binomial;
 mod ordered;
 mod poisson;
 mod uniform;
+mod urn;
 
 pub use bernoulli::Bernoulli;
 pub use binomial::Binomial;
@@ -15,3 +16,4 @@ pub use negative_binomial::{Geometric, NegativeBinomial};
 pub use ordered::{OrderedLogistic, OrderedProbit};
 pub use poisson::Poisson;
 pub use uniform::DiscreteUniform;
+pub use urn::{BetaBinomial, Hypergeometric};

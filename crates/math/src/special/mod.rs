@@ -10,6 +10,7 @@ pub mod incomplete_gamma;
 pub mod normal;
 mod tail;
 pub mod trigonometric;
+pub mod urn;
 
 /// ½ ln 2π.
 const HALF_LN_TAU: f64 = 0.918_938_533_204_672_8;

@@ -133,7 +133,7 @@ fn nan_comes_from_nan_and_never_from_within_the_domain() {
     for &function in Function::ALL.iter().filter(|f| **f >= Exp && !f.is_derivative()) {
         for point in grid(function) {
             let value = function.scalar(&point);
-            let is_inside = function != Ln1mExp
+            let is_inside = !matches!(function, Ln1mExp | LnUrnSeries)
                 && point.iter().all(|x| *x > 0.0)
                 && point.iter().sum::<f64>().is_finite();
             let has_nan = function != Pow && point.iter().any(|x| x.is_nan());
