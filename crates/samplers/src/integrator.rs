@@ -111,3 +111,48 @@ impl Leapfrog<'_, '_> {
 pub(crate) fn draw_momentum(momentum: &mut [f64], stream: &mut Stream) {
     momentum.fill_with(|| stream.sample(StandardNormal));
 }
+
+#[cfg(test)]
+mod tests {
+    use approx::assert_abs_diff_eq;
+    use fearless_simd::{Level, dispatch};
+    use flujo_core::FnTarget;
+
+    use super::*;
+
+    /// Position, momentum and change in energy after ten steps on N(0, 1), from rest at 1.
+    fn ten_steps(step_size: f64, side: usize) -> [f64; 3] {
+        let target = FnTarget::new(1, |x, gradient| {
+            gradient[0] = -x[0];
+            -0.5 * x[0] * x[0]
+        });
+        let (density, metric) = (&mut Density::new(&target), &Metric::new(&[1.0], &[]));
+        let (mut point, mut momentum) = (Point::zeros(1), Vector::zeros(1));
+        point.position[0] = 1.0;
+        density.evaluate(&mut point);
+        let mut leapfrog = Leapfrog { density, metric, work: &mut Vector::zeros(1) };
+        let mut fronts = [Front::new(1), Front::new(1)];
+        dispatch!(Level::new(), simd => {
+            let start = leapfrog.launch(simd, &point, &momentum, step_size, &mut fronts);
+            let mut end = start;
+            for _ in 0..10 {
+                let last = point.clone();
+                end = leapfrog.step(simd, &mut fronts[side], &last, &mut point, &mut momentum);
+            }
+            [point.position[0], momentum[0], end - start]
+        })
+    }
+
+    #[test]
+    fn short_steps_follow_the_orbit_both_ways() {
+        for (side, sign) in [(0, 1.0), (1, -1.0)] {
+            let expected = [0.539951251, sign * -0.840643512, -0.000885566];
+            assert_abs_diff_eq!(ten_steps(0.1, side)[..], expected[..], epsilon = 1e-9);
+        }
+    }
+
+    #[test]
+    fn steps_past_the_limit_of_stability_explode() {
+        assert_abs_diff_eq!(ten_steps(2.1, 0)[2], 40746.38, epsilon = 0.01);
+    }
+}

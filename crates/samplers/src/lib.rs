@@ -1,4 +1,4 @@
-//! Markov chain Monte Carlo for any log density.
+#![doc = include_str!("../README.md")]
 
 mod chain;
 mod density;

@@ -12,6 +12,7 @@ use crate::metric::{Metric, MetricKind};
 use crate::progress::Ticker;
 use crate::record::Record;
 use crate::start;
+use crate::vector::index_of_greatest;
 use crate::warmup::{Warmup, history_capacity};
 
 const MOST_CHAINS: usize = 4096;
@@ -196,8 +197,7 @@ impl Nuts {
 fn endless_trajectories(trace: &Trace, chains: &[Chain<'_>], layout: &Layout) -> Option<String> {
     let shares = trace.statistic(statistic::REACHED_MAX_TREE_DEPTH)?.mean_axis(Axis(1))?;
     let (chain, share) = chains.iter().zip(shares).find(|(_, share)| *share > 0.25)?;
-    let scales = chain.state.metric.scale().iter().enumerate();
-    let (widest, _) = scales.max_by(|one, other| one.1.total_cmp(other.1))?;
+    let widest = index_of_greatest(chain.state.metric.scale());
     Some(format!(
         "{:.0}% of a chain's trajectories never turned back, so the posterior may be improper or \
          nearly so; it is widest in `{}`; give every parameter a proper prior",

@@ -7,7 +7,7 @@
 use flujo_linalg::Matrix;
 
 use super::spectrum::{Spectrum, product};
-use super::{Direction, GROUP, Metric, MetricKind};
+use super::{Direction, Metric, MetricKind};
 
 /// A scale grows at most this far past both its old value and the spread of the draws.
 const GROWTH: f64 = 30.0;
@@ -162,7 +162,7 @@ fn cheapest_rank(directions: &[Direction], most: usize, dimension: usize) -> usi
         let left = directions[rank..].iter().map(|direction| direction.stretch);
         let widest = left.clone().fold(1.0, f64::max);
         let stiffness = (dimension - left.len()) as f64 + left.map(|s| s.powi(-4)).sum::<f64>();
-        let applied = rank.next_multiple_of(GROUP).min(dimension / 2);
+        let applied = rank.min(dimension / 2);
         widest * stiffness.powf(0.25) * (STEP_COST + applied as f64)
     };
     (0..=most).min_by(|&one, &other| work(one).total_cmp(&work(other))).unwrap_or(0)

@@ -28,7 +28,7 @@ pub enum MetricKind {
     LowRank,
 }
 
-/// Directions are applied this many at a time, to keep the multipliers busy.
+/// Directions and columns are applied this many at a time, to keep the multipliers busy.
 const GROUP: usize = 4;
 
 /// A unit vector, and the factor by which T stretches it.
@@ -49,8 +49,8 @@ pub(crate) struct Metric {
 #[derive(Clone, Debug)]
 enum Form {
     Diagonal,
-    /// Each direction u with s − 1. Zeros fill the last group.
-    LowRank(Vec<[(Vector, f64); GROUP]>),
+    /// Each direction u with s − 1.
+    LowRank(Vec<(Vector, f64)>),
     Dense {
         map: Panels,
         transpose: Panels,
@@ -60,9 +60,13 @@ enum Form {
 impl Metric {
     pub fn new(scale: &[f64], directions: &[Direction]) -> Self {
         let (dimension, rank) = (scale.len(), directions.len());
+        // In multiplications of blocks. A group's sums across lanes take as long as about 40.
+        let blocks = dimension.div_ceil(LANES);
+        let dense_cost = dimension * blocks;
+        let low_rank_cost = 2 * rank * blocks + 40 * rank.div_ceil(GROUP);
         let form = if rank == 0 {
             Form::Diagonal
-        } else if dimension <= 2 * rank.next_multiple_of(GROUP) + 3 * LANES {
+        } else if dense_cost <= low_rank_cost {
             let mut map = vec![0.0; dimension * dimension];
             for (index, row) in map.chunks_exact_mut(dimension).enumerate() {
                 row[index] = scale[index];
@@ -76,12 +80,8 @@ impl Metric {
                 transpose: Panels::new(dimension, |row, column| map[column * dimension + row]),
             }
         } else {
-            let member = |direction: Option<&Direction>| match direction {
-                Some(Direction { unit, stretch }) => (Vector::from_slice(unit), stretch - 1.0),
-                None => (Vector::zeros(dimension), 0.0),
-            };
-            let group = |group: &[Direction]| std::array::from_fn(|at| member(group.get(at)));
-            Form::LowRank(directions.chunks(GROUP).map(group).collect())
+            let pair = |it: &Direction| (Vector::from_slice(&it.unit), it.stretch - 1.0);
+            Form::LowRank(directions.iter().map(pair).collect())
         };
         Self { scale: Vector::from_slice(scale), rank, form }
     }
@@ -114,9 +114,9 @@ impl Metric {
     ) {
         let unscaled = match &self.form {
             Form::Diagonal => momentum,
-            Form::LowRank(groups) => {
+            Form::LowRank(directions) => {
                 work.assign(momentum);
-                stretch(simd, groups, work.blocks_mut());
+                stretch(simd, directions, work.blocks_mut());
                 work
             }
             Form::Dense { map, .. } => return map.multiply(simd, momentum, emit),
@@ -143,12 +143,12 @@ impl Metric {
                     emit(index, load(simd, scale) * load(simd, block));
                 }
             }
-            Form::LowRank(groups) => {
+            Form::LowRank(directions) => {
                 let work = work.blocks_mut();
                 for ((scale, block), scaled) in pairs.zip(work.iter_mut()) {
                     (load(simd, scale) * load(simd, block)).store_array(scaled);
                 }
-                stretch(simd, groups, work);
+                stretch(simd, directions, work);
                 for (index, block) in work.iter().enumerate() {
                     emit(index, load(simd, block));
                 }
@@ -159,30 +159,45 @@ impl Metric {
 }
 
 /// v ← v + Σₖ (sₖ − 1) uₖ (uₖ · v). The directions are orthogonal, so groups can take turns.
+#[inline(never)]
+fn stretch<S: Simd>(simd: S, directions: &[(Vector, f64)], vector: &mut [Block]) {
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            for group in directions.chunks(GROUP) {
+                match group.len() {
+                    1 => stretch_group::<S, 1>(simd, group, vector),
+                    2 => stretch_group::<S, 2>(simd, group, vector),
+                    3 => stretch_group::<S, 3>(simd, group, vector),
+                    _ => stretch_group::<S, GROUP>(simd, group, vector),
+                }
+            }
+        },
+    );
+}
+
 #[inline(always)]
-fn stretch<S: Simd>(simd: S, groups: &[[(Vector, f64); GROUP]], vector: &mut [Block]) {
-    for group in groups {
-        let mut units: [&[Block]; GROUP] = [&[]; GROUP];
-        for member in 0..GROUP {
-            units[member] = &group[member].0.blocks()[..vector.len()];
+fn stretch_group<S: Simd, const N: usize>(simd: S, group: &[(Vector, f64)], vector: &mut [Block]) {
+    let mut units: [&[Block]; N] = [&[]; N];
+    for (unit, (direction, _)) in units.iter_mut().zip(group) {
+        *unit = &direction.blocks()[..vector.len()];
+    }
+    let mut weights = [f64x8::splat(simd, 0.0); N];
+    for (index, block) in vector.iter().enumerate() {
+        let block = load(simd, block);
+        for (weight, unit) in weights.iter_mut().zip(units) {
+            *weight = load(simd, &unit[index]).mul_add(block, *weight);
         }
-        let mut weights = [f64x8::splat(simd, 0.0); GROUP];
-        for (index, block) in vector.iter().enumerate() {
-            let block = load(simd, block);
-            for member in 0..GROUP {
-                weights[member] = load(simd, &units[member][index]).mul_add(block, weights[member]);
-            }
+    }
+    for (weight, (_, change)) in weights.iter_mut().zip(group) {
+        *weight = f64x8::splat(simd, weight.reduce_sum() * change);
+    }
+    for (index, block) in vector.iter_mut().enumerate() {
+        let mut sum = load(simd, block);
+        for (weight, unit) in weights.iter().zip(&units) {
+            sum = load(simd, &unit[index]).mul_add(*weight, sum);
         }
-        for member in 0..GROUP {
-            weights[member] = f64x8::splat(simd, weights[member].reduce_sum() * group[member].1);
-        }
-        for (index, block) in vector.iter_mut().enumerate() {
-            let mut sum = load(simd, block);
-            for member in 0..GROUP {
-                sum = load(simd, &units[member][index]).mul_add(weights[member], sum);
-            }
-            sum.store_array(block);
-        }
+        sum.store_array(block);
     }
 }
 
@@ -224,3 +239,6 @@ impl Panels {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -174,3 +174,6 @@ impl Branch {
         false
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -56,16 +56,15 @@ fn overlap(one: &[Moments; 2], other: &[Moments; 2]) -> bool {
     })
 }
 
-/// The column in which the parts differ most, with the variance between their means over the
+/// For each coordinate and then the log density, the variance between the parts' means over the
 /// variance within them: about R-hat² − 1, or the reciprocal of a part's effective size.
-pub(super) fn disagreement(parts: &[Moments]) -> (usize, f64) {
+pub(super) fn disagreements(parts: &[Moments]) -> Vec<f64> {
     let count = parts.len() as f64;
     let ratio = |at: usize| {
         let mean = parts.iter().map(|part| part.means[at]).sum::<f64>() / count;
         let between: f64 = parts.iter().map(|part| (part.means[at] - mean).powi(2)).sum();
         let within: f64 = parts.iter().map(|part| part.variances[at]).sum();
-        (at, if between == 0.0 { 0.0 } else { between / (count - 1.0) / (within / count) })
+        if between == 0.0 { 0.0 } else { between / (count - 1.0) / (within / count) }
     };
-    let worst = (0..parts[0].means.len()).map(ratio).max_by(|a, b| a.1.total_cmp(&b.1));
-    worst.unwrap_or_default()
+    (0..parts[0].means.len()).map(ratio).collect()
 }

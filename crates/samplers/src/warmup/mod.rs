@@ -10,12 +10,13 @@ use rayon::prelude::*;
 
 use crate::chain::Chain;
 use crate::metric::{MetricKind, Sample, estimate};
-use agreement::{Moments, disagreement};
+use crate::vector::index_of_greatest;
+use agreement::{Moments, disagreements};
 use history::History;
 use schedule::{Schedule, Window};
 use step_size::Tuner;
 
-/// Chains agree when their [`disagreement`] is below this, an R-hat of about 1.2.
+/// Chains agree when their [`disagreements`] are below this, an R-hat of about 1.2.
 const AGREEMENT: f64 = 0.5;
 /// A disagreement above this, an R-hat of about 1.7, earns a warning.
 const DISCORD: f64 = 2.0;
@@ -61,25 +62,28 @@ impl Warmup {
                 .expect((total - std::mem::replace(&mut announced, total)) as u64 * count as u64);
         };
 
-        let (mut groups, mut discord) = (Vec::new(), 0.0);
+        let (mut groups, mut ratios) = (Vec::new(), Vec::new());
         while let Some(window) = schedule.learning() {
             announce(schedule.total());
             let halves = run_window(&mut learners, window, layout)?;
-            (groups, discord) = (agreement::groups(&halves), disagreement(halves.as_flattened()).1);
+            groups = agreement::groups(&halves);
+            ratios = disagreements(halves.as_flattened());
             for group in &groups {
                 pool_metric(&mut learners, group, self.metric);
                 pool_step_size(&mut learners, group);
             }
             let climbed = learners.iter().any(|learner| learner.climbed);
-            schedule.advance(window, climbed, discord < AGREEMENT);
+            schedule.advance(window, climbed, ratios.iter().all(|&ratio| ratio < AGREEMENT));
         }
 
         announce(schedule.total());
         let halves = run_window(&mut learners, schedule.closing(), layout)?;
         groups.iter().for_each(|group| pool_step_size(&mut learners, group));
-        let (column, last_discord) = disagreement(halves.as_flattened());
-        let unsettled = schedule.had_time() && discord.min(last_discord) > DISCORD;
-        let warning = unsettled.then(|| unsettled_warning(layout, column));
+        // The closing window is too short to be believed alone, but it can clear an old doubt.
+        let last = disagreements(halves.as_flattened());
+        let discord = |ratios: &[f64]| ratios.iter().any(|&ratio| ratio > DISCORD);
+        let unsettled = schedule.had_time() && discord(&ratios) && discord(&last);
+        let warning = unsettled.then(|| unsettled_warning(layout, &last));
         Ok(Outcome { iterations: schedule.total(), warning })
     }
 }
@@ -170,13 +174,11 @@ fn pool_step_size(learners: &mut [Learner<'_, '_>], group: &[usize]) {
     }
 }
 
-fn unsettled_warning(layout: &Layout, column: usize) -> String {
-    let subject = match column < layout.dimension() {
-        true => format!("`{}`", layout.coordinate_name(column)),
-        false => "the log density".to_owned(),
-    };
+/// A warning that names the coordinate on which the chains disagree most.
+fn unsettled_warning(layout: &Layout, disagreements: &[f64]) -> String {
+    let name = layout.coordinate_name(index_of_greatest(&disagreements[..layout.dimension()]));
     format!(
-        "warm-up ended before {subject} had settled, so the posterior may be improper or have \
+        "warm-up ended before `{name}` had settled, so the posterior may be improper or have \
          several modes; check the priors, or give a start or a longer warm-up"
     )
 }

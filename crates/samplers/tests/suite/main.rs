@@ -1,0 +1,8 @@
+//! NUTS on hand-written targets, through its public interface.
+
+mod failures;
+mod recovery;
+mod runs;
+mod starts;
+mod support;
+mod warmup;

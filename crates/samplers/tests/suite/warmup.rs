@@ -1,0 +1,125 @@
+//! Warm-up on posteriors that are badly scaled, far away, huge or split.
+
+use flujo_core::{Data, FnTarget, Sampler, Target, statistic};
+use flujo_diagnostics::rhat;
+
+use crate::support::*;
+
+#[test]
+fn the_step_size_meets_its_target() {
+    for (dimension, target) in [(2, 0.8), (30, 0.6), (30, 0.8), (30, 0.95)] {
+        let nuts = nuts().target_accept(target).warmup(1000);
+        let trace = nuts.sample(&autoregression(dimension, 0.0)).unwrap();
+        let acceptance = trace.statistic(statistic::ACCEPTANCE).unwrap().mean().unwrap();
+        let rejections = (1.0 - acceptance) / (1.0 - target);
+        assert!((0.85..1.15).contains(&rejections), "{acceptance} for {target}");
+    }
+}
+
+#[test]
+fn an_easy_posterior_gets_a_short_warmup_and_a_diagonal_metric() {
+    let trace = nuts().sample(&autoregression(10, 0.0)).unwrap();
+    assert!(trace.run.warmup < 150, "{}", trace.run.warmup);
+    assert_eq!(trace.run.method, "NUTS with a diagonal metric");
+}
+
+#[test]
+fn scales_from_a_millionth_to_a_million() {
+    let sd = |at: usize| 10_f64.powi(at as i32 - 6);
+    let target = FnTarget::new(13, |x, gradient| {
+        let z = |at: usize| x[at] / sd(at) - 100.0;
+        (0..13).for_each(|at| gradient[at] = -z(at) / sd(at));
+        -0.5 * (0..13).map(|at| z(at).powi(2)).sum::<f64>()
+    });
+    for chains in [1, 4] {
+        let trace = nuts().chains(chains).sample(&target).unwrap();
+        (0..13).for_each(|at| assert_moments(element(&trace, at), 100.0 * sd(at), sd(at)));
+        assert!(mean_steps(&trace) < 8.0);
+    }
+}
+
+/// Intercept, slope and ln σ under flat priors, for `rows` rows whose predictor has mean `centre`
+/// and variance 1, and whose least-squares line 500 + 3x leaves a mean square of 0.01.
+fn regression(rows: f64, centre: f64) -> impl Target {
+    FnTarget::new(3, move |x, gradient| {
+        let (tilt, weight) = (x[1] - 3.0, rows * (-2.0 * x[2]).exp());
+        let shift = x[0] - 500.0 + tilt * centre;
+        let square = 0.01 + shift * shift + tilt * tilt;
+        let slopes = [-weight * shift, -weight * (shift * centre + tilt), weight * square - rows];
+        gradient.copy_from_slice(&slopes);
+        -0.5 * weight * square - rows * x[2]
+    })
+}
+
+#[test]
+fn regressions_on_a_predictor_that_is_not_centred() {
+    // The correlations are 0.99999 and 1 − 5e-11.
+    for (rows, centre) in [(62.0, 224.0), (62.0, 1e5), (1e6, 224.0)] {
+        for chains in [1, 4] {
+            let trace = nuts().chains(chains).sample(&regression(rows, centre)).unwrap();
+            let slope_sd = f64::sqrt(0.01 / (rows - 4.0));
+            assert_moments(element(&trace, 0), 500.0, slope_sd * f64::hypot(centre, 1.0));
+            assert_moments(element(&trace, 1), 3.0, slope_sd);
+            assert!(trace.run.gradients < 10 * 1000 * chains as u64, "{}", trace.run.gradients);
+            assert!(trace.run.warnings.is_empty());
+        }
+    }
+}
+
+#[test]
+fn a_start_where_the_gradient_is_zero() {
+    let nuts = nuts().start(Data::new().with("x", 0.0));
+    assert_moments(element(&nuts.sample(&autoregression(1, 0.0)).unwrap(), 0), 0.0, 1.0);
+}
+
+#[test]
+fn a_start_where_the_gradient_is_constant() {
+    let laplace = scalar(|x| (-x.abs(), -x.signum()));
+    let trace = nuts().start(Data::new().with("x", 500.0)).sample(&laplace).unwrap();
+    assert_moments(element(&trace, 0), 0.0, 2_f64.sqrt());
+}
+
+#[test]
+fn a_start_where_the_gradient_fades() {
+    let student = scalar(|x| (-3.0 * (x * x / 5.0).ln_1p(), -6.0 * x / (5.0 + x * x)));
+    let trace = nuts().start(Data::new().with("x", 1e6)).sample(&student).unwrap();
+    assert_mean(element(&trace, 0), 0.0);
+}
+
+#[test]
+fn starts_on_an_exponential_wall() {
+    // exp(200 x) ~ Gamma(50, 1), and random starts reach exp(400).
+    let target = scalar(|x| (1e4 * x - (200.0 * x).exp(), 1e4 - 200.0 * (200.0 * x).exp()));
+    let trace = nuts().chains(8).sample(&target).unwrap();
+    assert_moments(element(&trace, 0).mapv(|x| (200.0 * x).exp()).view(), 50.0, 50_f64.sqrt());
+    assert!(trace.run.warmup < 200, "{}", trace.run.warmup);
+}
+
+#[test]
+fn a_chain_in_a_bad_mode_is_reported_and_spoils_no_other() {
+    let target = FnTarget::new(2, |x, gradient| {
+        let (mean, precisions, height) =
+            if x[0] > 0.0 { (20.0, [1.0, 1.0], 0.0) } else { (-20.0, [1e4, 1e-4], -30.0) };
+        let offsets = [x[0] - mean, x[1]];
+        (0..2).for_each(|at| gradient[at] = -precisions[at] * offsets[at]);
+        height + 0.5 * (gradient[0] * offsets[0] + gradient[1] * offsets[1])
+    });
+    let trace = nuts().chains(12).sample(&target).unwrap();
+    assert!(rhat(element(&trace, 0)).unwrap() > 1.2);
+    assert!(trace.run.warnings[0].contains("`x[0]`"), "{:?}", trace.run.warnings);
+    for chain in 0..12 {
+        let (mode, draws) = (element(&trace, 0)[[chain, 0]], element(&trace, 1));
+        let sd = if mode > 0.0 { 1.0 } else { 100.0 };
+        assert_moments(draws.row(chain).insert_axis(ndarray::Axis(0)), 0.0, sd);
+    }
+}
+
+#[test]
+fn fifty_thousand_parameters() {
+    let trace = nuts().chains(2).warmup(60).draws(5).sample(&autoregression(50_000, 0.0)).unwrap();
+    // Over so many independent coordinates, each draw shows the variance to 0.6%.
+    for draw in trace.get("x").unwrap().flat().rows() {
+        assert!((draw.var(0.0) - 1.0).abs() < 4.0 * f64::sqrt(2.0 / 50_000.0));
+    }
+    assert!(mean_steps(&trace) < 128.0);
+}
