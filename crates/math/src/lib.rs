@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod algebra;
 mod block;
 mod derivative;
 mod dual;
@@ -13,10 +14,12 @@ pub mod simd;
 mod special;
 mod wide;
 
+pub use algebra::{Algebra, IntoMatrix, IntoVector};
 pub use block::Block;
 pub use dual::Dual;
 pub use function::{Function, MAX_ARITY};
 pub use minimise::{MinimiseError, Minimum, minimise};
+pub use nalgebra;
 pub use quadrature::{IntegralError, integrate};
 pub use real::Real;
 pub use root::{RootError, find_root, find_root_near};

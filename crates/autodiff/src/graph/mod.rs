@@ -1,5 +1,6 @@
 //! The graph that a user's closure leaves behind.
 
+mod algebra;
 mod arrays;
 mod expr;
 mod format;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 use ndarray::{ArcArray, IxDyn};
 
+pub use algebra::Operand;
 pub use expr::Expr;
 pub(crate) use op::{Axis, Op, Span};
 pub use recording::{NodeId, Recording};
