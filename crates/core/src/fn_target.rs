@@ -1,6 +1,8 @@
 //! A hand-written closure as a target.
 
-use crate::{BlockKind, Data, Dimension, Evaluator, Layout, Role, Target, ValueError, Variable};
+use crate::{
+    BlockKind, Data, Dimension, Evaluator, Layout, Role, Stream, Target, ValueError, Variable,
+};
 
 /// A target made of a closure that returns the log density and writes its gradient.
 ///
@@ -53,7 +55,7 @@ impl<F: Fn(&[f64], &mut [f64]) -> f64 + Sync> Evaluator for FnEvaluator<'_, F> {
         (self.0)(position, gradient)
     }
 
-    fn values(&mut self, position: &[f64], values: &mut [f64]) {
+    fn values(&mut self, position: &[f64], _: &mut Stream, values: &mut [f64]) {
         values.copy_from_slice(position);
     }
 }

@@ -23,6 +23,7 @@ mod name;
 mod progress;
 mod sampler;
 mod seed;
+mod select;
 mod target;
 mod trace;
 mod variable;

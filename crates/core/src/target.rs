@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Column, Data, UnknownName, Variable};
+use crate::{Column, Data, Stream, UnknownName, Variable};
 
 /// A log density over positions, and the map between positions and named values.
 ///
@@ -43,7 +43,9 @@ pub trait Evaluator: Send {
     fn log_density(&mut self, position: &[f64], gradient: &mut [f64]) -> f64;
 
     /// Writes the elements of all the layout's variables, one variable after another.
-    fn values(&mut self, position: &[f64], values: &mut [f64]);
+    ///
+    /// A variable that was summed out of the log density is drawn back, with the chain's `stream`.
+    fn values(&mut self, position: &[f64], stream: &mut Stream, values: &mut [f64]);
 
     /// The log density in its three parts, if the target can tell them apart.
     fn parts(&mut self, _position: &[f64]) -> Option<Parts> {
@@ -86,6 +88,14 @@ pub struct Block {
 pub enum BlockKind {
     /// All real numbers, with a gradient.
     Continuous,
+    /// Whole numbers, whose part of the gradient means nothing. The log density may rule out more
+    /// than the bounds do.
+    Integer {
+        /// The least value of each coordinate, or −∞.
+        lower: Vec<f64>,
+        /// The greatest value of each coordinate, or ∞.
+        upper: Vec<f64>,
+    },
 }
 
 impl Layout {

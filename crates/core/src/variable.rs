@@ -58,8 +58,12 @@ impl Dimension {
 pub enum Role {
     /// A free, continuous unknown.
     Parameter,
+    /// A free unknown whose values are whole numbers.
+    Discrete,
     /// A function of the unknowns, which may well be constant.
     Derived,
+    /// A simulated or predicted observation.
+    Outcome,
 }
 
 /// A named scalar or array. Its elements are in row-major order.

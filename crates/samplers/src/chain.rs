@@ -18,8 +18,14 @@ pub(crate) struct State {
 
 /// Where a chain's draws go.
 pub(crate) trait Sink {
-    /// Takes the next draw. The evaluator is there to turn its position into values.
-    fn push(&mut self, point: &Point, transition: &Transition, evaluator: &mut dyn Evaluator);
+    /// Takes the next draw. The evaluator and stream are there to turn its position into values.
+    fn push(
+        &mut self,
+        point: &Point,
+        transition: &Transition,
+        evaluator: &mut dyn Evaluator,
+        stream: &mut Stream,
+    );
 }
 
 /// A state with the means to advance it.
@@ -42,7 +48,7 @@ impl<'t> Chain<'t> {
         let State { point, stream, metric, step_size } = &mut self.state;
         let kernel = Kernel { metric, step_size: *step_size, max_depth };
         let transition = self.tree.transition(kernel, &mut self.density, point, stream);
-        sink.push(point, &transition, &mut *self.density.evaluator);
+        sink.push(point, &transition, &mut *self.density.evaluator, stream);
         self.ticker.tick();
         transition
     }

@@ -146,7 +146,8 @@ impl Nuts {
             let mut stream = seed.stream(Purpose::Chain, index as u64);
             let mut density = Density::new(target);
             let point = start::find(target, &self.start, &mut density, &mut stream)?;
-            let values = start::values(target, &mut *density.evaluator, &point.position);
+            let values =
+                start::values(target, &mut *density.evaluator, &point.position, &mut stream);
             let metric = Metric::from_gradient(&point.gradient);
             let state = State { point, stream, metric, step_size: 0.5 };
             Ok((Chain::new(state, density, Ticker::new(progress), max_depth), values))

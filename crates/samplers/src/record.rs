@@ -2,7 +2,7 @@
 
 use std::slice::ChunksExactMut;
 
-use flujo_core::{Evaluator, Layout, SampleError, Trace, statistic};
+use flujo_core::{Evaluator, Layout, SampleError, Stream, Trace, statistic};
 use ndarray::{Array2, Array3};
 
 use crate::chain::Sink;
@@ -126,8 +126,14 @@ pub(crate) struct Recorder<'r> {
 }
 
 impl Sink for Recorder<'_> {
-    fn push(&mut self, point: &Point, transition: &Transition, evaluator: &mut dyn Evaluator) {
-        evaluator.values(&point.position, &mut self.values);
+    fn push(
+        &mut self,
+        point: &Point,
+        transition: &Transition,
+        evaluator: &mut dyn Evaluator,
+        stream: &mut Stream,
+    ) {
+        evaluator.values(&point.position, stream, &mut self.values);
         let mut values = self.values.as_slice();
         for row in self.variables.iter_mut().filter_map(Iterator::next) {
             let (own, rest) = values.split_at(row.len());

@@ -110,10 +110,15 @@ fn explain(target: &dyn Target, point: &Point) -> String {
 }
 
 /// The parameters at `position`, on the user's scale.
-pub(crate) fn values(target: &dyn Target, evaluator: &mut dyn Evaluator, position: &[f64]) -> Data {
+pub(crate) fn values(
+    target: &dyn Target,
+    evaluator: &mut dyn Evaluator,
+    position: &[f64],
+    stream: &mut Stream,
+) -> Data {
     let layout = target.layout();
     let mut values = vec![0.0; layout.value_count()];
-    evaluator.values(position, &mut values);
+    evaluator.values(position, stream, &mut values);
     let mut values = values.into_iter();
     let mut parameters = layout.blocks().iter().map(|block| block.variable).peekable();
     let mut data = Data::new();

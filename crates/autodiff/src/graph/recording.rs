@@ -88,10 +88,20 @@ impl Recording {
         Ok(shape)
     }
 
-    /// The nodes among `candidates` that `node` is computed from, looking no further back than
+    /// The shape that a node was recorded with.
+    pub fn shape(&self, node: NodeId) -> Shape {
+        self[node].shape
+    }
+
+    /// The nodes that a node is computed from directly.
+    pub fn operands(&self, node: NodeId) -> &[NodeId] {
+        self[node].value_operands()
+    }
+
+    /// The nodes among `candidates` that `nodes` are computed from, looking no further back than
     /// each. They are in the order in which they were recorded.
-    pub fn sources(&self, node: NodeId, candidates: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
-        let mut found = crate::order::reachable(&[node], |id, pending| {
+    pub fn sources(&self, nodes: &[NodeId], candidates: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
+        let mut found = crate::order::reachable(nodes, |id, pending| {
             if !candidates(id) {
                 pending.extend(self[id].value_operands());
             }
@@ -124,7 +134,7 @@ impl Recording {
 
     /// A node in the user's words: its name, or the names of what it is computed from.
     pub fn describe(&self, node: NodeId) -> String {
-        let named = self.sources(node, |id| self.names.contains_key(&id));
+        let named = self.sources(&[node], |id| self.names.contains_key(&id));
         let names: Vec<_> =
             named.iter().take(6).map(|id| format!("`{}`", self.names[id])).collect();
         match named[..] {

@@ -9,7 +9,7 @@ impl Graph {
     pub fn depends_on<'g>(&'g self, expr: Expr<'g>, source: Expr<'g>) -> bool {
         let (expr, source) = (self.id(expr), self.id(source));
         // Nothing that was recorded before `source` can depend on it.
-        self.recording.borrow().sources(expr, |id| id <= source).contains(&source)
+        self.recording.borrow().sources(&[expr], |id| id <= source).contains(&source)
     }
 
     /// Whether each element of `expr` depends on the same element of `source`, and on no other.

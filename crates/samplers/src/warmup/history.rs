@@ -1,6 +1,6 @@
 //! A chain's recent warm-up draws.
 
-use flujo_core::Evaluator;
+use flujo_core::{Evaluator, Stream};
 
 use super::agreement::{Moments, mean};
 use crate::chain::Sink;
@@ -70,7 +70,7 @@ impl History {
 }
 
 impl Sink for History {
-    fn push(&mut self, point: &Point, _: &Transition, _: &mut dyn Evaluator) {
+    fn push(&mut self, point: &Point, _: &Transition, _: &mut dyn Evaluator, _: &mut Stream) {
         if self.iteration.is_multiple_of(self.stride) {
             self.iterations.push(self.iteration);
             self.rows.extend_from_slice(&point.position);

@@ -58,7 +58,7 @@ impl Evaluator for &Ceiling {
         }
     }
 
-    fn values(&mut self, position: &[f64], values: &mut [f64]) {
+    fn values(&mut self, position: &[f64], _: &mut flujo_core::Stream, values: &mut [f64]) {
         values.copy_from_slice(&[0.5 * position[0].exp(), position[0].exp()]);
     }
 }

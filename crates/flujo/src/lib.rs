@@ -1,0 +1,44 @@
+//! The Bayesian workflow in Rust: write a model, check its priors, sample it, diagnose the draws
+//! and predict.
+//!
+//! This crate re-exports all the others. Most programs need only the [`prelude`].
+//!
+//! ```
+//! use flujo::prelude::*;
+//!
+//! let (years, temperatures) = ([-2.0, -1.0, 0.0, 1.0, 2.0], [8.9, 9.4, 9.1, 9.6, 9.5]);
+//! let model = Model::build(|m| {
+//!     let year = m.data("year", &years);
+//!     let alpha = m.param("alpha", Normal::new(9.0, 10.0));
+//!     let beta = m.param("beta", Normal::new(0.0, 0.03));
+//!     let sigma = m.param("sigma", HalfNormal::new(5.0));
+//!     m.observe("temperature", Normal::new(alpha + beta * year, sigma), &temperatures);
+//! })?;
+//!
+//! let fit = model.fit(Nuts::default().seed(1))?;
+//! println!("{}", fit.summary());
+//! let future = fit.predict(Data::new().with("year", &[80.0, 100.0]))?;
+//! assert_eq!(future.get("temperature")?.view().shape(), [4, 1000, 2]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub use flujo_autodiff as autodiff;
+pub use flujo_core as core;
+pub use flujo_diagnostics as diagnostics;
+pub use flujo_distributions as distributions;
+pub use flujo_linalg as linalg;
+pub use flujo_math as math;
+pub use flujo_model as model;
+pub use flujo_samplers as samplers;
+pub use flujo_workflow as workflow;
+pub use ndarray;
+
+/// What it takes to write a model, fit it and read the result.
+pub mod prelude {
+    pub use flujo_core::{Data, Dimension, Sampler, Trace};
+    pub use flujo_diagnostics::Summary;
+    pub use flujo_distributions::*;
+    pub use flujo_model::{Builder, Expr, Factor, Model};
+    pub use flujo_samplers::Nuts;
+    pub use flujo_workflow::{Fit, FitModel};
+}

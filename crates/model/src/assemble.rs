@@ -1,0 +1,209 @@
+//! From the statements to the log density.
+
+use std::sync::Arc;
+
+use flujo_autodiff::{Expr, Graph, Real, Shape};
+use flujo_core::Role;
+
+use crate::builder::{Draft, ObservationDraft, ParameterDraft};
+use crate::law::Law;
+use crate::structure::{
+    Condition, Derived, Observation, Order, Parameter, Potential, Structure, Term,
+};
+use crate::transform::Domain;
+use crate::{ModelError, marginal};
+
+pub(crate) fn assemble<'g>(graph: &'g Graph, draft: Draft<'g>) -> Result<Structure, ModelError> {
+    let end_of_closure = graph.id(0.0);
+    let discrete: Vec<_> = draft
+        .parameters
+        .iter()
+        .filter(|p| p.variable.role == Role::Discrete)
+        .map(|p| p.value)
+        .collect();
+    // A parameter out of range is reported as undefined. Where a discrete unknown puts it there,
+    // that value of the unknown is merely impossible.
+    let log_density = |law: &Law<'g>, value| {
+        let is_choice = law
+            .inputs
+            .iter()
+            .any(|&input| discrete.iter().any(|&unknown| graph.depends_on(input, unknown)));
+        law.guarded_log_density(value, if is_choice { f64::NEG_INFINITY } else { f64::NAN })
+    };
+    let priors: Vec<_> =
+        draft.parameters.iter().map(|parameter| prior(graph, parameter, log_density)).collect();
+    let likelihoods =
+        draft.observations.iter().map(|observation| likelihood(observation, log_density));
+    let likelihoods: Vec<_> = likelihoods.collect::<Result<_, _>>()?;
+    let potentials = draft.potentials.iter().map(|potential| potential.1);
+    let evidence: Vec<_> = likelihoods.iter().copied().chain(potentials).collect();
+
+    let total = |terms: &[Expr<'g>]| terms.iter().map(|term| term.sum()).sum::<Expr>();
+    let marginal = marginal::sum_out(graph, &draft, &priors, &evidence);
+    let jacobians: Vec<_> =
+        draft.parameters.iter().map(|parameter| parameter.log_jacobian).collect();
+    let (prior, jacobian) = (total(&marginal.priors), total(&jacobians));
+    let (joint, likelihood) = match marginal.summed_out.is_empty() {
+        true => (prior + total(&evidence), total(&evidence)),
+        false => (total(&marginal.terms), total(&marginal.terms) - prior),
+    };
+
+    let observations = draft.observations.iter().zip(&likelihoods).zip(&marginal.pointwise);
+    let observations = observations.map(|((observation, &term), &pointwise)| {
+        observation.finish(graph, &draft.parameters, term, pointwise)
+    });
+    let potentials = draft.potentials.iter().map(|(name, term)| Potential {
+        name: name.clone(),
+        node: graph.id(*term),
+        formula: term.to_string(),
+    });
+    let derived = draft.derived.iter().cloned();
+    let derived = derived.map(|(variable, value, formula, after)| Derived {
+        variable,
+        node: graph.id(value),
+        formula,
+        after,
+    });
+    Ok(Structure {
+        parameters: draft
+            .parameters
+            .iter()
+            .zip(priors)
+            .map(|(parameter, prior)| parameter.finish(graph, prior))
+            .collect(),
+        observations: observations.collect(),
+        potentials: potentials.collect(),
+        derived: derived.collect(),
+        summed_out: marginal.summed_out,
+        log_density: graph.id(joint + jacobian),
+        parts: [prior, likelihood, jacobian].map(|part| graph.id(part)),
+        frozen: draft.frozen.iter().map(|&expr| graph.id(expr)).collect(),
+        end_of_closure,
+        inputs: draft.inputs,
+        recording: graph.finish()?,
+    })
+}
+
+fn prior<'g>(
+    graph: &'g Graph,
+    parameter: &ParameterDraft<'g>,
+    log_density: impl Fn(&Law<'g>, Expr<'g>) -> Expr<'g>,
+) -> Expr<'g> {
+    match (&parameter.gaps, parameter.order) {
+        (Some((filled, rows)), _) => {
+            let rows: Vec<_> = rows.iter().map(|&row| row as f64).collect();
+            log_density(&parameter.law, *filled).take(graph.constant(rows))
+        }
+        // Any of the n! orders of n draws sorts to the same vector.
+        (None, Order::Sorted) => {
+            let count = parameter.value.count();
+            log_density(&parameter.law, parameter.value) + (count + 1.0).ln_gamma() / count
+        }
+        (None, _) => log_density(&parameter.law, parameter.value),
+    }
+}
+
+fn likelihood<'g>(
+    observation: &ObservationDraft<'g>,
+    log_density: impl Fn(&Law<'g>, Expr<'g>) -> Expr<'g>,
+) -> Result<Expr<'g>, ModelError> {
+    let mut term = log_density(&observation.law, observation.filled.unwrap_or(observation.data));
+    if let Some(weights) = observation.weights {
+        if ![Shape::Scalar, term.shape()].contains(&weights.shape()) {
+            let (variable, source_of_shape) =
+                (observation.name.clone(), format!("its weight `{weights}`"));
+            return Err(ModelError::Shape {
+                variable,
+                found: term.shape(),
+                source_of_shape,
+                expected: weights.shape(),
+            });
+        }
+        term = weights.times_or_zero(term);
+    }
+    Ok(if observation.allows_missing { observation.is_present().select(term, 0.0) } else { term })
+}
+
+impl<'g> ObservationDraft<'g> {
+    fn is_present(&self) -> Expr<'g> {
+        let is_absent = 1.0 - self.data.equals(self.data);
+        (0..self.law.event_axes).fold(is_absent, |absent, _| absent.row_sums()).equals(0.0)
+    }
+
+    fn finish(
+        &self,
+        graph: &'g Graph,
+        parameters: &[ParameterDraft<'g>],
+        term: Expr<'g>,
+        pointwise: Expr<'g>,
+    ) -> Observation {
+        let follows = |value: Expr<'g>| {
+            let follows = |&input: &Expr<'g>| {
+                graph.depends_on(input, value) && graph.is_elementwise_in(input, value)
+            };
+            value.shape() != Shape::Scalar
+                && value.shape() == self.data.shape()
+                && self.law.inputs.iter().any(follows)
+        };
+        Observation {
+            name: self.name.clone(),
+            shape: self.data.shape(),
+            term: self.law.term(graph, self.filled.unwrap_or(self.data), term),
+            data: graph.id(self.data),
+            weights: self.weights.map(|weights| graph.id(weights)),
+            allows_missing: self.allows_missing,
+            is_present: graph.id(self.is_present()),
+            is_predictor: self.filled.is_some(),
+            pointwise: graph.id(pointwise),
+            row_parameters: (0..parameters.len())
+                .filter(|&index| follows(parameters[index].value))
+                .collect(),
+        }
+    }
+}
+
+impl<'g> ParameterDraft<'g> {
+    fn finish(&self, graph: &'g Graph, prior: Expr<'g>) -> Parameter {
+        let given = graph.variable(&self.variable.name, self.value.shape());
+        let (lower, upper) = self.domain.bounds();
+        Parameter {
+            variable: self.variable.clone(),
+            shape: self.value.shape(),
+            term: self.law.term(graph, self.gaps.as_ref().map_or(self.value, |gaps| gaps.0), prior),
+            is_proper: self.law.is_proper,
+            order: self.order,
+            gaps: self.gaps.as_ref().map(|gaps| gaps.1.clone()),
+            coordinates: graph.id(self.coordinates),
+            coordinate_count: self.coordinates.shape().size(),
+            value: graph.id(self.value),
+            bounds: [graph.id(lower), graph.id(upper)],
+            condition: self.domain.condition(),
+            inverse: (graph.id(given), graph.id(self.domain.unconstrain(graph, given))),
+        }
+    }
+}
+
+impl<'g> Law<'g> {
+    fn term(&self, graph: &'g Graph, value: Expr<'g>, log_density: Expr<'g>) -> Term {
+        let conditions = self.requirements.iter().map(|requirement| Condition {
+            parameter: requirement.parameter,
+            value: graph.id(requirement.value),
+            holds: graph.id(requirement.holds),
+            expected: requirement.expected,
+        });
+        let (lower, upper) = self.domain.bounds();
+        Term {
+            family: self.family,
+            description: self.description.clone(),
+            inputs: self.inputs.iter().map(|&input| graph.id(input)).collect(),
+            like: graph.id(self.like),
+            event_axes: self.event_axes,
+            requirements: conditions.collect(),
+            bounds: [graph.id(lower), graph.id(upper)],
+            is_whole: matches!(self.domain, Domain::Whole { .. }),
+            simulator: Arc::clone(&self.simulator),
+            value: graph.id(value),
+            log_density: graph.id(log_density),
+        }
+    }
+}

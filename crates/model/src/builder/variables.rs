@@ -1,0 +1,302 @@
+//! Statements about unknowns, outcomes and derived quantities.
+
+use std::rc::Rc;
+
+use flujo_autodiff::{Expr, Shape};
+use flujo_core::{Column, Dimension, Role, Variable};
+
+use super::{Axes, Builder, ObservationDraft, ParameterDraft};
+use crate::law::{Law, fits};
+use crate::structure::{InputKind, Order};
+use crate::transform::Domain;
+use crate::{Distribution, ModelError};
+
+/// What can be observed: anything that makes a [`Column`], or an expression of data.
+///
+/// `Form` only tells the two apart.
+pub trait Outcome<'g, Form> {
+    #[doc(hidden)]
+    fn expr(self, builder: &Builder<'g>, name: &str) -> Result<Expr<'g>, ModelError>;
+}
+
+impl<'g, T: Into<Column>> Outcome<'g, Column> for T {
+    fn expr(self, builder: &Builder<'g>, name: &str) -> Result<Expr<'g>, ModelError> {
+        builder.input(name, &self.into(), InputKind::Outcome)
+    }
+}
+
+impl<'g> Outcome<'g, Expr<'g>> for Expr<'g> {
+    fn expr(self, _: &Builder<'g>, _: &str) -> Result<Self, ModelError> {
+        Ok(self)
+    }
+}
+
+/// An observation that has been stated, to which options can be added.
+pub struct Observed<'b, 'g> {
+    builder: &'b Builder<'g>,
+    /// Its place among the observations, unless the statement failed.
+    index: Option<usize>,
+}
+
+impl<'g> Observed<'_, 'g> {
+    /// Multiplies each row's log likelihood by its weight, so that a weight of 2 counts it twice.
+    /// Weights are data, and none is negative.
+    pub fn weighted(self, weights: impl Into<Expr<'g>>) -> Self {
+        self.update(|observation| observation.weights = Some(weights.into()))
+    }
+
+    /// Treats each NaN as unknown: its row is left out of the likelihood, and is still predicted.
+    pub fn allow_missing(self) -> Self {
+        self.update(|observation| observation.allows_missing = true)
+    }
+
+    fn update(self, change: impl FnOnce(&mut ObservationDraft<'g>)) -> Self {
+        if let Some(index) = self.index {
+            change(&mut self.builder.draft.borrow_mut().observations[index]);
+        }
+        self
+    }
+}
+
+impl<'g> Builder<'g> {
+    /// An unknown with this prior. It is a scalar, unless the prior's parameters are arrays.
+    ///
+    /// A continuous one is transformed onto the prior's support, whose bounds may depend on other
+    /// parameters. A discrete one is summed out where that is affordable, and drawn back afterwards.
+    pub fn param<Kind>(&self, name: &str, prior: impl Distribution<'g, Kind>) -> Expr<'g> {
+        self.attempt(|| {
+            let law = self.law(name, prior, None)?;
+            let (dimensions, domain) = (self.inherited(&law.inputs, law.like.shape()), law.domain);
+            self.declare(name, dimensions, Rc::new(law), domain, Order::Free)
+        })
+    }
+
+    /// A vector or matrix of unknowns, independent under this prior.
+    pub fn param_over<Kind>(
+        &self,
+        name: &str,
+        axes: impl Axes,
+        prior: impl Distribution<'g, Kind>,
+    ) -> Expr<'g> {
+        self.attempt(|| {
+            let dimensions = axes.dimensions();
+            let law = self.law(name, prior, Some(shape_of(name, &dimensions)?))?;
+            let domain = law.domain;
+            self.declare(name, dimensions, Rc::new(law), domain, Order::Free)
+        })
+    }
+
+    /// An increasing vector of unknowns within the prior's support, so that a positive prior makes
+    /// it positive and ordered.
+    ///
+    /// If the elements share one prior, they are sorted draws from it. If not, the density is the
+    /// product of their priors where they are in order, which is not normalised.
+    pub fn ordered<Kind>(
+        &self,
+        name: &str,
+        axis: impl Axes,
+        prior: impl Distribution<'g, Kind>,
+    ) -> Expr<'g> {
+        self.attempt(|| {
+            let dimensions = axis.dimensions();
+            let shape = shape_of(name, &dimensions)?;
+            let law = self.law(name, prior, Some(shape))?;
+            match (law.domain, shape) {
+                (Domain::Interval { lower, upper }, Shape::Vector(1..))
+                    if law.event_axes == 0
+                        && [lower.shape(), upper.shape()] == [Shape::Scalar; 2] =>
+                {
+                    let order = if law.like.shape() == Shape::Scalar {
+                        Order::Sorted
+                    } else {
+                        Order::Constrained
+                    };
+                    self.declare(
+                        name,
+                        dimensions,
+                        Rc::new(law),
+                        Domain::Ordered { lower, upper },
+                        order,
+                    )
+                }
+                _ => Err(ModelError::invalid(
+                    name,
+                    "is ordered, so it must be a vector that is not empty, with a continuous, \
+                     univariate prior whose bounds are the same for every element",
+                )),
+            }
+        })
+    }
+
+    /// Has a discrete parameter sampled by its own steps, though it could be summed out.
+    pub fn do_not_sum_out(&self, parameter: Expr<'g>) {
+        self.draft.borrow_mut().sampled.push(parameter);
+    }
+
+    /// States that `outcome` was drawn from `likelihood`.
+    pub fn observe<Kind, Form>(
+        &self,
+        name: &str,
+        likelihood: impl Distribution<'g, Kind>,
+        outcome: impl Outcome<'g, Form>,
+    ) -> Observed<'_, 'g> {
+        let mut index = None;
+        self.attempt(|| {
+            self.claim(name)?;
+            let data =
+                outcome.expr(self, name)?;
+            let law = Rc::new(self.law(name, likelihood, Some(data.shape()))?);
+            let observations = &mut self.draft.borrow_mut().observations;
+            index = Some(observations.len());
+            let name = name.to_owned();
+            observations.push(ObservationDraft {
+                name,
+                law,
+                data,
+                weights: None,
+                allows_missing: false,
+                filled: None,
+            });
+            Ok(data)
+        });
+        Observed { builder: self, index }
+    }
+
+    /// Adds the sum of `log_density` to the model's. It counts as likelihood, but belongs to no
+    /// row, and a model cannot be simulated forward through it.
+    pub fn potential(&self, name: &str, log_density: impl Into<Expr<'g>>) {
+        match self.claim(name) {
+            Ok(()) => {
+                self.draft.borrow_mut().potentials.push((name.to_owned(), log_density.into()))
+            }
+            Err(error) => self.fail(error),
+        }
+    }
+
+    /// A quantity to record in every draw. It takes the labels of a parameter that it follows
+    /// element by element.
+    pub fn derived(&self, name: &str, value: impl Into<Expr<'g>>) -> Expr<'g> {
+        let value = value.into();
+        self.attempt(|| self.derive(name, self.inherited(&[value], value.shape()), value))
+    }
+
+    /// [`Builder::derived`] with stated axes.
+    pub fn derived_over(&self, name: &str, axes: impl Axes, value: Expr<'g>) -> Expr<'g> {
+        self.attempt(|| self.derive(name, axes.dimensions(), value))
+    }
+
+    fn derive(
+        &self,
+        name: &str,
+        dimensions: Vec<Dimension>,
+        value: Expr<'g>,
+    ) -> Result<Expr<'g>, ModelError> {
+        self.claim(name)?;
+        let expected = shape_of(name, &dimensions)?;
+        if value.shape() != expected {
+            let source_of_shape = "what its axes describe".to_owned();
+            return Err(ModelError::Shape {
+                variable: name.to_owned(),
+                found: value.shape(),
+                source_of_shape,
+                expected,
+            });
+        }
+        let (variable, named) =
+            (Variable::new(name, Role::Derived, dimensions), self.graph.name(name, value));
+        let draft = &mut *self.draft.borrow_mut();
+        draft.derived.push((variable, named, value.to_string(), draft.parameters.len()));
+        Ok(named)
+    }
+
+    /// The law of a variable, which must fit its shape if that is known.
+    pub(super) fn law<Kind>(
+        &self,
+        name: &str,
+        distribution: impl Distribution<'g, Kind>,
+        shape: Option<Shape>,
+    ) -> Result<Law<'g>, ModelError> {
+        let variable = name.to_owned();
+        match (distribution.law(self.graph), shape) {
+            (Err(source), _) => Err(ModelError::Distribution { variable, source }),
+            (Ok(law), Some(found)) if !fits(law.like.shape(), law.event_axes, found) => {
+                let source_of_shape = format!("a draw from {}", law.description);
+                Err(ModelError::Shape {
+                    variable,
+                    found,
+                    source_of_shape,
+                    expected: law.like.shape(),
+                })
+            }
+            (Ok(law), _) => Ok(law),
+        }
+    }
+
+    pub(super) fn declare(
+        &self,
+        name: &str,
+        dimensions: Vec<Dimension>,
+        law: Rc<Law<'g>>,
+        domain: Domain<'g>,
+        order: Order,
+    ) -> Result<Expr<'g>, ModelError> {
+        self.claim(name)?;
+        if law.has_atoms {
+            return Err(ModelError::invalid(
+                name,
+                format!(
+                    "has the prior {}, which puts mass on single points, and a continuous sampler never \
+                 lands on one; multiply a discrete indicator by a continuous parameter instead",
+                    law.description
+                ),
+            ));
+        }
+        let shape = domain.coordinates(shape_of(name, &dimensions)?);
+        let coordinates = self.graph.variable(name, shape);
+        let constrained = domain.constrain(self.graph, coordinates);
+        let value = self.graph.name(name, constrained.value);
+        let role =
+            if matches!(domain, Domain::Whole { .. }) { Role::Discrete } else { Role::Parameter };
+        self.draft.borrow_mut().parameters.push(ParameterDraft {
+            variable: Variable::new(name, role, dimensions),
+            law,
+            domain,
+            coordinates,
+            value,
+            log_jacobian: constrained.log_jacobian,
+            order,
+            gaps: None,
+        });
+        Ok(value)
+    }
+
+    /// The named dimensions of a parameter that one of `exprs` follows element by element.
+    fn inherited(&self, exprs: &[Expr<'g>], shape: Shape) -> Vec<Dimension> {
+        let draft = self.draft.borrow();
+        let follows = |parameter: &&ParameterDraft<'g>| {
+            let source = parameter.value;
+            source.shape() == shape
+                && parameter.variable.dimensions.iter().any(|dimension| dimension.name().is_some())
+                && exprs.iter().any(|&expr| {
+                    self.graph.depends_on(expr, source)
+                        && self.graph.is_elementwise_in(expr, source)
+                })
+        };
+        match draft.parameters.iter().find(follows) {
+            Some(parameter) => parameter.variable.dimensions.clone(),
+            None => shape.axes().into_iter().map(Dimension::unnamed).collect(),
+        }
+    }
+}
+
+fn shape_of(name: &str, dimensions: &[Dimension]) -> Result<Shape, ModelError> {
+    if let Some(label) = dimensions.iter().find_map(crate::columns::repeated_label) {
+        return Err(ModelError::invalid(
+            name,
+            format!("has two elements labelled `{label}`; make the labels distinct"),
+        ));
+    }
+    let lengths: Vec<_> = dimensions.iter().map(Dimension::length).collect();
+    Shape::from_axes(&lengths)
+        .ok_or_else(|| ModelError::invalid(name, "has more than two axes; merge some"))
+}

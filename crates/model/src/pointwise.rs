@@ -1,0 +1,186 @@
+//! The log likelihood of each row in each draw, computed on demand.
+
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use flujo_autodiff::{Compiler, MAX_SIZE, NodeId, Shape};
+use flujo_core::{Data, Trace};
+use ndarray::{Array3, ArrayView3};
+use rayon::prelude::*;
+
+use crate::error::element_name;
+use crate::rebind::{Rebound, shape_of};
+use crate::structure::Parameter;
+use crate::{Model, ModelError, check};
+
+/// The pointwise log likelihood of some data under a posterior, from [`Model::log_likelihood`].
+///
+/// Nothing is stored: each block of rows is computed when it is asked for. The rows of several
+/// observed variables come one after another. Missing rows are left out, and weights are included.
+pub struct LogLikelihood<'m> {
+    compiler: Mutex<Compiler<'m>>,
+    state: Vec<NodeId>,
+    /// Each parameter's draws, or its size if the likelihood does not need them.
+    parameters: Vec<Result<ArrayView3<'m, f64>, usize>>,
+    chains: usize,
+    draws: usize,
+    parts: Vec<Part<'m>>,
+}
+
+/// The rows of one observed variable.
+struct Part<'m> {
+    name: &'m str,
+    node: NodeId,
+    shape: Shape,
+    elements: Vec<usize>,
+}
+
+impl Model {
+    /// The pointwise log likelihood under the draws of `posterior`: of the training data if `data`
+    /// is empty, and else of the new rows, outcomes included, that it holds.
+    ///
+    /// # Errors
+    ///
+    /// If the data do not fit the model, or the draws lack a parameter.
+    pub fn log_likelihood<'m>(
+        &'m self,
+        posterior: &'m Trace,
+        data: &Data,
+    ) -> Result<LogLikelihood<'m>, ModelError> {
+        let structure = &self.0.structure;
+        let mut rebound = Rebound::new(structure, data, false)?;
+        let mut parts = Vec::new();
+        for observation in
+            structure.observations.iter().filter(|observation| !observation.is_predictor)
+        {
+            let (name, node) = (&observation.name, observation.pointwise);
+            if rebound.has_new_data() && !rebound.uses_new_data(&[node]) {
+                continue;
+            }
+            rebound.check_rows(name, &[node], &observation.row_parameters)?;
+            let shape = rebound.compiler.shape(node)?;
+            check::observation(observation, &mut rebound.compiler)?;
+            let is_present = rebound.compiler.constant(observation.is_present)?;
+            let flags = is_present.iter().flatten().enumerate();
+            let elements =
+                flags.filter(|(_, flag)| **flag != 0.0).map(|(element, _)| element).collect();
+            parts.push(Part { name, node, shape, elements });
+        }
+        let needed =
+            structure.parameters_of(&parts.iter().map(|part| part.node).collect::<Vec<_>>());
+        let parameters = structure.parameters.iter().enumerate().map(|(index, parameter)| {
+            Ok(match needed.contains(&index) {
+                true => Ok(draws_of(parameter, posterior)?),
+                false => Err(rebound.parameters[index].size()),
+            })
+        });
+        Ok(LogLikelihood {
+            parameters: parameters.collect::<Result<_, ModelError>>()?,
+            state: rebound.state(),
+            compiler: Mutex::new(rebound.compiler),
+            chains: posterior.chains(),
+            draws: posterior.draws(),
+            parts,
+        })
+    }
+}
+
+impl LogLikelihood<'_> {
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.parts.iter().map(|part| part.elements.len()).sum()
+    }
+
+    /// Each row's name, such as `y[3]`.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        let names = |part: &Part<'_>| {
+            part.elements
+                .iter()
+                .map(|&at| element_name(part.name, part.shape, at))
+                .collect::<Vec<_>>()
+        };
+        self.parts.iter().flat_map(names)
+    }
+
+    /// All the rows, as chain × draw × row.
+    ///
+    /// # Errors
+    ///
+    /// If that would not fit in memory.
+    pub fn all(&self) -> Result<Array3<f64>, ModelError> {
+        self.block(0..self.rows())
+    }
+
+    /// Some rows, as chain × draw × row. A range that runs past the last row stops there.
+    ///
+    /// # Errors
+    ///
+    /// If the block would not fit in memory.
+    pub fn block(&self, rows: Range<usize>) -> Result<Array3<f64>, ModelError> {
+        let rows = rows.start..rows.end.min(self.rows());
+        let size = rows.len().saturating_mul(self.chains * self.draws);
+        if size > MAX_SIZE {
+            return Err(ModelError::TooLarge { size, limit: MAX_SIZE });
+        }
+        let mut values = vec![0.0; size];
+        let (mut first, mut written) = (0, 0);
+        for part in &self.parts {
+            let [start, end] = [rows.start, rows.end]
+                .map(|row| row.saturating_sub(first).min(part.elements.len()));
+            first += part.elements.len();
+            if start >= end {
+                continue;
+            }
+            let mut compiler = self.compiler.lock().unwrap_or_else(PoisonError::into_inner);
+            let program =
+                compiler.program_of_elements(&self.state, part.node, &part.elements[start..end])?;
+            drop(compiler);
+            let worker = || (program.executor(), vec![0.0; program.input_length()]);
+            let draws = values.par_chunks_mut(rows.len()).enumerate().with_min_len(64);
+            draws.for_each_init(worker, |(executor, state), (draw, values)| {
+                self.load(draw, state);
+                executor.run(state, &mut values[written..][..end - start]);
+            });
+            written += end - start;
+        }
+        Ok(Array3::from_shape_vec((self.chains, self.draws, rows.len()), values)
+            .expect("it was sized for these rows"))
+    }
+
+    fn load(&self, draw: usize, mut state: &mut [f64]) {
+        for parameter in &self.parameters {
+            let values = parameter.as_ref().map(|draws| nth_draw(draws, draw));
+            let (slot, rest) = state.split_at_mut(values.map_or_else(|size| *size, <[f64]>::len));
+            values.into_iter().for_each(|values| slot.copy_from_slice(values));
+            state = rest;
+        }
+    }
+}
+
+/// A parameter's draws as chain × draw × element, if the trace has them as the model does.
+pub(crate) fn draws_of<'t>(
+    parameter: &Parameter,
+    trace: &'t Trace,
+) -> Result<ArrayView3<'t, f64>, ModelError> {
+    let draws = trace.get(&parameter.variable.name)?;
+    let (ours, theirs) = (&parameter.variable, draws.variable());
+    let same_labels = ours
+        .dimensions
+        .iter()
+        .zip(&theirs.dimensions)
+        .all(|(a, b)| a.labels().zip(b.labels()).is_none_or(|(a, b)| a == b));
+    if ours.shape() != theirs.shape() || !same_labels {
+        let problem = format!(
+            "is {} in the model, but the draws have another shape or other labels; use this model's own draws",
+            shape_of(ours)
+        );
+        return Err(ModelError::invalid(&ours.name, problem));
+    }
+    Ok(draws.flat())
+}
+
+/// The elements in one draw, counting through the chains.
+pub(crate) fn nth_draw<'t>(draws: &ArrayView3<'t, f64>, draw: usize) -> &'t [f64] {
+    let size = draws.dim().2;
+    &draws.to_slice().expect("a trace is stored in row-major order")[draw * size..][..size]
+}

@@ -1,0 +1,186 @@
+//! A model as plain data: its graph, and what each node means.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use flujo_autodiff::{NodeId, Recording, Shape};
+use flujo_core::{Dimension, Variable};
+
+use crate::simulator::Simulator;
+
+#[derive(Debug)]
+pub(crate) struct Structure {
+    pub recording: Recording,
+    pub inputs: Vec<Input>,
+    /// In the order stated, so that each prior depends only on earlier ones.
+    pub parameters: Vec<Parameter>,
+    pub observations: Vec<Observation>,
+    pub potentials: Vec<Potential>,
+    pub derived: Vec<Derived>,
+    /// In the order in which they are drawn back.
+    pub summed_out: Vec<SummedOut>,
+    /// The log density of a position.
+    pub log_density: NodeId,
+    /// Its prior, likelihood and Jacobian.
+    pub parts: [NodeId; 3],
+    /// What the user asked to freeze.
+    pub frozen: Vec<NodeId>,
+    /// The user's closure recorded the nodes before this one.
+    pub end_of_closure: NodeId,
+}
+
+/// A named column that new data can replace.
+#[derive(Debug)]
+pub(crate) struct Input {
+    pub name: String,
+    pub node: NodeId,
+    pub shape: Shape,
+    pub kind: InputKind,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum InputKind {
+    Numbers,
+    /// Numbers that an observation checks.
+    Outcome,
+    /// Positions among these levels.
+    Factor(Dimension),
+}
+
+/// A variable's distribution, and its term in the log density.
+#[derive(Debug)]
+pub(crate) struct Term {
+    pub family: &'static str,
+    pub description: String,
+    pub inputs: Vec<NodeId>,
+    pub like: NodeId,
+    pub event_axes: usize,
+    pub requirements: Vec<Condition>,
+    pub bounds: [NodeId; 2],
+    pub is_whole: bool,
+    pub simulator: Arc<dyn Simulator>,
+    /// What the density is evaluated at.
+    pub value: NodeId,
+    /// One element for each independent value.
+    pub log_density: NodeId,
+}
+
+#[derive(Debug)]
+pub(crate) struct Condition {
+    pub parameter: &'static str,
+    pub value: NodeId,
+    pub holds: NodeId,
+    pub expected: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Order {
+    Free,
+    /// Sorted draws from one distribution.
+    Sorted,
+    /// Increasing, with no way to draw it forward.
+    Constrained,
+}
+
+#[derive(Debug)]
+pub(crate) struct Parameter {
+    pub variable: Variable,
+    pub shape: Shape,
+    pub term: Term,
+    pub is_proper: bool,
+    pub order: Order,
+    /// For the gaps in a column: which elements of the term's value they are.
+    pub gaps: Option<Vec<usize>>,
+    pub coordinates: NodeId,
+    pub coordinate_count: usize,
+    pub value: NodeId,
+    pub bounds: [NodeId; 2],
+    /// What a value must be besides within its bounds.
+    pub condition: &'static str,
+    /// A variable that stands for a value, and that value's coordinates.
+    pub inverse: (NodeId, NodeId),
+}
+
+#[derive(Debug)]
+pub(crate) struct Observation {
+    pub name: String,
+    pub shape: Shape,
+    pub term: Term,
+    /// The data as given, with NaN where they are missing.
+    pub data: NodeId,
+    pub weights: Option<NodeId>,
+    pub allows_missing: bool,
+    /// 1 for each element of the log density whose data are all there.
+    pub is_present: NodeId,
+    /// Whether it only serves to fill the gaps in a predictor.
+    pub is_predictor: bool,
+    /// The term's log density, with any discrete parameter of its own rows summed out.
+    pub pointwise: NodeId,
+    /// The parameters that have one element for each of its rows.
+    pub row_parameters: Vec<usize>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Potential {
+    pub name: String,
+    pub node: NodeId,
+    pub formula: String,
+}
+
+#[derive(Debug)]
+pub(crate) struct Derived {
+    pub variable: Variable,
+    pub node: NodeId,
+    pub formula: String,
+    /// How many parameters were stated before it.
+    pub after: usize,
+}
+
+/// A discrete parameter that is no part of a position.
+#[derive(Debug)]
+pub(crate) struct SummedOut {
+    pub parameter: usize,
+    /// The values that it can take: each for one element if `by_rows`, and else for all at once.
+    pub options: Vec<Vec<f64>>,
+    pub by_rows: bool,
+    /// The log weight of each option, option by option, given the parameters drawn back before it.
+    pub log_weights: NodeId,
+}
+
+impl Structure {
+    pub fn is_summed_out(&self, parameter: usize) -> bool {
+        self.summed_out.iter().any(|summed| summed.parameter == parameter)
+    }
+
+    /// The parameters that a sampler moves.
+    pub fn sampled(&self) -> impl Iterator<Item = &Parameter> {
+        let indexed = self.parameters.iter().enumerate();
+        indexed.filter(|(index, _)| !self.is_summed_out(*index)).map(|(_, parameter)| parameter)
+    }
+
+    /// The nodes of a position, followed by those of the first `count` parameters drawn back.
+    pub fn position(&self, count: usize) -> Vec<NodeId> {
+        let drawn =
+            self.summed_out[..count].iter().map(|summed| &self.parameters[summed.parameter]);
+        self.sampled().chain(drawn).map(|parameter| parameter.coordinates).collect()
+    }
+
+    /// The parameters that the nodes are computed from directly, in order.
+    pub fn parameters_of(&self, nodes: &[NodeId]) -> Vec<usize> {
+        let indices: HashMap<_, _> =
+            self.parameters.iter().map(|parameter| parameter.value).zip(0..).collect();
+        let sources = self.recording.sources(nodes, |node| indices.contains_key(&node));
+        sources.iter().map(|node| indices[node]).collect()
+    }
+
+    /// Those parameters, and all that their priors depend on.
+    pub fn ancestors(&self, nodes: &[NodeId]) -> HashSet<usize> {
+        let mut found: HashSet<_> = self.parameters_of(nodes).into_iter().collect();
+        for (index, parameter) in self.parameters.iter().enumerate().rev() {
+            if found.contains(&index) && !parameter.term.inputs.is_empty() {
+                found.extend(self.parameters_of(&parameter.term.inputs));
+            }
+        }
+        found
+    }
+}

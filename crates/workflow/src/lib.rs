@@ -1,0 +1,6 @@
+#![doc = include_str!("../README.md")]
+
+mod fit;
+mod progress;
+
+pub use fit::{Fit, FitModel};

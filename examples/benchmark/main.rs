@@ -1,0 +1,83 @@
+//! Fits one model of the peer benchmark with default settings, and prints times and draws as JSON.
+//!
+//! Usage: `benchmark MODEL CASE.json [--chains C] [--seed S]`
+
+mod case;
+mod models;
+
+use std::error::Error;
+use std::io::{BufWriter, Write};
+use std::process::ExitCode;
+use std::time::Instant;
+
+use flujo::core::{Draws, Role};
+use flujo::prelude::*;
+use serde_json::{Map, Value, json};
+
+use case::Case;
+
+const USAGE: &str = "usage: benchmark MODEL CASE.json [--chains C] [--seed S]";
+
+fn main() -> ExitCode {
+    run().map_or_else(
+        |error| {
+            eprintln!("{error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn run() -> Result<(), Box<dyn Error>> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let [name, path, options @ ..] = &arguments[..] else { return Err(USAGE.into()) };
+    let case = Case::read(path)?;
+    let mut nuts = Nuts::default().target_accept(case.number("target_accept")?);
+    for option in options.chunks(2) {
+        nuts = match option {
+            [flag, value] if flag == "--chains" => nuts.chains(value.parse()?),
+            [flag, value] if flag == "--seed" => nuts.seed(value.parse()?),
+            _ => return Err(USAGE.into()),
+        };
+    }
+
+    let start = Instant::now();
+    let model = models::build(name, &case)?;
+    let built = Instant::now();
+    let fit = model.fit(nuts)?;
+    let sampled = Instant::now();
+
+    let trace = fit.trace();
+    let free = trace.variables().iter().filter(|draws| draws.variable().role == Role::Parameter);
+    let report = json!({
+        "version": env!("CARGO_PKG_VERSION"),
+        "build_s": (built - start).as_secs_f64(),
+        "sample_s": (sampled - built).as_secs_f64(),
+        "gradients": trace.run.gradients,
+        "divergences": trace.divergences(),
+        "warmup": trace.run.warmup,
+    });
+    let Value::Object(mut report) = report else { unreachable!() };
+    let draws: Map<_, _> =
+        free.map(|draws| (draws.variable().name.clone(), nested(draws))).collect();
+    report.insert("draws".to_owned(), draws.into());
+    let mut output = BufWriter::new(std::io::stdout().lock());
+    serde_json::to_writer(&mut output, &report)?;
+    Ok(writeln!(output).and_then(|()| output.flush())?)
+}
+
+/// Lists of chain × draw, or of chain × draw × element.
+fn nested(draws: &Draws) -> Value {
+    let is_scalar = draws.variable().dimensions.is_empty();
+    let chain = |chain: flujo::ndarray::ArrayView2<f64>| -> Value {
+        chain
+            .outer_iter()
+            .map(
+                |draw| {
+                    if is_scalar { Value::from(draw[0]) } else { draw.iter().copied().collect() }
+                },
+            )
+            .collect()
+    };
+    draws.flat().outer_iter().map(chain).collect()
+}

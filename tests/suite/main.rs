@@ -1,0 +1,1 @@
+//! Tests across crates, through the umbrella crate, as a user would write them.
