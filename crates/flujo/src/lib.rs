@@ -26,6 +26,7 @@ pub use flujo_autodiff as autodiff;
 pub use flujo_core as core;
 pub use flujo_diagnostics as diagnostics;
 pub use flujo_distributions as distributions;
+pub use flujo_gaussian_processes as gaussian_processes;
 pub use flujo_linalg as linalg;
 pub use flujo_math as math;
 pub use flujo_model as model;
@@ -38,6 +39,10 @@ pub mod prelude {
     pub use flujo_core::{Data, Dimension, Sampler, Trace};
     pub use flujo_diagnostics::Summary;
     pub use flujo_distributions::*;
+    pub use flujo_gaussian_processes::{
+        Constant, Cosine, ExpQuad, Kernel, Linear, Matern12, Matern32, Matern52, Mean, Periodic,
+        Polynomial, RationalQuadratic, WhiteNoise,
+    };
     pub use flujo_model::{Builder, Expr, Factor, Model};
     pub use flujo_samplers::Nuts;
     pub use flujo_workflow::{Fit, FitModel};
