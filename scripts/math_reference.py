@@ -255,6 +255,7 @@ def cases() -> Iterator[tuple[str, Formula, Sequence[Point]]]:
         ln_beta,
         [(a, b) for a, b in product([*SHAPES, 1e300], repeat=2) if a <= b],
     )
+    yield "NormalCdf", mp.ncdf, [(x,) for (x,) in signed if abs(x) < 30]
     yield "LnNormalCdf", ln_ncdf, normal
     yield "LnNormalCdfScaled", lambda x: ln_ncdf(x) + x * x / 2, normal
     bessel = singles(spread, huge[:-1], [19.99, 20, -3, -50])

@@ -67,6 +67,7 @@ impl Function {
                 x[0].equals(x[1]).select(zero, x[index] - x[1 - index]).sigmoid()
             }
             (Self::Ln1pMinus, _) => -(x[0] / (x[0] + 1.0)),
+            (Self::NormalCdf, _) => normal_hazard(x[0].square() * 0.5),
             (Self::LnNormalCdf, _) => normal_hazard(x[0].ln_normal_cdf_scaled()),
             (Self::LnNormalCdfScaled, _) => {
                 // Far to the left the sum cancels, and the asymptotic series takes over.

@@ -138,6 +138,7 @@ functions! {
     outlined LnBeta(a, b) = gamma::ln_beta(a, b);
     outlined DigammaChange(a, k) = gamma::digamma_change(a, k);
 
+    outlined NormalCdf(x) = normal::cdf(x);
     outlined LnNormalCdf(x) = normal::ln_cdf(x);
     outlined LnNormalCdfScaled(x) = normal::ln_cdf_scaled(x);
     looped LnBesselI0Scaled(x) = bessel::ln_i0_scaled(x);
@@ -226,7 +227,7 @@ impl Function {
             Self::Exp | Self::Softplus => (f64::MIN_POSITIVE, f64::INFINITY),
             Self::ExpM1 => (-1.0, f64::INFINITY),
             Self::Sin | Self::Cos | Self::Tanh => (-1.0, 1.0),
-            Self::Sigmoid => (f64::MIN_POSITIVE, 1.0),
+            Self::Sigmoid | Self::NormalCdf => (f64::MIN_POSITIVE, 1.0),
             Self::Ln1mExp
             | Self::Ln1pMinus
             | Self::LnNormalCdf

@@ -109,6 +109,8 @@ pub trait Real:
         ln_1p_minus() => Ln1pMinus;
         /// ln Φ(x), where Φ is the standard normal distribution function.
         ln_normal_cdf() => LnNormalCdf;
+        /// Φ(x) itself, whose relative error in the left tail is about x² units in the last place.
+        normal_cdf() => NormalCdf;
         /// ln Φ(x) + x²/2, which stays small far to the left.
         ln_normal_cdf_scaled() => LnNormalCdfScaled;
         /// ln Γ(x) − ((x − ½) ln x − x + ½ ln 2π) for x ≥ 0, which falls as 1/(12x).

@@ -39,6 +39,11 @@ fn ln_near_tail<P: Point>(x: P, a: P) -> (P, bool) {
     // ln(xᵃ e⁻ˣ / Γ(a)).
     let leading = deviance(a, excess, x, P::from(1.0)) + a.ln() * 0.5
         - (a.stirling_remainder() + HALF_LN_TAU);
+    if (1.0..50.0).contains(&shape) && excess.value() < 1.0 + shape.sqrt() {
+        // Kummer's series takes more terms than a fraction, but none waits for a division.
+        let sum = series(a, |n| x / (a + (n - 1.0)));
+        return (leading + (sum + a.recip()).ln(), true);
+    }
     let rest = if is_central(shape, excess.value(), shape) {
         // The density at x (1 + s), relative to that at x.
         let side = if is_lower { -1.0 } else { 1.0 };
