@@ -1,6 +1,7 @@
 //! Probability distributions that are right in the tails.
 
 mod array;
+pub mod conformance;
 mod continuous;
 mod cumulative;
 mod discrete;
@@ -9,6 +10,7 @@ mod family;
 mod legendre;
 mod list;
 mod macros;
+pub mod multivariate;
 mod peak;
 mod requirement;
 mod search;
@@ -23,6 +25,11 @@ pub use cumulative::{Cumulative, Tail, Tails};
 pub use discrete::*;
 pub use family::{Density, Family, IntoFamily, Parameters, Support};
 pub use flujo_math::Real;
+pub use multivariate::{
+    AR, DMatrix, DVector, Dirichlet, DirichletMultinomial, GaussianRandomWalk, Joint, LKJ,
+    LKJCholesky, Multinomial, Multivariate, MvNormal, MvStudentT, ZeroSumNormal,
+    assert_joint_conforms,
+};
 pub use requirement::{ParameterError, Requirement};
 pub use unavailable::Unavailable;
 pub use univariate::Univariate;

@@ -122,6 +122,28 @@ pub enum ParameterError {
         value: f64,
         expected: &'static str,
     },
+    /// One entry of a matrix breaks its [`Requirement`].
+    #[error("{family}'s `{parameter}[{row}, {column}]` is {value}, but it must be {expected}")]
+    BadEntry {
+        family: &'static str,
+        parameter: &'static str,
+        row: usize,
+        column: usize,
+        value: f64,
+        expected: &'static str,
+    },
+    /// A matrix is wrong as a whole.
+    #[error("{family}'s `{parameter}` must be {expected}")]
+    BadMatrix { family: &'static str, parameter: &'static str, expected: &'static str },
+    /// A number of elements or of rows is out of range.
+    #[error("{family}'s `{parameter}` is {size}, but it must be from {least} to {most}")]
+    BadSize {
+        family: &'static str,
+        parameter: &'static str,
+        size: usize,
+        least: usize,
+        most: usize,
+    },
     /// A list has too few elements, or not as many as another.
     #[error("{family}'s `{parameter}` has {length} elements, but it must have {expected}")]
     BadLength { family: &'static str, parameter: &'static str, length: usize, expected: String },

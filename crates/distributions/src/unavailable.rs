@@ -13,6 +13,12 @@ pub enum Unavailable {
     /// The quantity may exist, but the family does not say how to find it.
     #[error("{family} does not provide its {quantity}: implement `Univariate::{method}` for it")]
     NotProvided { family: &'static str, quantity: &'static str, method: &'static str },
+    /// The same, for a multivariate family.
+    #[error("{family} does not provide its {method}: implement `Multivariate::{method}` for it")]
+    NotGiven { family: &'static str, method: &'static str },
+    /// A covariance matrix would not fit in memory.
+    #[error("the covariance of this {family} would have {size} rows, and the limit is {limit}")]
+    TooLarge { family: &'static str, size: usize, limit: usize },
     /// A sum or an integral did not settle.
     #[error("the {quantity} of this {family} did not converge, and may be infinite")]
     NotConverged { family: &'static str, quantity: &'static str },

@@ -1,10 +1,14 @@
 //! Expressions as the vectors and matrices of multivariate formulas.
 
+use std::fmt;
+
 use flujo_math::{Algebra, IntoMatrix, IntoVector, Real, nalgebra::DMatrix};
 use ndarray::{ArcArray1, ArcArray2};
 
 use super::{Array, Expr, Graph};
 use crate::Shape;
+
+const MOST_LISTED: usize = 9;
 
 /// A vector or a matrix in a formula over [`Algebra`].
 ///
@@ -48,6 +52,22 @@ impl<'g> Operand<'g> {
 impl<'g> From<Expr<'g>> for Operand<'g> {
     fn from(expr: Expr<'g>) -> Self {
         Self(Kind::Expr(expr))
+    }
+}
+
+/// A few plain numbers are listed, and many are given by their shape.
+impl fmt::Display for Operand<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Kind::Plain(array) = &self.0 else { return self.expr().fmt(f) };
+        let list = |items: Vec<String>| format!("[{}]", items.join(", "));
+        let rows = array.rows().into_iter();
+        let mut rows =
+            rows.map(|row| list(row.iter().map(|x| Expr::from(x).to_string()).collect()));
+        match Shape::from_axes(array.shape()) {
+            Some(shape) if shape.size() > MOST_LISTED => shape.fmt(f),
+            Some(Shape::Matrix(..)) => f.write_str(&list(rows.collect())),
+            _ => f.write_str(&rows.next().unwrap_or_default()),
+        }
     }
 }
 
