@@ -21,7 +21,7 @@ impl Scratch {
         scratch
     }
 
-    fn stack(&mut self, size: usize) -> &mut MemStack {
+    pub(crate) fn stack(&mut self, size: usize) -> &mut MemStack {
         let needed = cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default());
         let bytes = needed.unaligned_bytes_required().max(self.0.len());
         self.0.resize(bytes, MaybeUninit::uninit());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use flujo_autodiff::{Expr, Graph, Real, Shape};
+use flujo_autodiff::{Expr, Graph, Operand, Real, Shape};
 use flujo_core::Role;
 
 use crate::builder::{Draft, ObservationDraft, ParameterDraft};
@@ -80,6 +80,7 @@ pub(crate) fn assemble<'g>(graph: &'g Graph, draft: Draft<'g>) -> Result<Structu
         frozen: draft.frozen.iter().map(|&expr| graph.id(expr)).collect(),
         end_of_closure,
         inputs: draft.inputs,
+        components: draft.components,
         recording: graph.finish()?,
     })
 }
@@ -87,27 +88,41 @@ pub(crate) fn assemble<'g>(graph: &'g Graph, draft: Draft<'g>) -> Result<Structu
 fn prior<'g>(
     graph: &'g Graph,
     parameter: &ParameterDraft<'g>,
-    log_density: impl Fn(&Law<'g>, Expr<'g>) -> Expr<'g>,
+    log_density: impl Fn(&Law<'g>, Operand<'g>) -> Expr<'g>,
 ) -> Expr<'g> {
     match (&parameter.gaps, parameter.order) {
         (Some((filled, rows)), _) => {
             let rows: Vec<_> = rows.iter().map(|&row| row as f64).collect();
-            log_density(&parameter.law, *filled).take(graph.constant(rows))
+            log_density(&parameter.law, (*filled).into()).take(graph.constant(rows))
         }
         // Any of the n! orders of n draws sorts to the same vector.
         (None, Order::Sorted) => {
             let count = parameter.value.count();
-            log_density(&parameter.law, parameter.value) + (count + 1.0).ln_gamma() / count
+            log_density(&parameter.law, parameter.value.into()) + (count + 1.0).ln_gamma() / count
         }
-        (None, _) => log_density(&parameter.law, parameter.value),
+        (None, _) => {
+            let factored = parameter.factor.map(|lower| Operand::factored(parameter.value, lower));
+            log_density(&parameter.law, factored.unwrap_or(parameter.value.into()))
+        }
     }
 }
 
 fn likelihood<'g>(
     observation: &ObservationDraft<'g>,
-    log_density: impl Fn(&Law<'g>, Expr<'g>) -> Expr<'g>,
+    log_density: impl Fn(&Law<'g>, Operand<'g>) -> Expr<'g>,
 ) -> Result<Expr<'g>, ModelError> {
-    let mut term = log_density(&observation.law, observation.filled.unwrap_or(observation.data));
+    let mut value = observation.filled.unwrap_or(observation.data);
+    if observation.allows_missing && observation.law.event_axes > 0 {
+        // A matrix product would carry the NaN of a row that is left out into the gradient.
+        value = value.equals(value).select(value, 0.0);
+    }
+    if let Some([joint, _]) = observation.joint {
+        let problem = "has rows that are not independent, so they cannot be weighted";
+        return observation
+            .weights
+            .map_or(Ok(joint), |_| Err(ModelError::invalid(&observation.name, problem)));
+    }
+    let mut term = log_density(&observation.law, value.into());
     if let Some(weights) = observation.weights {
         if ![Shape::Scalar, term.shape()].contains(&weights.shape()) {
             let (variable, source_of_shape) =
@@ -154,7 +169,7 @@ impl<'g> ObservationDraft<'g> {
             allows_missing: self.allows_missing,
             is_present: graph.id(self.is_present()),
             is_predictor: self.filled.is_some(),
-            pointwise: graph.id(pointwise),
+            pointwise: graph.id(self.joint.map_or(pointwise, |joint| joint[1])),
             row_parameters: (0..parameters.len())
                 .filter(|&index| follows(parameters[index].value))
                 .collect(),
@@ -198,6 +213,7 @@ impl<'g> Law<'g> {
             inputs: self.inputs.iter().map(|&input| graph.id(input)).collect(),
             like: graph.id(self.like),
             event_axes: self.event_axes,
+            event: self.event.clone(),
             requirements: conditions.collect(),
             bounds: [graph.id(lower), graph.id(upper)],
             is_whole: matches!(self.domain, Domain::Whole { .. }),

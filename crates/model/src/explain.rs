@@ -25,6 +25,10 @@ pub(crate) fn explain(structure: &Structure, position: &[f64]) -> Option<String>
     let count = if structure.summed_out.is_empty() { 1 } else { probes.len() };
     let mut fails = |node| probes[..count].iter_mut().all(|probe| probe.failure(node).is_some());
 
+    let mut explanations = structure.components.explanations.iter();
+    if let Some((node, explanation)) = explanations.find(|entry| fails(entry.0)) {
+        return Some(format!("{explanation}{}", probes[0].given(&[*node])?));
+    }
     let priors =
         structure.parameters.iter().map(|parameter| (&parameter.variable.name, &parameter.term));
     let mut terms =

@@ -38,8 +38,10 @@ impl Model {
         let graph = Graph::new();
         let builder = Builder::new(&graph);
         statements(&builder);
-        let structure = assemble::assemble(&graph, builder.finish()?)?;
+        Self::compile(assemble::assemble(&graph, builder.finish()?)?)
+    }
 
+    pub(crate) fn compile(structure: Structure) -> Result<Self, ModelError> {
         let compiler = &mut structure.recording.compiler();
         check::model(&structure, compiler)?;
         let (layout, nodes) = lay_out(&structure, compiler)?;

@@ -4,10 +4,11 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use flujo_autodiff::{Compiler, MAX_SIZE, NodeId, Shape};
-use flujo_core::{Data, Trace};
+use flujo_core::{Data, Purpose, Seed, Trace};
 use ndarray::{Array3, ArrayView3};
 use rayon::prelude::*;
 
+use crate::component::{Goal, fill_with_normals};
 use crate::error::element_name;
 use crate::rebind::{Rebound, shape_of};
 use crate::structure::Parameter;
@@ -22,6 +23,8 @@ pub struct LogLikelihood<'m> {
     state: Vec<NodeId>,
     /// Each parameter's draws, or its size if the likelihood does not need them.
     parameters: Vec<Result<ArrayView3<'m, f64>, usize>>,
+    /// For the fresh draws of prediction forms, which follow the parameters in the state.
+    seed: Seed,
     chains: usize,
     draws: usize,
     parts: Vec<Part<'m>>,
@@ -49,6 +52,7 @@ impl Model {
     ) -> Result<LogLikelihood<'m>, ModelError> {
         let structure = &self.0.structure;
         let mut rebound = Rebound::new(structure, data, false)?;
+        rebound.forecast(Goal::Likelihood, true)?;
         let mut parts = Vec::new();
         for observation in
             structure.observations.iter().filter(|observation| !observation.is_predictor)
@@ -77,6 +81,7 @@ impl Model {
         Ok(LogLikelihood {
             parameters: parameters.collect::<Result<_, ModelError>>()?,
             state: rebound.state(),
+            seed: posterior.run.seed.unwrap_or(Seed(0)),
             compiler: Mutex::new(rebound.compiler),
             chains: posterior.chains(),
             draws: posterior.draws(),
@@ -153,6 +158,9 @@ impl LogLikelihood<'_> {
             let (slot, rest) = state.split_at_mut(values.map_or_else(|size| *size, <[f64]>::len));
             values.into_iter().for_each(|values| slot.copy_from_slice(values));
             state = rest;
+        }
+        if !state.is_empty() {
+            fill_with_normals(state, &mut self.seed.stream(Purpose::Simulation, draw as u64));
         }
     }
 }

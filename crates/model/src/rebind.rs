@@ -19,6 +19,8 @@ pub(crate) struct Rebound<'s> {
     pub parameters: Vec<Variable>,
     /// The parameters that belong to rows, and so are drawn afresh for new ones.
     pub renewed: HashSet<usize>,
+    /// The standard normal draws that prediction forms need, with their sizes.
+    pub fresh: Vec<(NodeId, usize)>,
 }
 
 impl<'s> Rebound<'s> {
@@ -54,6 +56,7 @@ impl<'s> Rebound<'s> {
                 .map(|parameter| grown.variable(&parameter.variable))
                 .collect(),
             renewed: HashSet::new(),
+            fresh: Vec::new(),
         };
         for (input, column) in given {
             let kind = match &input.kind {
@@ -132,9 +135,14 @@ impl<'s> Rebound<'s> {
         }
     }
 
-    /// The nodes of the parameters' values, which are a program's inputs.
+    /// The nodes of the parameters' values and of the fresh draws, which are a program's inputs.
     pub fn state(&self) -> Vec<NodeId> {
-        self.structure.parameters.iter().map(|parameter| parameter.value).collect()
+        let values = self.structure.parameters.iter().map(|parameter| parameter.value);
+        values.chain(self.fresh.iter().map(|fresh| fresh.0)).collect()
+    }
+
+    pub fn fresh_count(&self) -> usize {
+        self.fresh.iter().map(|fresh| fresh.1).sum()
     }
 
     pub fn has_new_data(&self) -> bool {
@@ -144,9 +152,8 @@ impl<'s> Rebound<'s> {
     /// The columns that the nodes are computed from.
     fn sources(&self, nodes: &[NodeId]) -> Vec<&'s Input> {
         let inputs = self.structure.inputs.iter().map(|input| input.node);
-        let ends: HashSet<_> =
-            inputs.chain(self.state()).chain(self.frozen.iter().copied()).collect();
-        let sources = self.structure.recording.sources(nodes, |node| ends.contains(&node));
+        let ends: HashSet<_> = inputs.chain(self.frozen.iter().copied()).collect();
+        let sources = self.structure.components.sources(self.structure, nodes, &ends);
         self.structure.inputs.iter().filter(|input| sources.contains(&input.node)).collect()
     }
 

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use flujo_autodiff::{NodeId, Recording, Shape};
 use flujo_core::{Dimension, Variable};
 
+use crate::component::Components;
 use crate::simulator::Simulator;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Structure {
     pub recording: Recording,
     pub inputs: Vec<Input>,
@@ -27,10 +28,11 @@ pub(crate) struct Structure {
     pub frozen: Vec<NodeId>,
     /// The user's closure recorded the nodes before this one.
     pub end_of_closure: NodeId,
+    pub components: Components,
 }
 
 /// A named column that new data can replace.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Input {
     pub name: String,
     pub node: NodeId,
@@ -48,13 +50,14 @@ pub(crate) enum InputKind {
 }
 
 /// A variable's distribution, and its term in the log density.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Term {
     pub family: &'static str,
     pub description: String,
     pub inputs: Vec<NodeId>,
     pub like: NodeId,
     pub event_axes: usize,
+    pub event: Option<crate::multivariate::Event>,
     pub requirements: Vec<Condition>,
     pub bounds: [NodeId; 2],
     pub is_whole: bool,
@@ -65,7 +68,7 @@ pub(crate) struct Term {
     pub log_density: NodeId,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Condition {
     pub parameter: &'static str,
     pub value: NodeId,
@@ -82,7 +85,7 @@ pub(crate) enum Order {
     Constrained,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Parameter {
     pub variable: Variable,
     pub shape: Shape,
@@ -101,7 +104,7 @@ pub(crate) struct Parameter {
     pub inverse: (NodeId, NodeId),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Observation {
     pub name: String,
     pub shape: Shape,
@@ -120,14 +123,14 @@ pub(crate) struct Observation {
     pub row_parameters: Vec<usize>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Potential {
     pub name: String,
     pub node: NodeId,
     pub formula: String,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Derived {
     pub variable: Variable,
     pub node: NodeId,
@@ -137,7 +140,7 @@ pub(crate) struct Derived {
 }
 
 /// A discrete parameter that is no part of a position.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct SummedOut {
     pub parameter: usize,
     /// The values that it can take: each for one element if `by_rows`, and else for all at once.

@@ -8,7 +8,8 @@ use crate::progress::Bar;
 
 /// Gives a [`Model`] its `fit` method.
 pub trait FitModel {
-    /// Draws from the posterior with this sampler.
+    /// Draws from the posterior with this sampler. An approximation that the draws show to be too
+    /// coarse is made finer and the model is fitted again, so [`Fit::model`] may differ from this one.
     ///
     /// # Errors
     ///
@@ -22,8 +23,28 @@ impl FitModel for Model {
     }
 }
 
+/// An approximation is made finer at most this many times.
+const MOST_REFITS: usize = 6;
+
 /// Not generic, so that it is not compiled again with each edit of a user's model.
 fn fit(model: &Model, sampler: &dyn Sampler) -> Result<Fit, SampleError> {
+    let (mut fit, mut refits) = (fit_once(model, sampler)?, 0);
+    let mut reviewed = model.review(&fit.trace);
+    while let Some(finer) = reviewed.finer.take().filter(|_| refits < MOST_REFITS) {
+        let spent = fit.trace.run.gradients;
+        (fit, refits) = (fit_once(&finer, sampler)?, refits + 1);
+        fit.trace.run.gradients += spent;
+        reviewed = finer.review(&fit.trace);
+    }
+    if refits > 0 {
+        reviewed.notes.push(format!("fitted {} times, each finer than the last", refits + 1));
+    }
+    fit.trace.run.method.extend(reviewed.notes.iter().map(|note| format!("; {note}")));
+    fit.trace.run.warnings.extend(reviewed.warnings);
+    Ok(fit)
+}
+
+fn fit_once(model: &Model, sampler: &dyn Sampler) -> Result<Fit, SampleError> {
     let mut trace = match Bar::on_terminal() {
         Some(bar) => sampler.sample_with_progress(model, &bar),
         None => sampler.sample_with_progress(model, &Silent),

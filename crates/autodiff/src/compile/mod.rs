@@ -1,6 +1,7 @@
 //! Compiling a recording for particular inputs.
 
 mod lower;
+mod revise;
 
 use std::sync::Arc;
 
@@ -151,6 +152,7 @@ impl Compiler<'_> {
     pub fn gradient(&mut self, output: NodeId, inputs: &[NodeId]) -> Result<Program, GraphError> {
         let rows = self.lower(output)?;
         let value = self.ir.sum(rows, self.settled_shape(output).size());
+        let value = self.ir.collect_terms(value);
         let inputs = self.variables(inputs)?;
         let one = self.ir.number(1.0);
         let gradients = self.ir.pull_back(value, one, &inputs);

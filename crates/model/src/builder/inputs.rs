@@ -107,6 +107,7 @@ impl<'g> Builder<'g> {
                 weights: None,
                 allows_missing: true,
                 filled: Some(filled),
+                joint: None,
             };
             draft.observations.push(observation);
             Ok(filled)

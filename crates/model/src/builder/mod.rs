@@ -13,6 +13,7 @@ pub use axes::{Axes, Factor};
 pub use variables::{Observed, Outcome};
 
 use crate::ModelError;
+use crate::component::Components;
 use crate::law::Law;
 use crate::structure::{Input, InputKind, Order};
 
@@ -22,13 +23,14 @@ use crate::structure::{Input, InputKind, Order};
 /// returns it.
 pub struct Builder<'g> {
     graph: &'g Graph,
-    draft: RefCell<Draft<'g>>,
+    pub(crate) draft: RefCell<Draft<'g>>,
 }
 
 /// The statements so far.
 #[derive(Default)]
 pub(crate) struct Draft<'g> {
     pub error: Option<ModelError>,
+    pub components: Components,
     pub inputs: Vec<Input>,
     pub parameters: Vec<ParameterDraft<'g>>,
     pub observations: Vec<ObservationDraft<'g>>,
@@ -48,6 +50,8 @@ pub(crate) struct ParameterDraft<'g> {
     pub coordinates: Expr<'g>,
     pub value: Expr<'g>,
     pub log_jacobian: Expr<'g>,
+    /// For a matrix: the Cholesky factor that it was made from.
+    pub factor: Option<Expr<'g>>,
     pub order: Order,
     /// For the gaps in a column: the column with its gaps filled, and their positions in it.
     pub gaps: Option<(Expr<'g>, Vec<usize>)>,
@@ -62,6 +66,8 @@ pub(crate) struct ObservationDraft<'g> {
     pub allows_missing: bool,
     /// For a predictor with a distribution: its values, gaps filled.
     pub filled: Option<Expr<'g>>,
+    /// If the rows are not independent: their joint log density, and each one's given the others.
+    pub joint: Option<[Expr<'g>; 2]>,
 }
 
 impl<'g> Builder<'g> {
@@ -104,20 +110,24 @@ impl<'g> Builder<'g> {
     }
 
     /// Runs a statement, and keeps its error unless an earlier one may have caused it.
-    fn attempt(&self, statement: impl FnOnce() -> Result<Expr<'g>, ModelError>) -> Expr<'g> {
+    pub(crate) fn attempt(
+        &self,
+        statement: impl FnOnce() -> Result<Expr<'g>, ModelError>,
+    ) -> Expr<'g> {
         statement().unwrap_or_else(|error| {
             self.fail(error);
             f64::NAN.into()
         })
     }
 
-    fn fail(&self, error: ModelError) {
+    /// Fails the build with this error, unless there is an earlier one.
+    pub fn fail(&self, error: ModelError) {
         let error = self.graph.error().map_or(error, Into::into);
         self.draft.borrow_mut().error.get_or_insert(error);
     }
 
     /// Reserves the name of a variable or a term.
-    fn claim(&self, name: &str) -> Result<(), ModelError> {
+    pub(crate) fn claim(&self, name: &str) -> Result<(), ModelError> {
         if name.is_empty() || name.contains(['[', ']']) {
             return Err(ModelError::invalid(
                 name,

@@ -4,9 +4,11 @@ use std::rc::Rc;
 
 use flujo_autodiff::{Expr, Shape};
 use flujo_core::{Column, Dimension, Role, Variable};
+use flujo_distributions::multivariate::Space;
 
 use super::{Axes, Builder, ObservationDraft, ParameterDraft};
-use crate::law::{Law, fits};
+use crate::law::Law;
+use crate::shapes::Source;
 use crate::structure::{InputKind, Order};
 use crate::transform::Domain;
 use crate::{Distribution, ModelError};
@@ -48,6 +50,13 @@ impl<'g> Observed<'_, 'g> {
     /// Treats each NaN as unknown: its row is left out of the likelihood, and is still predicted.
     pub fn allow_missing(self) -> Self {
         self.update(|observation| observation.allows_missing = true)
+    }
+
+    /// For rows that are not independent: gives their joint log density, and that of each row given
+    /// the others. Both leave out any missing rows. The distribution then serves only for checks and
+    /// forward draws, and weights have no meaning.
+    pub fn jointly(self, log_density: Expr<'g>, pointwise: Expr<'g>) {
+        self.update(|observation| observation.joint = Some([log_density, pointwise]));
     }
 
     fn update(self, change: impl FnOnce(&mut ObservationDraft<'g>)) -> Self {
@@ -143,8 +152,7 @@ impl<'g> Builder<'g> {
         let mut index = None;
         self.attempt(|| {
             self.claim(name)?;
-            let data =
-                outcome.expr(self, name)?;
+            let data = outcome.expr(self, name)?;
             let law = Rc::new(self.law(name, likelihood, Some(data.shape()))?);
             let observations = &mut self.draft.borrow_mut().observations;
             index = Some(observations.len());
@@ -156,6 +164,7 @@ impl<'g> Builder<'g> {
                 weights: None,
                 allows_missing: false,
                 filled: None,
+                joint: None,
             });
             Ok(data)
         });
@@ -217,19 +226,13 @@ impl<'g> Builder<'g> {
         shape: Option<Shape>,
     ) -> Result<Law<'g>, ModelError> {
         let variable = name.to_owned();
-        match (distribution.law(self.graph), shape) {
-            (Err(source), _) => Err(ModelError::Distribution { variable, source }),
-            (Ok(law), Some(found)) if !fits(law.like.shape(), law.event_axes, found) => {
-                let source_of_shape = format!("a draw from {}", law.description);
-                Err(ModelError::Shape {
-                    variable,
-                    found,
-                    source_of_shape,
-                    expected: law.like.shape(),
-                })
-            }
-            (Ok(law), _) => Ok(law),
-        }
+        let law = distribution.law(self.graph);
+        let law = law.map_err(|source| ModelError::Distribution { variable, source })?;
+        let shapes: Vec<_> = law.inputs.iter().map(|input| input.shape()).collect();
+        let (like, describe) = (law.like.shape(), |input: usize| law.inputs[input].to_string());
+        let source = Source { description: &law.description, like, event_axes: law.event_axes };
+        source.check(name, shape.unwrap_or(like), &shapes, describe)?;
+        Ok(law)
     }
 
     pub(super) fn declare(
@@ -251,6 +254,11 @@ impl<'g> Builder<'g> {
                 ),
             ));
         }
+        if let Domain::Joint(Space::Counts(..)) = domain {
+            let problem = "is a vector of counts with a fixed total, which can be observed but not \
+                           sampled; give each count a binomial prior on what the earlier ones leave";
+            return Err(ModelError::invalid(name, problem));
+        }
         let shape = domain.coordinates(shape_of(name, &dimensions)?);
         let coordinates = self.graph.variable(name, shape);
         let constrained = domain.constrain(self.graph, coordinates);
@@ -264,6 +272,7 @@ impl<'g> Builder<'g> {
             coordinates,
             value,
             log_jacobian: constrained.log_jacobian,
+            factor: constrained.factor,
             order,
             gaps: None,
         });

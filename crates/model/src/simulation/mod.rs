@@ -1,6 +1,7 @@
 //! Forward draws: from the prior, at fixed values, or from a posterior for old or new rows.
 
 mod plan;
+mod predicted;
 mod run;
 
 use flujo_core::{Data, Seed, Trace};
@@ -40,6 +41,7 @@ pub struct Simulation<'m> {
     allows_new_groups: bool,
     is_expected: bool,
     only_missing: bool,
+    wants_moments: bool,
 }
 
 impl Model {
@@ -56,6 +58,7 @@ impl Model {
             allows_new_groups: false,
             is_expected: false,
             only_missing: false,
+            wants_moments: false,
         }
     }
 }
@@ -97,6 +100,12 @@ impl<'m> Simulation<'m> {
     /// Gives each outcome's expected value in place of a new observation.
     pub fn expected(self) -> Self {
         Self { is_expected: true, ..self }
+    }
+
+    /// Gives, in place of draws, `{name}_mean` and `{name}_variance` for each quantity that has them
+    /// in closed form given the parameters, such as a random function at new inputs.
+    pub fn moments(self) -> Self {
+        Self { wants_moments: true, ..self }
     }
 
     /// Gives only the outcomes that are missing from the data, labelled by row.

@@ -7,8 +7,10 @@ use flujo_autodiff::{NodeId, Program, Shape};
 use flujo_core::{BlockKind, Dimension, Layout, Role, Seed, Variable};
 use ndarray::ArrayView3;
 
-use super::Simulation;
+use super::{Simulation, predicted};
+use crate::component::Goal;
 use crate::rebind::{Rebound, shape_of};
+use crate::shapes::Source;
 use crate::simulator::{self, Request, Simulator};
 use crate::structure::{Observation, Order, Term};
 use crate::{ModelError, check, pointwise};
@@ -20,6 +22,8 @@ pub(super) struct Plan<'m> {
     /// One for each parameter, in order. Together they fill the state.
     pub stages: Vec<Stage<'m>>,
     pub state_length: usize,
+    /// How many standard normal draws end the state.
+    pub fresh_count: usize,
     pub outputs: Vec<(Variable, Output)>,
 }
 
@@ -34,7 +38,8 @@ pub(super) struct Stage<'m> {
 
 pub(super) enum Output {
     Parameter(Range<usize>),
-    Derived(Program),
+    /// With the reason why NaN is an error, if it is one.
+    Derived(Program, Option<String>),
     Outcome(Draw),
 }
 
@@ -55,6 +60,8 @@ impl<'m> Plan<'m> {
     pub fn new(request: &Simulation<'m>) -> Result<Self, ModelError> {
         let mut rebound =
             Rebound::new(&request.model.0.structure, &request.data, request.allows_new_groups)?;
+        let goal = if request.wants_moments { Goal::Moments } else { Goal::Draws };
+        rebound.forecast(goal, request.posterior.is_some())?;
         let (chains, draws) =
             request.posterior.map_or((1, request.draws), |trace| (trace.chains(), trace.draws()));
         let stages = stages(request, &mut rebound)?;
@@ -65,7 +72,8 @@ impl<'m> Plan<'m> {
                 .seed
                 .or(request.posterior.and_then(|trace| trace.run.seed))
                 .unwrap_or_else(Seed::random),
-            state_length: stages.last().map_or(0, |stage| stage.slot.end),
+            state_length: stages.last().map_or(0, |stage| stage.slot.end) + rebound.fresh_count(),
+            fresh_count: rebound.fresh_count(),
             outputs: outputs(request, &mut rebound, &stages)?,
             stages,
         })
@@ -166,22 +174,18 @@ fn draw(
     shape: Shape,
 ) -> Result<Draw, ModelError> {
     let like = rebound.compiler.shape(term.like)?;
-    if !crate::law::fits(like, term.event_axes, shape) {
-        let source_of_shape = format!("a draw from {}", term.description);
-        return Err(ModelError::Shape {
-            variable: name.to_owned(),
-            found: shape,
-            source_of_shape,
-            expected: like,
-        });
-    }
+    let shapes = term.inputs.iter().map(|&input| rebound.compiler.shape(input));
+    let shapes: Vec<_> = shapes.collect::<Result<_, _>>()?;
+    let source = Source { description: &term.description, like, event_axes: term.event_axes };
+    source.check(name, shape, &shapes, |input| {
+        rebound.structure.recording.formula(term.inputs[input])
+    })?;
     check::requirements(name, term, None, &mut rebound.compiler)?;
-    let shapes: Result<Vec<_>, _> =
-        term.inputs.iter().map(|&input| rebound.compiler.shape(input)).collect();
+
     Ok(Draw {
         name: name.to_owned(),
         program: rebound.compiler.program(&rebound.state(), &term.inputs)?,
-        places: simulator::places(shapes?),
+        places: simulator::places(shapes),
         simulator: Arc::clone(&term.simulator),
         request: Request::Draw,
         shape,
@@ -196,6 +200,9 @@ fn outputs(
     stages: &[Stage<'_>],
 ) -> Result<Vec<(Variable, Output)>, ModelError> {
     let structure = rebound.structure;
+    if request.wants_moments {
+        return predicted::outputs(rebound, true);
+    }
     let mut outputs = Vec::new();
     // With a posterior, what is the same as in its trace is not given again.
     let is_new = |index: usize| stages[index].copied.is_none() || stages[index].drawn.is_some();
@@ -216,9 +223,14 @@ fn outputs(
         {
             let dimensions =
                 derived_dimensions(rebound, &derived.variable, derived.node, has_new_rows)?;
-            outputs
-                .push((Variable::new(name, Role::Derived, dimensions), Output::Derived(program)));
+            outputs.push((
+                Variable::new(name, Role::Derived, dimensions),
+                Output::Derived(program, predicted::reason(rebound, derived.node)),
+            ));
         }
+    }
+    if !request.only_missing {
+        outputs.extend(predicted::outputs(rebound, false)?);
     }
     for observation in structure.observations.iter().filter(|observation| !observation.is_predictor)
     {
@@ -239,7 +251,8 @@ fn derived_dimensions(
 ) -> Result<Vec<Dimension>, ModelError> {
     let lengths = rebound.compiler.shape(node)?.axes();
     let grown = rebound.parameters.iter().flat_map(|parameter| &parameter.dimensions);
-    let dimension = |axis: usize| { let (old, length) = (&old.dimensions[axis], lengths[axis]);
+    let dimension = |axis: usize| {
+        let (old, length) = (&old.dimensions[axis], lengths[axis]);
         let mut known = grown.clone().chain((axis > 0 || !has_new_rows).then_some(old));
         let same = known
             .find(|new| new.name().is_some() && new.name() == old.name() && new.length() == length);

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::plan::{Draw, Output, Plan};
 use crate::ModelError;
+use crate::component::fill_with_normals;
 use crate::error::element_name;
 use crate::simulator::Values;
 
@@ -23,8 +24,14 @@ impl Plan<'_> {
         let mut arrays: Vec<_> = sizes.iter().map(|size| vec![0.0; size * draws.len()]).collect();
         let mut rests: Vec<_> = arrays.iter_mut().map(Vec::as_mut_slice).collect();
         let tasks = split(draws.clone()).map(|task| {
-            
-            (rests.iter_mut().zip(&sizes).filter_map(|(rest, size)| rest.split_off_mut(..size * task.len())).collect::<Vec<_>>(), task)
+            (
+                rests
+                    .iter_mut()
+                    .zip(&sizes)
+                    .filter_map(|(rest, size)| rest.split_off_mut(..size * task.len()))
+                    .collect::<Vec<_>>(),
+                task,
+            )
         });
         let tasks: Vec<_> = tasks.collect();
         let outcomes = tasks.into_par_iter().map(|(mut parts, task)| {
@@ -99,7 +106,7 @@ struct Worker<'p, 'm> {
 
 enum Writer<'p> {
     Parameter(Range<usize>),
-    Derived(Executor),
+    Derived(Executor, Option<&'p str>),
     Outcome(Drawer<'p>),
 }
 
@@ -107,7 +114,9 @@ impl<'p, 'm> Worker<'p, 'm> {
     fn new(plan: &'p Plan<'m>) -> Self {
         let writer = |(_, output): &'p (_, Output)| match output {
             Output::Parameter(slot) => Writer::Parameter(slot.clone()),
-            Output::Derived(program) => Writer::Derived(program.executor()),
+            Output::Derived(program, reason) => {
+                Writer::Derived(program.executor(), reason.as_deref())
+            }
             Output::Outcome(draw) => Writer::Outcome(Drawer::new(draw)),
         };
         Self {
@@ -131,6 +140,10 @@ impl<'p, 'm> Worker<'p, 'm> {
     fn start(&mut self, draw: usize) -> Result<(), ModelError> {
         self.draw = draw;
         let mut stream = self.stream(0);
+        fill_with_normals(
+            &mut self.state[self.plan.state_length - self.plan.fresh_count..],
+            &mut stream,
+        );
         for (stage, drawer) in self.plan.stages.iter().zip(&mut self.stages) {
             if let Some(drawer) = drawer {
                 drawer.executor.run(&self.state, &mut drawer.inputs);
@@ -154,7 +167,17 @@ impl<'p, 'm> Worker<'p, 'm> {
         let mut stream = self.stream(output + 1);
         match &mut self.outputs[output] {
             Writer::Parameter(slot) => values.copy_from_slice(&self.state[slot.clone()]),
-            Writer::Derived(executor) => executor.run(&self.state, values),
+            Writer::Derived(executor, reason) => {
+                executor.run(&self.state, values);
+                if let Some(reason) = reason.filter(|_| values.iter().any(|value| value.is_nan())) {
+                    let element = self.plan.outputs[output].0.name.clone();
+                    return Err(ModelError::Simulation {
+                        element,
+                        draw: self.draw,
+                        reason: reason.to_owned(),
+                    });
+                }
+            }
             Writer::Outcome(drawer) => {
                 drawer.executor.run(&self.state, &mut drawer.inputs);
                 drawer.simulate(self.draw, &mut stream, values)?;

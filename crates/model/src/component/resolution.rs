@@ -1,0 +1,244 @@
+//! Settings of an approximation that set shapes, and the checks that revise them after sampling.
+
+use std::sync::Arc;
+
+use flujo_autodiff::{Array, Executor, Expr, NodeId, Shape};
+use flujo_core::{Dimension, Trace};
+use ndarray::{ArcArray1, Array2};
+
+use super::{Action, Opaque};
+use crate::pointwise::{draws_of, nth_draw};
+use crate::structure::Structure;
+use crate::{Builder, Distribution, Model, ModelError};
+
+/// What a check finds.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    /// The resolution will do.
+    Adequate {
+        /// What was used, for the fit's method.
+        note: String,
+    },
+    /// The draws are in doubt.
+    Inadequate {
+        /// For the user, if there is no further fit.
+        warning: String,
+        /// The resolution to fit again with, unless it is fixed or can go no further.
+        finer: Option<Vec<f64>>,
+    },
+}
+
+type Judge = dyn Fn(&Review<'_>) -> Result<Verdict, ModelError> + Send + Sync;
+
+#[derive(Clone, Debug)]
+pub(super) struct Check {
+    resolution: NodeId,
+    watched: Vec<NodeId>,
+    judge: Opaque<Judge>,
+}
+
+/// Statements for the authors of approximations.
+impl<'g> Builder<'g> {
+    /// A vector of settings, such as the size of a basis, that a [check](Builder::check) can revise.
+    /// Arrays that are [computed](Builder::computed) from it may change length with it.
+    pub fn resolution(&self, name: &str, settings: &[f64]) -> Expr<'g> {
+        self.graph().name(name, self.graph().constant(settings.to_vec()))
+    }
+
+    /// A vector of unknowns that is as long as `like` at every resolution. The prior is univariate.
+    pub fn param_like<Kind>(
+        &self,
+        name: &str,
+        like: Expr<'g>,
+        prior: impl Distribution<'g, Kind>,
+    ) -> Expr<'g> {
+        let entry = (self.draft.borrow().parameters.len(), self.graph().id(like));
+        self.draft.borrow_mut().components.sized.push(entry);
+        self.param_over(name, like.shape().size(), prior)
+    }
+
+    /// Has `judge` look at the `watched` expressions after sampling, and keep or revise `resolution`.
+    pub fn check(
+        &self,
+        resolution: Expr<'g>,
+        watched: &[Expr<'g>],
+        judge: impl Fn(&Review<'_>) -> Result<Verdict, ModelError> + Send + Sync + 'static,
+    ) {
+        let (resolution, watched) = (self.graph().id(resolution), self.ids(watched));
+        let check = Check { resolution, watched, judge: Opaque(Arc::new(judge)) };
+        self.draft.borrow_mut().components.checks.push(check);
+    }
+}
+
+/// A posterior, as a [check](Builder::check) sees it. Draws are counted through the chains.
+pub struct Review<'a> {
+    structure: &'a Structure,
+    trace: &'a Trace,
+    check: &'a Check,
+}
+
+impl Review<'_> {
+    /// The settings that the draws were made with.
+    pub fn resolution(&self) -> Vec<f64> {
+        let settings = self.structure.recording.compiler().constant(self.check.resolution);
+        settings.into_iter().flatten().flatten().collect()
+    }
+
+    /// The number of draws.
+    pub fn draws(&self) -> usize {
+        self.trace.chains() * self.trace.draws()
+    }
+
+    /// The values of a watched expression in these draws, as draw × element.
+    ///
+    /// # Errors
+    ///
+    /// If the trace lacks a parameter.
+    pub fn values(&self, watched: usize, draws: &[usize]) -> Result<Array2<f64>, ModelError> {
+        let (mut compiler, state) = self.compiler();
+        let program = compiler.program(&state, &[self.check.watched[watched]])?;
+        let (mut executor, length) = (program.executor(), program.output_length());
+        let mut values = vec![0.0; draws.len() * length];
+        for (&draw, row) in draws.iter().zip(values.chunks_mut(length.max(1))) {
+            executor.run(&self.state(draw)?, row);
+        }
+        Ok(Array2::from_shape_vec((draws.len(), length), values).expect("it was sized for these"))
+    }
+
+    /// The log likelihood as a function of a watched expression.
+    ///
+    /// # Errors
+    ///
+    /// If that cannot be compiled.
+    pub fn likelihood_in(&self, watched: usize) -> Result<Conditional<'_>, ModelError> {
+        let ((mut compiler, mut inputs), node) = (self.compiler(), self.check.watched[watched]);
+        compiler.free(node, self.structure.recording.shape(node));
+        inputs.push(node);
+        let program = compiler.gradient(self.structure.parts[1], &inputs)?;
+        Ok(Conditional { review: self, executor: program.executor() })
+    }
+
+    fn compiler(&self) -> (flujo_autodiff::Compiler<'_>, Vec<NodeId>) {
+        let mut compiler = self.structure.recording.compiler();
+        let parameters = &self.structure.parameters;
+        parameters.iter().for_each(|parameter| compiler.free(parameter.value, parameter.shape));
+        (compiler, parameters.iter().map(|parameter| parameter.value).collect())
+    }
+
+    fn state(&self, draw: usize) -> Result<Vec<f64>, ModelError> {
+        let mut state = Vec::new();
+        for parameter in &self.structure.parameters {
+            state.extend(nth_draw(&draws_of(parameter, self.trace)?, draw));
+        }
+        Ok(state)
+    }
+}
+
+/// The log likelihood as a function of one expression, from [`Review::likelihood_in`].
+pub struct Conditional<'a> {
+    review: &'a Review<'a>,
+    executor: Executor,
+}
+
+impl Conditional<'_> {
+    /// Its value and gradient where the expression has these values, and all else is as in `draw`.
+    ///
+    /// # Errors
+    ///
+    /// If the trace lacks a parameter.
+    ///
+    /// # Panics
+    ///
+    /// Unless `values` has the expression's size.
+    pub fn at(&mut self, draw: usize, values: &[f64]) -> Result<(f64, Vec<f64>), ModelError> {
+        let input = [&self.review.state(draw)?, values].concat();
+        let mut gradient = vec![0.0; input.len()];
+        let value = self.executor.gradient(&input, &mut gradient);
+        Ok((value, gradient.split_off(input.len() - values.len())))
+    }
+}
+
+/// What a model's components say about its draws, from [`Model::review`].
+#[derive(Clone, Debug, Default)]
+pub struct Reviewed {
+    /// The choices that they made.
+    pub notes: Vec<String>,
+    /// Their reasons to doubt the draws.
+    pub warnings: Vec<String>,
+    /// The model at finer resolutions, if one of them asks for that.
+    pub finer: Option<Model>,
+}
+
+impl Model {
+    /// Checks the model's approximations against draws from its posterior.
+    pub fn review(&self, trace: &Trace) -> Reviewed {
+        let structure = &self.0.structure;
+        let mut reviewed =
+            Reviewed { notes: structure.components.notes.clone(), ..Reviewed::default() };
+        let mut revisions = Vec::new();
+        for check in &structure.components.checks {
+            match (check.judge.0)(&Review { structure, trace, check }) {
+                Ok(Verdict::Adequate { note }) => reviewed.notes.push(note),
+                Ok(Verdict::Inadequate { warning, finer }) => {
+                    reviewed.warnings.push(warning);
+                    let finer = finer.map(|settings| ArcArray1::from(settings).into_dyn());
+                    revisions.extend(finer.map(|settings| (check.resolution, settings)));
+                }
+                Err(error) => {
+                    reviewed
+                        .warnings
+                        .push(format!("An approximation could not be checked: {error}."));
+                }
+            }
+        }
+        if !revisions.is_empty() {
+            match revise(structure, revisions).and_then(Self::compile) {
+                Ok(model) => reviewed.finer = Some(model),
+                Err(error) => {
+                    reviewed.warnings.push(format!("The model could not be made finer: {error}."));
+                }
+            }
+        }
+        reviewed
+    }
+}
+
+/// The structure at other resolutions.
+fn revise(old: &Structure, mut constants: Vec<(NodeId, Array)>) -> Result<Structure, ModelError> {
+    let mut compiler = old.recording.compiler();
+    for (node, settings) in &constants {
+        compiler.fix(*node, settings.clone())?;
+    }
+    for step in &old.components.steps {
+        if let Action::Compute { function, only_for_forms: false } = &step.action {
+            for (&node, value) in
+                step.outputs.iter().zip(step.compute(&*function.0, &mut compiler)?)
+            {
+                compiler.fix(node, value.clone())?;
+                constants.push((node, value));
+            }
+        }
+    }
+    let (mut new, mut variables) = (old.clone(), Vec::new());
+    for &(index, like) in &old.components.sized {
+        let (parameter, length) = (&mut new.parameters[index], compiler.shape(like)?.size());
+        (parameter.shape, parameter.coordinate_count) = (Shape::Vector(length), length);
+        parameter.variable.dimensions = vec![Dimension::unnamed(length)];
+        compiler.free(parameter.coordinates, parameter.shape);
+        variables
+            .extend([parameter.coordinates, parameter.inverse.0].map(|id| (id, parameter.shape)));
+    }
+    for step in old.components.steps.iter().filter(|step| matches!(step.action, Action::Draw)) {
+        let shape = compiler.shape(step.inputs[0])?;
+        compiler.free(step.outputs[0], shape);
+        variables.push((step.outputs[0], shape));
+    }
+    new.recording = old.recording.revised(&constants, &variables)?;
+    for derived in &mut new.derived {
+        let axes = new.recording.shape(derived.node).axes();
+        if axes != derived.variable.shape() {
+            derived.variable.dimensions = axes.into_iter().map(Dimension::unnamed).collect();
+        }
+    }
+    Ok(new)
+}
