@@ -265,7 +265,11 @@ def cases() -> Iterator[tuple[str, Formula, Sequence[Point]]]:
     yield "LnBetaLower", ln_beta_lower, list(beta_points())
     shapes = [1e-6, 3.5, 1e9]
     urns: list[Point] = list(product([1, 60], shapes, [1, 20], shapes))
-    yield "LnUrnSeries", ln_urn_series, [*urns, (30, -40, 7, -900), (900, -1e3, 1, -2e3)]
+    yield (
+        "LnUrnSeries",
+        ln_urn_series,
+        [*urns, (30, -40, 7, -900), (900, -1e3, 1, -2e3)],
+    )
 
 
 def line(name: str, formula: Formula, point: Point) -> str:

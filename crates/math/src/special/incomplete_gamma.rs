@@ -2,7 +2,8 @@
 
 use super::HALF_LN_TAU;
 use super::tail::{
-    bell_integral, complement, continued_fraction, deviance, is_central, ln_gamma_1p, series,
+    MOST_TERMS, bell_integral, complement, continued_fraction, deviance, is_central, ln_gamma_1p,
+    series,
 };
 use crate::dual::Point;
 
@@ -36,14 +37,13 @@ fn ln_near_tail<P: Point>(x: P, a: P) -> (P, bool) {
         let sum = series(a, |n| x * (-1.0 / n));
         return (a * x.ln() - ln_gamma_1p(a) + (a * sum).ln_1p(), true);
     }
+    if (1.0..20.0).contains(&shape) && excess.value() < 1.0 + shape.sqrt() {
+        // At so small a shape the plain terms cancel little.
+        return (a * x.ln() - x - (a + 1.0).ln_gamma() + kummer(x, a).ln(), true);
+    }
     // ln(xᵃ e⁻ˣ / Γ(a)).
     let leading = deviance(a, excess, x, P::from(1.0)) + a.ln() * 0.5
         - (a.stirling_remainder() + HALF_LN_TAU);
-    if (1.0..50.0).contains(&shape) && excess.value() < 1.0 + shape.sqrt() {
-        // Kummer's series takes more terms than a fraction, but none waits for a division.
-        let sum = series(a, |n| x / (a + (n - 1.0)));
-        return (leading + (sum + a.recip()).ln(), true);
-    }
     let rest = if is_central(shape, excess.value(), shape) {
         // The density at x (1 + s), relative to that at x.
         let side = if is_lower { -1.0 } else { 1.0 };
@@ -59,6 +59,21 @@ fn ln_near_tail<P: Point>(x: P, a: P) -> (P, bool) {
         -(first * continued_fraction(P::from(1.0), terms)).ln()
     };
     (leading + rest, is_lower)
+}
+
+/// Σ xⁿ / ((a + 1) … (a + n)). It takes more terms than a fraction, but none waits for a division.
+fn kummer<P: Point>(x: P, a: P) -> P {
+    let (mut term, mut sum) = (P::from(1.0), P::from(1.0));
+    for n in (1..MOST_TERMS).step_by(2).map(f64::from) {
+        let next = a + (n + 1.0);
+        let share = x / ((a + n) * next);
+        sum = sum + term * (share * (next + x));
+        term = term * (share * x);
+        if term.is_lost_in(sum) {
+            break;
+        }
+    }
+    sum
 }
 
 /// The limit of the incomplete beta function's fraction as b grows with b x fixed.
