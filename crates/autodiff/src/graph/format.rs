@@ -20,7 +20,8 @@ pub(super) fn number(value: f64) -> String {
 }
 
 impl Recording {
-    pub(super) fn formula(&self, node: NodeId) -> String {
+    /// A node as a reader would write it, as far back as the nearest names.
+    pub fn formula(&self, node: NodeId) -> String {
         self.write(node, 0, &mut { MOST_NODES })
     }
 

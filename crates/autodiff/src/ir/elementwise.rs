@@ -153,6 +153,14 @@ impl Ir {
         if self.is_scalar(b) {
             return None;
         }
+        if let Some([rest, divisor]) =
+            self.as_map(a, Div).filter(|&[_, by]| a == b && self.is_known(by))
+        {
+            let inverse = [self.number(1.0), divisor];
+            let inverse = self.map(Div, &inverse);
+            let scaled = self.is_finite(inverse).then(|| self.multiply(inverse, rest))?;
+            return Some(self.multiply(scaled, scaled));
+        }
         // Scalar factors move outwards, where they merge and can leave a sum.
         let ((scale_a, rest_a), (scale_b, rest_b)) = (self.split_scale(a), self.split_scale(b));
         if rest_b == b && (rest_a == a || self.is_scalar(a)) {

@@ -47,7 +47,7 @@ impl Ir {
         self.take_rows(rows, &order)
     }
 
-    fn gather_index(&self, id: Id) -> Option<Shared<Index>> {
+    pub(super) fn gather_index(&self, id: Id) -> Option<Shared<Index>> {
         match &self[id].op {
             Op::Gather(index) => Some(index.clone()),
             _ => None,

@@ -46,7 +46,8 @@ impl Ir {
             Unknown::Grouped { rows, .. } => Some(rows),
             _ => None,
         });
-        let groups = self.classes(&gathers.collect::<Vec<_>>(), count, count / SHRINKAGE)?;
+        let gathers: Vec<_> = gathers.collect();
+        let groups = self.classes(&gathers, count, count / SHRINKAGE)?;
         let mut members = vec![Vec::new(); groups.firsts.len()];
         groups.of_row.iter().enumerate().for_each(|(row, &group)| members[group].push(row));
         let width = terms.len();
@@ -58,23 +59,32 @@ impl Ir {
             terms.iter().map(|term| self.column_of(*term, count)).collect::<Option<_>>()?;
         // The last row of a full factor has only the constant, so it is the same at every θ.
         let has_constant = terms.last()?.0 == Unknown::One;
-        let (mut factor, mut origins, mut floor) = (Vec::new(), Vec::new(), 0.0);
+        let (mut factors, mut floor) = (Vec::new(), 0.0);
         for rows in &members {
             let mut upper = triangular_factor(&columns, rows);
             if has_constant && upper.len() == width * width {
                 floor += upper[width * width - 1].powi(2);
                 upper.truncate(width * (width - 1));
             }
-            origins.extend(std::iter::repeat_n(rows[0], upper.len() / width));
-            factor.extend(upper);
+            factors.push((rows[0], upper));
         }
-        if !factor.iter().all(|value| value.is_finite()) {
+        if !floor.is_finite() || !factors.iter().flat_map(|factor| &factor.1).all(|x| x.is_finite())
+        {
             return None;
         }
-        let reduced = self.reduced_rows(&terms, &factor, &origins, count);
-        let (squares, floor) = (self.multiply(reduced, reduced), self.number(floor));
-        let sum = self.plain_sum(squares, origins.len());
-        Some(self.add(sum, floor))
+        if let Some(index) = gathers.iter().find_map(|&rows| self.gather_index(rows)) {
+            factors.sort_by_key(|&(origin, _)| index.positions[origin]);
+        }
+        let mut sum = self.number(floor);
+        for (origins, factor) in
+            batches(&factors, width).into_iter().filter(|batch| !batch.0.is_empty())
+        {
+            let reduced = self.reduced_rows(&terms, &factor, &origins, count);
+            let squares = self.multiply(reduced, reduced);
+            let part = self.plain_sum(squares, origins.len());
+            sum = self.add(sum, part);
+        }
+        Some(sum)
     }
 
     /// R (θ, 1), where row i of R belongs to the group of the old row `origins[i]`.
@@ -204,4 +214,28 @@ fn triangular_factor(columns: &[Vec<f64>], rows: &[usize]) -> Vec<f64> {
         }
     }
     upper
+}
+
+/// The rows of the groups' factors, each with a row of its group, in batches that are one loop each.
+///
+/// With many groups and few columns, the k-th batch has the k-th row of every group, or zeros. The
+/// groups are then read in order, with no gather, and the zeros below the diagonals drop out.
+fn batches(factors: &[(usize, Vec<f64>)], width: usize) -> Vec<(Vec<usize>, Vec<f64>)> {
+    let heights = factors.iter().map(|(_, upper)| upper.len() / width);
+    let (tallest, total) = (heights.clone().max().unwrap_or(0), heights.sum::<usize>());
+    if factors.len() < FEWEST_ROWS || tallest * factors.len() > 2 * total {
+        let origins = factors.iter().flat_map(|(origin, upper)| vec![*origin; upper.len() / width]);
+        return vec![(
+            origins.collect(),
+            factors.iter().flat_map(|factor| factor.1.clone()).collect(),
+        )];
+    }
+    let batch = |row: usize| {
+        // Adding 0 turns −0 into 0, so that a column of zeros is seen as one.
+        let element = |upper: &[f64], at| upper.get(row * width + at).map_or(0.0, |x| x + 0.0);
+        let rows =
+            factors.iter().flat_map(|(_, upper)| (0..width).map(move |at| element(upper, at)));
+        (factors.iter().map(|factor| factor.0).collect(), rows.collect())
+    };
+    (0..tallest).map(batch).collect()
 }

@@ -2,6 +2,8 @@
 
 use flujo_math::Function::{Add, Equal, Less, LessOrEqual, Max, Min, Select, Sub, TimesOrZero};
 
+use rustc_hash::FxHashMap;
+
 use super::{Id, Ir, Op};
 
 /// How many levels of terms a sum is split into.
@@ -17,6 +19,35 @@ impl Ir {
         let sum = self.split_sum(sorted, count, DEPTH);
         self.sums.insert((rows, count), sum);
         sum
+    }
+
+    /// A scalar total as Σ factor · term + constant, with each term and the constant once.
+    pub fn collect_terms(&mut self, total: Id) -> Id {
+        let is_linear = |ir: &Self, id: Id| match (&ir[id].op, &ir[id].operands[..]) {
+            (Op::Map(Add | Sub), terms) => {
+                terms.iter().any(|&term| matches!(ir[term].op, Op::Map(_) | Op::Sum))
+            }
+            _ => ir.split_number(id).1 != id,
+        };
+        let mut factors = FxHashMap::from_iter([(total, 1.0)]);
+        let (mut terms, mut constant) = (Vec::new(), 0.0);
+        for id in self.needed(&[total], |id| !is_linear(self, id)).into_iter().rev() {
+            let Some(&factor) = factors.get(&id) else { continue };
+            let mut add = |term, share: f64| *factors.entry(term).or_default() += factor * share;
+            match (&self[id].op, &self[id].operands[..]) {
+                (Op::Number(bits), _) => constant += factor * f64::from_bits(*bits),
+                _ if !is_linear(self, id) => terms.push((factor, id)),
+                (Op::Map(function @ (Add | Sub)), &[a, b]) => {
+                    add(a, 1.0);
+                    add(b, if *function == Add { 1.0 } else { -1.0 });
+                }
+                _ => add(self.split_number(id).1, self.split_number(id).0),
+            }
+        }
+        terms.into_iter().rev().fold(self.number(constant), |sum, (factor, term)| {
+            let term = self.times(factor, term);
+            self.add(sum, term)
+        })
     }
 
     /// The sum of the rows as they stand, for the reverse pass, which has computed them already.

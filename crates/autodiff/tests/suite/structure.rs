@@ -90,3 +90,29 @@ fn rows_with_few_distinct_values() {
         );
     }
 }
+
+#[test]
+fn a_regression_over_many_groups() {
+    let (x, y) = (numbers(1, 2000), numbers(2, 2000));
+    for lowest in [0.0, 1.0] {
+        // From 1, one group is empty. The last has one row.
+        let mut group: Vec<_> =
+            numbers(3, 2000).iter().map(|u| (u.abs() * 39.0).floor().max(lowest)).collect();
+        group[5] = 39.0;
+        check(
+            80,
+            &numbers(4, 80),
+            |graph, p| {
+                let [x, y, group] = [&x, &y, &group].map(|data| graph.constant(data.clone()));
+                (y - p.slice(..40).take(group) - p.slice(40..).take(group) * x).square()
+            },
+            |p| {
+                (0..2000)
+                    .map(|i| {
+                        (y[i] - p[group[i] as usize] - p[40 + group[i] as usize] * x[i]).powi(2)
+                    })
+                    .sum()
+            },
+        );
+    }
+}
