@@ -1,29 +1,32 @@
-//! One chain of NUTS: its state, its working memory, and a step.
+//! One chain: its state, its working memory, and a step.
 
-use flujo_core::{Evaluator, Stream};
+use flujo_core::Stream;
 
 use crate::density::{Density, Point};
+use crate::integer::Sweep;
 use crate::metric::Metric;
 use crate::progress::Ticker;
 use crate::tree::{Kernel, Transition, Tree};
 
-/// All that decides a chain's future draws. It is plain data.
+/// All that decides a chain's future draws, beside the whole numbers that its density holds. It
+/// is plain data.
 #[derive(Debug)]
 pub(crate) struct State {
     pub point: Point,
     pub stream: Stream,
     pub metric: Metric,
     pub step_size: f64,
+    pub sweep: Sweep,
 }
 
 /// Where a chain's draws go.
 pub(crate) trait Sink {
-    /// Takes the next draw. The evaluator and stream are there to turn its position into values.
+    /// Takes the next draw. The density and stream are there to turn its position into values.
     fn push(
         &mut self,
         point: &Point,
         transition: &Transition,
-        evaluator: &mut dyn Evaluator,
+        density: &mut Density<'_>,
         stream: &mut Stream,
     );
 }
@@ -43,12 +46,16 @@ impl<'t> Chain<'t> {
         Self { state, density, ticker, tree }
     }
 
-    /// Makes one draw, without allocating.
+    /// Makes one draw, without allocating: a sweep of the whole numbers, and then a trajectory.
     pub fn step(&mut self, max_depth: usize, sink: &mut dyn Sink) -> Transition {
-        let State { point, stream, metric, step_size } = &mut self.state;
+        let State { point, stream, metric, step_size, sweep } = &mut self.state;
+        sweep.run(&mut self.density, point, stream);
         let kernel = Kernel { metric, step_size: *step_size, max_depth };
-        let transition = self.tree.transition(kernel, &mut self.density, point, stream);
-        sink.push(point, &transition, &mut *self.density.evaluator, stream);
+        let transition = match point.position.is_empty() {
+            true => Transition::default(),
+            false => self.tree.transition(kernel, &mut self.density, point, stream),
+        };
+        sink.push(point, &transition, &mut self.density, stream);
         self.ticker.tick();
         transition
     }

@@ -1,6 +1,6 @@
 //! A target's evaluator with its calls counted, and the points that it evaluates.
 
-use flujo_core::{Evaluator, Target};
+use flujo_core::{Evaluator, Stream, Target};
 
 use crate::vector::Vector;
 
@@ -32,8 +32,15 @@ impl Point {
 }
 
 /// One chain's access to the target.
+///
+/// Once it [holds](Density::hold) whole numbers, it is the density of the continuous coordinates
+/// given those, and points have only the continuous coordinates.
 pub(crate) struct Density<'t> {
-    pub evaluator: Box<dyn Evaluator + 't>,
+    evaluator: Box<dyn Evaluator + 't>,
+    /// Where a point's coordinates lie in `whole`.
+    continuous: &'t [usize],
+    /// A point with all the target's coordinates. It is empty unless some are held.
+    whole: Point,
     pub gradients: u64,
     /// How many of the evaluations gave NaN.
     pub undefined: u64,
@@ -41,14 +48,70 @@ pub(crate) struct Density<'t> {
 
 impl<'t> Density<'t> {
     pub fn new(target: &'t dyn Target) -> Self {
-        Self { evaluator: target.evaluator(), gradients: 0, undefined: 0 }
+        let (evaluator, whole) = (target.evaluator(), Point::zeros(0));
+        Self { evaluator, continuous: &[], whole, gradients: 0, undefined: 0 }
+    }
+
+    /// Holds all but the `continuous` coordinates at their values in `whole`, and returns the rest.
+    pub fn hold(&mut self, whole: Point, continuous: &'t [usize]) -> Point {
+        if continuous.len() == whole.position.len() {
+            return whole;
+        }
+        let mut point = Point { log_density: whole.log_density, ..Point::zeros(continuous.len()) };
+        gather(&whole.position, continuous, &mut point.position);
+        gather(&whole.gradient, continuous, &mut point.gradient);
+        (self.whole, self.continuous) = (whole, continuous);
+        point
     }
 
     /// Fills in the log density and gradient at the point's position.
     #[inline(always)]
     pub fn evaluate(&mut self, point: &mut Point) {
         self.gradients += 1;
-        point.log_density = self.evaluator.log_density(&point.position, &mut point.gradient);
+        point.log_density = match self.whole.position.is_empty() {
+            true => self.evaluator.log_density(&point.position, &mut point.gradient),
+            false => self.evaluate_embedded(point),
+        };
+    }
+
+    #[inline(never)]
+    fn evaluate_embedded(&mut self, point: &mut Point) -> f64 {
+        self.embed(point);
+        let log_density =
+            self.evaluator.log_density(&self.whole.position, &mut self.whole.gradient);
+        gather(&self.whole.gradient, self.continuous, &mut point.gradient);
+        log_density
+    }
+
+    /// Copies a point's coordinates to their places among those that are held.
+    pub fn embed(&mut self, point: &Point) {
+        for (&coordinate, &value) in self.continuous.iter().zip(point.position.iter()) {
+            self.whole.position[coordinate] = value;
+        }
+    }
+
+    /// The target's whole position, with the point that was last embedded.
+    pub fn held(&mut self) -> &mut [f64] {
+        &mut self.whole.position
+    }
+
+    /// The log density at the held position, or −∞ if no trajectory could start from there.
+    pub fn evaluate_held(&mut self) -> f64 {
+        self.gradients += 1;
+        let Point { position, gradient, .. } = &mut self.whole;
+        let log_density = self.evaluator.log_density(position, gradient);
+        if log_density.is_finite() && self.continuous.iter().all(|&at| gradient[at].is_finite()) {
+            return log_density;
+        }
+        self.undefined += u64::from(log_density != f64::NEG_INFINITY);
+        f64::NEG_INFINITY
+    }
+
+    /// Writes the elements of all the target's variables at a point.
+    pub fn values(&mut self, point: &Point, stream: &mut Stream, values: &mut [f64]) {
+        self.embed(point);
+        let whole = if self.whole.position.is_empty() { point } else { &self.whole };
+        self.evaluator.values(&whole.position, stream, values);
     }
 
     /// Notes that a point was rejected, and counts it if NaN was the reason.
@@ -56,4 +119,8 @@ impl<'t> Density<'t> {
     pub fn reject(&mut self, point: &Point) {
         self.undefined += u64::from(point.is_undefined());
     }
+}
+
+fn gather(whole: &[f64], coordinates: &[usize], part: &mut [f64]) {
+    part.iter_mut().zip(coordinates).for_each(|(value, &coordinate)| *value = whole[coordinate]);
 }

@@ -1,25 +1,25 @@
 //! The No-U-Turn sampler's settings, and the run of its chains.
 
-use flujo_core::{
-    Data, Layout, Progress, Purpose, SampleError, Sampler, Seed, Target, Trace, statistic,
-};
-use ndarray::Axis;
+use flujo_core::{Data, Progress, Purpose, SampleError, Sampler, Seed, Target, Trace};
 use rayon::prelude::*;
 
 use crate::chain::{Chain, State};
 use crate::density::Density;
+use crate::integer::Sweep;
 use crate::metric::{Metric, MetricKind};
 use crate::progress::Ticker;
 use crate::record::Record;
-use crate::start;
-use crate::vector::index_of_greatest;
+use crate::space::Space;
 use crate::warmup::{Warmup, history_capacity};
+use crate::{account, start};
 
 const MOST_CHAINS: usize = 4096;
 const LONGEST_WARMUP: usize = 100_000_000;
 const DEEPEST_TREE: usize = 20;
 
 /// The No-U-Turn sampler, for any target with a gradient.
+///
+/// Whole-number coordinates get Gibbs or Metropolis steps between its trajectories.
 ///
 /// It holds only settings, which are checked when it runs, so one value serves many runs.
 ///
@@ -128,7 +128,7 @@ impl Nuts {
             let (value, expected) = (accept.to_string(), "above 0 and below 1".to_owned());
             return Err(SampleError::Setting { setting: "target_accept", value, expected });
         }
-        if target.layout().dimension() == 0 {
+        if target.layout().value_count() == 0 {
             let reason = "there is no parameter to draw; add at least one".to_owned();
             return Err(SampleError::Failed { reason });
         }
@@ -136,20 +136,22 @@ impl Nuts {
     }
 
     fn run(&self, target: &dyn Target, progress: &dyn Progress) -> Result<Trace, SampleError> {
-        let (layout, max_depth) = (target.layout(), self.warmup.max_depth);
+        let (space, max_depth) = (&Space::new(target.layout())?, self.warmup.max_depth);
         let seed = self.seed.unwrap_or_else(Seed::random);
-        let vectors = 3 * max_depth + 10 * history_capacity(layout.dimension(), self.chains);
-        let working = vectors.saturating_mul(layout.dimension());
-        let mut record = Record::new(layout, self.chains, self.draws, working)?;
+        let dimension = space.continuous.len();
+        let vectors = 3 * max_depth + 10 * history_capacity(dimension, self.chains);
+        let working = vectors.saturating_mul(dimension);
+        let mut record = Record::new(space, self.chains, self.draws, working)?;
 
         let begin = |index: usize| {
             let mut stream = seed.stream(Purpose::Chain, index as u64);
             let mut density = Density::new(target);
-            let point = start::find(target, &self.start, &mut density, &mut stream)?;
-            let values =
-                start::values(target, &mut *density.evaluator, &point.position, &mut stream);
-            let metric = Metric::from_gradient(&point.gradient);
-            let state = State { point, stream, metric, step_size: 0.5 };
+            let whole = start::find(target, space, &self.start, &mut density, &mut stream)?;
+            let values = start::values(space.layout, &mut density, &whole, &mut stream);
+            let point = density.hold(whole, &space.continuous);
+            let (metric, sweep) =
+                (Metric::from_gradient(&point.gradient), Sweep::new(&space.integers));
+            let state = State { point, stream, metric, step_size: 0.5, sweep };
             Ok((Chain::new(state, density, Ticker::new(progress), max_depth), values))
         };
         // Collected whole, so that the error is the first chain's and not the fastest thread's.
@@ -158,7 +160,7 @@ impl Nuts {
         let (mut chains, starts): (Vec<_>, Vec<_>) = begun.into_iter().collect::<Result<_, _>>()?;
 
         progress.expect((self.chains * self.draws) as u64);
-        let outcome = self.warmup.run(&mut chains, layout, progress)?;
+        let outcome = self.warmup.run(&mut chains, space, progress)?;
         let undefined = |chains: &[Chain]| chains.iter().map(|chain| chain.density.undefined).sum();
         let undefined_in_warmup: u64 = undefined(&chains);
         chains.par_iter_mut().zip(record.recorders()).for_each(|(chain, mut recorder)| {
@@ -169,18 +171,17 @@ impl Nuts {
         });
 
         let mut trace = record.into_trace()?;
-        let endless = endless_trajectories(&trace, &chains, layout).filter(|_| max_depth >= 8);
+        let endless =
+            account::endless_trajectories(&trace, &chains, space).filter(|_| max_depth >= 8);
         let run = &mut trace.run;
-        run.method = match chains.iter().map(|chain| chain.state.metric.rank()).max() {
-            None | Some(0) => "NUTS with a diagonal metric".to_owned(),
-            Some(rank) => format!("NUTS with a low-rank metric (rank {rank})"),
-        };
+        run.method = account::method(&chains, space);
         run.seed = Some(seed);
         run.warmup = outcome.iterations;
         run.gradients = chains.iter().map(|chain| chain.density.gradients).sum();
         run.undefined = undefined(&chains);
         run.starts = starts;
         run.warnings.extend(endless.or(outcome.warning));
+        run.warnings.extend(account::locked_variables(&chains, space));
         // The wild steps of early warm-up overflow in healthy models too, and bias nothing.
         if run.undefined > undefined_in_warmup {
             run.warnings.push(format!(
@@ -192,19 +193,6 @@ impl Nuts {
         }
         Ok(trace)
     }
-}
-
-/// A warning if trajectories often fail to turn, which is how a flat direction shows.
-fn endless_trajectories(trace: &Trace, chains: &[Chain<'_>], layout: &Layout) -> Option<String> {
-    let shares = trace.statistic(statistic::REACHED_MAX_TREE_DEPTH)?.mean_axis(Axis(1))?;
-    let (chain, share) = chains.iter().zip(shares).find(|(_, share)| *share > 0.25)?;
-    let widest = index_of_greatest(chain.state.metric.scale());
-    Some(format!(
-        "{:.0}% of a chain's trajectories never turned back, so the posterior may be improper or \
-         nearly so; it is widest in `{}`; give every parameter a proper prior",
-        100.0 * share,
-        layout.coordinate_name(widest)
-    ))
 }
 
 impl Sampler for Nuts {

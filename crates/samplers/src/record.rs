@@ -2,16 +2,18 @@
 
 use std::slice::ChunksExactMut;
 
-use flujo_core::{Evaluator, Layout, SampleError, Stream, Trace, statistic};
+use flujo_core::{Layout, SampleError, Stream, Trace, statistic};
 use ndarray::{Array2, Array3};
 
 use crate::chain::Sink;
-use crate::density::Point;
+use crate::density::{Density, Point};
+use crate::space::Space;
 use crate::tree::Transition;
 
 /// No run may need more bytes than this, whatever the system would promise.
 const MOST_BYTES: f64 = 1e12;
 
+/// Those of a trajectory, and then the log density.
 const STATISTICS: [&str; 8] = [
     statistic::DIVERGING,
     statistic::ENERGY,
@@ -45,16 +47,19 @@ pub(crate) struct Record<'l> {
     variables: Vec<Vec<f64>>,
     /// For each statistic, chain × draw.
     statistics: [Vec<f64>; STATISTICS.len()],
+    /// How many of the statistics, from the first, mean nothing for this target.
+    meaningless: usize,
 }
 
 impl<'l> Record<'l> {
     /// Fails if the draws do not fit in memory beside `working` more numbers for each chain.
     pub fn new(
-        layout: &'l Layout,
+        space: &Space<'l>,
         chains: usize,
         draws: usize,
         working: usize,
     ) -> Result<Self, SampleError> {
+        let layout = space.layout;
         let width = layout.value_count() + STATISTICS.len();
         let bytes = 8.0 * chains as f64 * (draws as f64 * width as f64 + working as f64);
         let mut trial = Vec::<u8>::new();
@@ -72,7 +77,13 @@ impl<'l> Record<'l> {
         drop(std::hint::black_box(trial));
         let column = |size: usize| vec![0.0; chains * draws * size];
         let variables = layout.variables().iter().map(|variable| column(variable.size())).collect();
-        Ok(Self { layout, chains, draws, variables, statistics: STATISTICS.map(|_| column(1)) })
+        let meaningless = match (space.continuous.len(), space.integers.len()) {
+            (0, 0) => STATISTICS.len(),
+            (0, _) => STATISTICS.len() - 1,
+            _ => 0,
+        };
+        let statistics = STATISTICS.map(|_| column(1));
+        Ok(Self { layout, chains, draws, variables, statistics, meaningless })
     }
 
     /// One sink for each chain.
@@ -108,7 +119,7 @@ impl<'l> Record<'l> {
             let values = Array3::from_shape_vec((self.chains, self.draws, variable.size()), column);
             trace.insert(variable.clone(), values.expect(SIZED)).map_err(failed)?;
         }
-        for (name, column) in STATISTICS.into_iter().zip(self.statistics) {
+        for (name, column) in STATISTICS.into_iter().zip(self.statistics).skip(self.meaningless) {
             let values = Array2::from_shape_vec((self.chains, self.draws), column);
             trace.insert_statistic(name, values.expect(SIZED)).map_err(failed)?;
         }
@@ -130,10 +141,10 @@ impl Sink for Recorder<'_> {
         &mut self,
         point: &Point,
         transition: &Transition,
-        evaluator: &mut dyn Evaluator,
+        density: &mut Density<'_>,
         stream: &mut Stream,
     ) {
-        evaluator.values(&point.position, stream, &mut self.values);
+        density.values(point, stream, &mut self.values);
         let mut values = self.values.as_slice();
         for row in self.variables.iter_mut().filter_map(Iterator::next) {
             let (own, rest) = values.split_at(row.len());

@@ -1,10 +1,11 @@
 //! The search for a point from which a chain can start.
 
-use flujo_core::{Data, Evaluator, SampleError, Stream, Target, ValueError};
+use flujo_core::{Data, Layout, SampleError, Stream, Target, ValueError};
 use ndarray::ArrayD;
 use rand::RngExt;
 
 use crate::density::{Density, Point};
+use crate::space::{Integer, Space};
 
 /// The search first draws each coordinate from (−2, 2).
 const RADIUS: f64 = 2.0;
@@ -16,6 +17,7 @@ const TRIES_IN_A_STAGE: usize = 24;
 /// have exactly those values.
 pub(crate) fn find(
     target: &dyn Target,
+    space: &Space<'_>,
     given: &Data,
     density: &mut Density<'_>,
     stream: &mut Stream,
@@ -25,7 +27,10 @@ pub(crate) fn find(
     let mut misplaced = None;
     let mut tries = 0;
     while tries < STAGES * TRIES_IN_A_STAGE {
-        propose(&mut point.position, tries, stream);
+        // A count may have to be huge while the continuous coordinates are not.
+        let stays_near = !space.integers.is_empty() && tries % 8 >= 4;
+        propose(&mut point.position, if stays_near { 0 } else { tries }, stream);
+        propose_integers(&mut point.position, &space.integers, tries, stream);
         tries += 1;
         match target.place(given, &mut point.position) {
             Ok(()) => {}
@@ -36,14 +41,15 @@ pub(crate) fn find(
             }
             Err(error) => return Err(error.into()),
         }
+        check_integers(space, &point.position)?;
         if first_failure.as_ref().is_some_and(|first| *first.position == *point.position) {
             // Every coordinate was given.
             tries -= 1;
             break;
         }
-        density.evaluate(&mut point);
+        evaluate(&mut point, space, density);
         if point.is_finite() {
-            return Ok(retreat(point, target, given, density));
+            return Ok(retreat(point, target, space, given, density));
         }
         density.reject(&point);
         first_failure.get_or_insert_with(|| point.clone());
@@ -57,6 +63,25 @@ pub(crate) fn find(
     }
 }
 
+/// Evaluates a point that has all the coordinates, and clears the slopes that mean nothing.
+fn evaluate(point: &mut Point, space: &Space<'_>, density: &mut Density<'_>) {
+    density.evaluate(point);
+    space.integers.iter().for_each(|range| point.gradient[range.coordinate] = 0.0);
+}
+
+/// Refuses a given value that is not one of its coordinate's.
+fn check_integers(space: &Space<'_>, position: &[f64]) -> Result<(), ValueError> {
+    let mut values = space.integers.iter().map(|range| (range, position[range.coordinate]));
+    match values.find(|(range, value)| !range.contains(*value) || value.fract() != 0.0) {
+        None => Ok(()),
+        Some((range, value)) => Err(ValueError::Outside {
+            element: space.layout.coordinate_name(range.coordinate),
+            value,
+            support: format!("a whole number from {} to {}", range.lower, range.upper),
+        }),
+    }
+}
+
 /// Halves the distance to the origin for as long as that cuts a huge −ln density a hundredfold.
 ///
 /// Only an exponential wall is so steep, such as that of exp(βx) for a large predictor x. A chain
@@ -65,16 +90,17 @@ pub(crate) fn find(
 fn retreat(
     mut point: Point,
     target: &dyn Target,
+    space: &Space<'_>,
     given: &Data,
     density: &mut Density<'_>,
 ) -> Point {
-    while point.log_density < -1e4 {
+    while point.log_density < -1e4 && !space.continuous.is_empty() {
         let mut nearer = point.clone();
-        nearer.position.iter_mut().for_each(|coordinate| *coordinate *= 0.5);
+        space.continuous.iter().for_each(|&coordinate| nearer.position[coordinate] *= 0.5);
         if target.place(given, &mut nearer.position).is_err() {
             break;
         }
-        density.evaluate(&mut nearer);
+        evaluate(&mut nearer, space, density);
         if !nearer.is_finite() || nearer.log_density < 0.01 * point.log_density {
             density.reject(&nearer);
             break;
@@ -97,6 +123,29 @@ fn propose(position: &mut [f64], index: usize, stream: &mut Stream) {
     position.fill_with(|| centre + uniform(radius));
 }
 
+/// Places each whole number a share of the way through a span: its range, or a part of it that
+/// widens from a bound or from zero. Some tries give all the same share, for counts that must all
+/// be large, and some give rising shares, for changepoints that must be in order.
+fn propose_integers(position: &mut [f64], integers: &[Integer], index: usize, stream: &mut Stream) {
+    let mut shares: Vec<f64> = integers.iter().map(|_| stream.random()).collect();
+    match (index % 3, shares.first()) {
+        (1, Some(&first)) => shares.fill(first),
+        (2, _) => shares.sort_by(f64::total_cmp),
+        _ => {}
+    }
+    let width = 2.0 * RADIUS * 2_f64.powi((index / TRIES_IN_A_STAGE) as i32);
+    for (range, share) in integers.iter().zip(shares) {
+        let span = width.min(range.count());
+        let (first, span) = match range.has_bounds() {
+            [true, true] if index % 4 != 3 => (range.lower, range.count()),
+            [true, _] => (range.lower, span),
+            [false, true] => (range.upper - span + 1.0, span),
+            [false, false] => (-0.5 * span, span),
+        };
+        position[range.coordinate] = (first + (share * span).floor()).min(range.upper);
+    }
+}
+
 fn explain(target: &dyn Target, point: &Point) -> String {
     target.explain(&point.position).unwrap_or_else(|| {
         match point.gradient.iter().position(|slope| !slope.is_finite()) {
@@ -109,16 +158,15 @@ fn explain(target: &dyn Target, point: &Point) -> String {
     })
 }
 
-/// The parameters at `position`, on the user's scale.
+/// The parameters at a point, on the user's scale.
 pub(crate) fn values(
-    target: &dyn Target,
-    evaluator: &mut dyn Evaluator,
-    position: &[f64],
+    layout: &Layout,
+    density: &mut Density<'_>,
+    point: &Point,
     stream: &mut Stream,
 ) -> Data {
-    let layout = target.layout();
     let mut values = vec![0.0; layout.value_count()];
-    evaluator.values(position, stream, &mut values);
+    density.values(point, stream, &mut values);
     let mut values = values.into_iter();
     let mut parameters = layout.blocks().iter().map(|block| block.variable).peekable();
     let mut data = Data::new();

@@ -60,7 +60,7 @@ pub(super) struct Leaves {
 impl Leaves {
     pub fn new(dimension: usize) -> Self {
         // Long points come in short batches, which stay in the cache.
-        let size = HELD + (1024 / dimension).clamp(1, 16);
+        let size = HELD + (1024 / dimension.max(1)).clamp(1, 16);
         Self {
             pool: (0..size).map(|_| Point::zeros(dimension)).collect(),
             energies: vec![0.0; size],

@@ -1,10 +1,10 @@
 //! A chain's recent warm-up draws.
 
-use flujo_core::{Evaluator, Stream};
+use flujo_core::Stream;
 
 use super::agreement::{Moments, mean};
 use crate::chain::Sink;
-use crate::density::Point;
+use crate::density::{Density, Point};
 use crate::metric::Sample;
 use crate::tree::Transition;
 
@@ -70,7 +70,7 @@ impl History {
 }
 
 impl Sink for History {
-    fn push(&mut self, point: &Point, _: &Transition, _: &mut dyn Evaluator, _: &mut Stream) {
+    fn push(&mut self, point: &Point, _: &Transition, _: &mut Density<'_>, _: &mut Stream) {
         if self.iteration.is_multiple_of(self.stride) {
             self.iterations.push(self.iteration);
             self.rows.extend_from_slice(&point.position);

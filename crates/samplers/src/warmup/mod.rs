@@ -5,11 +5,14 @@ mod history;
 mod schedule;
 mod step_size;
 
-use flujo_core::{Layout, Progress, SampleError};
+use flujo_core::{Progress, SampleError, Stream};
 use rayon::prelude::*;
 
-use crate::chain::Chain;
+use crate::chain::{Chain, Sink};
+use crate::density::{Density, Point};
 use crate::metric::{MetricKind, Sample, estimate};
+use crate::space::Space;
+use crate::tree::Transition;
 use crate::vector::index_of_greatest;
 use agreement::{Moments, disagreements};
 use history::History;
@@ -22,6 +25,10 @@ const AGREEMENT: f64 = 0.5;
 const DISCORD: f64 = 2.0;
 /// A coordinate beyond this has run away.
 const FARTHEST: f64 = 1e100;
+/// So has a whole number beyond this, on a side where it has no bound.
+const FARTHEST_INTEGER: f64 = 1e14;
+/// The length of an automatic warm-up that has only whole numbers to tune.
+const SWEEPS: usize = 400;
 
 /// The settings of a warm-up.
 #[derive(Clone, Debug)]
@@ -41,18 +48,59 @@ pub(crate) struct Outcome {
 
 /// The number of draws that each chain remembers: 1024 in all, or down to 128 if they are long.
 pub(crate) fn history_capacity(dimension: usize, chains: usize) -> usize {
-    (((1 << 23) / dimension).clamp(128, 1024) / chains).max(16)
+    (((1 << 23) / dimension.max(1)).clamp(128, 1024) / chains).max(16)
 }
 
 impl Warmup {
-    /// Tunes the chains' metrics and step sizes.
+    /// Tunes all the chains' steps, and then freezes them.
     pub fn run(
         &self,
         chains: &mut [Chain<'_>],
-        layout: &Layout,
+        space: &Space<'_>,
         progress: &dyn Progress,
     ) -> Result<Outcome, SampleError> {
-        let (dimension, count) = (layout.dimension(), chains.len());
+        let outcome = match space.continuous.is_empty() {
+            true => self.run_sweeps(chains, space, progress),
+            false => self.run_windows(chains, space, progress)?,
+        };
+        for chain in chains {
+            chain.state.sweep.freeze();
+            for range in &space.integers {
+                let value = chain.density.held()[range.coordinate];
+                if value.abs() > FARTHEST_INTEGER && !range.has_bounds()[usize::from(value > 0.0)] {
+                    let name = space.layout.coordinate_name(range.coordinate);
+                    return Err(ran_off(&name, FARTHEST_INTEGER));
+                }
+            }
+        }
+        Ok(outcome)
+    }
+
+    /// With no metric to learn, the chains have nothing to tell each other.
+    fn run_sweeps(
+        &self,
+        chains: &mut [Chain<'_>],
+        space: &Space<'_>,
+        progress: &dyn Progress,
+    ) -> Outcome {
+        let iterations = if space.integers.is_empty() { 0 } else { self.length.unwrap_or(SWEEPS) };
+        progress.expect(iterations as u64 * chains.len() as u64);
+        chains.par_iter_mut().for_each(|chain| {
+            for _ in 0..iterations {
+                chain.step(self.max_depth, &mut Discard);
+            }
+        });
+        Outcome { iterations, warning: None }
+    }
+
+    /// Tunes the chains' metrics and step sizes, while their sweeps tune themselves.
+    fn run_windows(
+        &self,
+        chains: &mut [Chain<'_>],
+        space: &Space<'_>,
+        progress: &dyn Progress,
+    ) -> Result<Outcome, SampleError> {
+        let (dimension, count) = (space.continuous.len(), chains.len());
         let mut schedule = Schedule::new(self.length, count, dimension, self.max_depth);
         let learner = |chain| Learner::new(chain, self.target_accept, count);
         let mut learners: Vec<_> = chains.iter_mut().map(learner).collect();
@@ -65,7 +113,7 @@ impl Warmup {
         let (mut groups, mut ratios) = (Vec::new(), Vec::new());
         while let Some(window) = schedule.learning() {
             announce(schedule.total());
-            let halves = run_window(&mut learners, window, layout)?;
+            let halves = run_window(&mut learners, window, space)?;
             groups = agreement::groups(&halves);
             ratios = disagreements(halves.as_flattened());
             for group in &groups {
@@ -77,15 +125,21 @@ impl Warmup {
         }
 
         announce(schedule.total());
-        let halves = run_window(&mut learners, schedule.closing(), layout)?;
+        let halves = run_window(&mut learners, schedule.closing(), space)?;
         groups.iter().for_each(|group| pool_step_size(&mut learners, group));
         // The closing window is too short to be believed alone, but it can clear an old doubt.
         let last = disagreements(halves.as_flattened());
         let discord = |ratios: &[f64]| ratios.iter().any(|&ratio| ratio > DISCORD);
         let unsettled = schedule.had_time() && discord(&ratios) && discord(&last);
-        let warning = unsettled.then(|| unsettled_warning(layout, &last));
+        let warning = unsettled.then(|| unsettled_warning(space, &last));
         Ok(Outcome { iterations: schedule.total(), warning })
     }
+}
+
+struct Discard;
+
+impl Sink for Discard {
+    fn push(&mut self, _: &Point, _: &Transition, _: &mut Density<'_>, _: &mut Stream) {}
 }
 
 /// A chain with what it has learned.
@@ -134,7 +188,7 @@ impl<'c, 't> Learner<'c, 't> {
 fn run_window(
     learners: &mut [Learner<'_, '_>],
     window: Window,
-    layout: &Layout,
+    space: &Space<'_>,
 ) -> Result<Vec<[Moments; 2]>, SampleError> {
     let run = |learner: &mut Learner| {
         learner.run(window);
@@ -144,13 +198,18 @@ fn run_window(
     let runaway = |learner: &Learner| {
         learner.chain.state.point.position.iter().position(|x| x.is_nan() || x.abs() > FARTHEST)
     };
-    let Some(coordinate) = learners.iter().find_map(runaway) else { return Ok(halves) };
+    match learners.iter().find_map(runaway) {
+        Some(index) => Err(ran_off(&space.continuous_name(index), FARTHEST)),
+        None => Ok(halves),
+    }
+}
+
+fn ran_off(name: &str, limit: f64) -> SampleError {
     let reason = format!(
-        "`{}` ran off beyond {FARTHEST:e} in warm-up, so the posterior is probably improper; \
-         give it a proper prior, or rescale it if it really is that large",
-        layout.coordinate_name(coordinate)
+        "`{name}` ran off beyond {limit:e} in warm-up, so the posterior is probably improper; \
+         give it a proper prior, or rescale it if it really is that large"
     );
-    Err(SampleError::Failed { reason })
+    SampleError::Failed { reason }
 }
 
 /// Gives a group one metric, from the draws of all its chains.
@@ -175,8 +234,8 @@ fn pool_step_size(learners: &mut [Learner<'_, '_>], group: &[usize]) {
 }
 
 /// A warning that names the coordinate on which the chains disagree most.
-fn unsettled_warning(layout: &Layout, disagreements: &[f64]) -> String {
-    let name = layout.coordinate_name(index_of_greatest(&disagreements[..layout.dimension()]));
+fn unsettled_warning(space: &Space<'_>, disagreements: &[f64]) -> String {
+    let name = space.continuous_name(index_of_greatest(&disagreements[..space.continuous.len()]));
     format!(
         "warm-up ended before `{name}` had settled, so the posterior may be improper or have \
          several modes; check the priors, or give a start or a longer warm-up"

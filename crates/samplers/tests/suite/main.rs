@@ -1,6 +1,7 @@
 //! NUTS on hand-written targets, through its public interface.
 
 mod failures;
+mod integers;
 mod recovery;
 mod runs;
 mod starts;

@@ -9,10 +9,6 @@ use flujo_samplers::{MetricKind, Nuts};
 
 use crate::support::*;
 
-fn on_threads<T: Send>(threads: usize, job: impl FnOnce() -> T + Send) -> T {
-    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(job)
-}
-
 #[test]
 fn threads_and_earlier_runs_change_nothing() {
     let nuts = nuts().draws(100);

@@ -71,3 +71,7 @@ pub fn assert_quantiles(draws: ArrayView2<'_, f64>, quantile: impl Fn(f64) -> f6
         assert_within(found, quantile(probability), mcse_quantile(draws, probability).unwrap());
     }
 }
+
+pub fn on_threads<T: Send>(threads: usize, job: impl FnOnce() -> T + Send) -> T {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(job)
+}
