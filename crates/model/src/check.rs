@@ -1,11 +1,15 @@
 //! Checks of the data against the distributions, made before anything is sampled.
 
 use flujo_autodiff::{Array, Compiler, NodeId, Shape};
+use flujo_distributions::ParameterError;
+use flujo_distributions::multivariate::Place;
 
-use crate::ModelError;
 use crate::columns::require;
 use crate::error::element_name;
-use crate::structure::{Input, InputKind, Observation, Order, Parameter, Structure, Term};
+use crate::structure::{
+    Condition, Input, InputKind, Observation, Order, Parameter, Structure, Term,
+};
+use crate::{ModelError, multivariate};
 
 pub(crate) fn model(structure: &Structure, compiler: &mut Compiler<'_>) -> Result<(), ModelError> {
     for column in &structure.inputs {
@@ -49,23 +53,44 @@ pub(crate) fn requirements(
     is_present: Option<&Array>,
     compiler: &mut Compiler<'_>,
 ) -> Result<(), ModelError> {
-    for condition in &term.requirements {
+    for (index, condition) in term.requirements.iter().enumerate() {
         let Some(holds) = compiler.constant(condition.holds)? else { continue };
         let counts =
             is_present.filter(|flags| flags.shape() == holds.shape()).into_iter().flatten();
         let mut rows = holds.iter().zip(counts.chain(std::iter::repeat(&1.0)));
         if let Some(element) = rows.position(|(&holds, &counts)| holds == 0.0 && counts != 0.0) {
-            return Err(ModelError::Requirement {
-                element: element_name(name, compiler.shape(condition.holds)?, element),
-                family: term.family,
-                parameter: condition.parameter,
-                value: known(compiler, condition.value)?
-                    .map_or(f64::NAN, |values| values[element % values.len()]),
-                expected: condition.expected,
-            });
+            let shape = compiler.shape(condition.holds)?;
+            let value = known(compiler, condition.value)?
+                .map_or(f64::NAN, |values| values[element % values.len()]);
+            let place = term.event.as_ref().map_or(Place::Number, |event| event.places[index]);
+            return Err(broken(name, term.family, (condition, place), (shape, element), value));
         }
     }
     Ok(())
+}
+
+/// The error for a requirement that fails at one `element` of an array of this shape.
+fn broken(
+    name: &str,
+    family: &'static str,
+    (condition, place): (&Condition, Place),
+    (shape, element): (Shape, usize),
+    value: f64,
+) -> ModelError {
+    let Condition { parameter, expected, .. } = *condition;
+    let source = match (place, shape) {
+        (Place::Number, _) => {
+            let element = element_name(name, shape, element);
+            return ModelError::Requirement { element, family, parameter, value, expected };
+        }
+        (Place::Matrix, _) => ParameterError::BadMatrix { family, parameter, expected },
+        (_, Shape::Matrix(_, columns)) => {
+            let (row, column) = (element / columns, element % columns);
+            ParameterError::BadEntry { family, parameter, row, column, value, expected }
+        }
+        _ => ParameterError::BadElement { family, parameter, index: element, value, expected },
+    };
+    ModelError::Distribution { variable: name.to_owned(), source }
 }
 
 pub(crate) fn observation(
@@ -130,6 +155,11 @@ fn support<'v>(
     values: impl Iterator<Item = &'v f64>,
     compiler: &mut Compiler<'_>,
 ) -> Result<(), ModelError> {
+    if let Some(event) = &term.event {
+        let (values, totals): (Vec<_>, _) =
+            (values.copied().collect(), known(compiler, term.bounds[1])?);
+        return multivariate::support(name, term, event.space, shape, &values, totals.as_deref());
+    }
     let lower = known(compiler, term.bounds[0])?.unwrap_or_else(|| vec![f64::NEG_INFINITY]);
     let upper = known(compiler, term.bounds[1])?.unwrap_or_else(|| vec![f64::INFINITY]);
     let bounds = lower.iter().cycle().zip(upper.iter().cycle());

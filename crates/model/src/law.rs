@@ -2,16 +2,19 @@
 
 use std::sync::Arc;
 
-use flujo_autodiff::{Expr, Graph, Real, Shape};
+use flujo_autodiff::{Expr, Graph, Operand, Real, Shape};
 use flujo_distributions::{Density, ParameterError, Parameters, Requirement, Univariate};
 
+use crate::multivariate::{Event, holds_throughout};
 use crate::simulator::{Elementwise, Simulator};
 use crate::transform::Domain;
 
 /// What can be a prior or a likelihood: the result of a family's constructor, as it stands, or a
 /// distribution of plain numbers, such as an elicited prior.
 ///
-/// A family of your own needs [`Density`] and [`Univariate`]. `Kind` only tells the cases apart.
+/// A family of your own needs [`Density`] and [`Univariate`], or else
+/// [`Joint`](flujo_distributions::Joint) and [`Multivariate`](flujo_distributions::Multivariate).
+/// `Kind` only tells the cases apart.
 pub trait Distribution<'g, Kind> {
     #[doc(hidden)]
     fn law(self, graph: &'g Graph) -> Result<Law<'g>, ParameterError>;
@@ -28,11 +31,12 @@ pub struct Law<'g> {
     pub(crate) like: Expr<'g>,
     /// How many of the last axes make up one value: 0 for a univariate family.
     pub(crate) event_axes: usize,
+    pub(crate) event: Option<Event>,
     pub(crate) requirements: Vec<Requirement<Expr<'g>>>,
     pub(crate) domain: Domain<'g>,
     pub(crate) is_proper: bool,
     pub(crate) has_atoms: bool,
-    pub(crate) log_density: Box<dyn Fn(Expr<'g>) -> Expr<'g> + 'g>,
+    pub(crate) log_density: Box<dyn Fn(Operand<'g>) -> Expr<'g> + 'g>,
     pub(crate) simulator: Arc<dyn Simulator>,
 }
 
@@ -48,7 +52,7 @@ where
     D::With<f64>: Send + Sync + 'static,
     <D::With<f64> as Parameters<f64>>::With<f64>: Univariate,
 {
-    fn law(self, _: &'g Graph) -> Result<Law<'g>, ParameterError> {
+    fn law(self, graph: &'g Graph) -> Result<Law<'g>, ParameterError> {
         let family = self?;
         let (mut inputs, mut requirements) = (Vec::new(), Vec::new());
         let template = family.map(&mut |input| {
@@ -57,13 +61,14 @@ where
         });
         family.requirements(&mut |requirement| requirements.push(requirement));
         let support = family.support();
-        let arrays = inputs.iter().filter(|input| input.shape() != Shape::Scalar);
+        let array = inputs.iter().copied().find(|input| input.shape() != Shape::Scalar);
         Ok(Law {
             family: D::NAME,
             description: family.describe(&mut |value| value.to_string()),
-            like: arrays.map(|&input| Expr::from(0.0).filling(input)).sum(),
+            like: array.unwrap_or(0.0.into()),
             inputs,
             event_axes: 0,
+            event: None,
             requirements,
             domain: match support.discrete {
                 true => Domain::Whole { lower: support.lower, upper: support.upper },
@@ -71,7 +76,10 @@ where
             },
             is_proper: family.is_proper(),
             has_atoms: family.has_atoms(),
-            log_density: Box::new(move |value| family.log_density(value).filling(value)),
+            log_density: Box::new(move |value| {
+                let value = value.bind(graph);
+                family.log_density(value).filling(value)
+            }),
             simulator: Arc::new(Elementwise(template)),
         })
     }
@@ -89,17 +97,11 @@ where
 
 impl<'g> Law<'g> {
     /// The log density of `value`, and `otherwise` where the parameters break a requirement.
-    pub(crate) fn guarded_log_density(&self, value: Expr<'g>, otherwise: f64) -> Expr<'g> {
-        let conditions = self.requirements.iter().map(|requirement| requirement.holds);
+    pub(crate) fn guarded_log_density(&self, value: Operand<'g>, otherwise: f64) -> Expr<'g> {
+        let conditions = self.requirements.iter().enumerate().map(|(at, requirement)| {
+            let throughout = |event: &Event| holds_throughout(requirement.holds, event.places[at]);
+            self.event.as_ref().map_or(requirement.holds, throughout)
+        });
         conditions.fold((self.log_density)(value), |term, holds| holds.select(term, otherwise))
-    }
-}
-
-/// Whether a value of this shape is one draw shaped `like` that, or several independent ones.
-pub(crate) fn fits(like: Shape, event_axes: usize, shape: Shape) -> bool {
-    match (like, shape, event_axes) {
-        (Shape::Scalar, _, 0) => true,
-        (Shape::Vector(length), Shape::Matrix(_, columns), 1) => length == columns,
-        _ => like == shape,
     }
 }

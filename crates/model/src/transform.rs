@@ -1,6 +1,9 @@
 //! Maps from unconstrained coordinates onto a parameter's support.
 
 use flujo_autodiff::{Expr, Graph, Real, Shape};
+use flujo_distributions::multivariate::Space;
+
+use crate::multivariate;
 
 /// Where a variable lives. The bounds may be infinite, and may depend on other parameters.
 #[derive(Clone, Copy)]
@@ -19,12 +22,16 @@ pub(crate) enum Domain<'g> {
         lower: Expr<'g>,
         upper: Expr<'g>,
     },
+    /// The values of a multivariate family, or a matrix with one in each row.
+    Joint(Space<Expr<'g>>),
 }
 
 /// A value, and terms that add up to ln |det ∂value/∂coordinates|.
 pub(crate) struct Constrained<'g> {
     pub value: Expr<'g>,
     pub log_jacobian: Expr<'g>,
+    /// For a matrix: the Cholesky factor that it was made from.
+    pub factor: Option<Expr<'g>>,
 }
 
 impl<'g> Domain<'g> {
@@ -34,6 +41,8 @@ impl<'g> Domain<'g> {
             Self::Interval { lower, upper }
             | Self::Whole { lower, upper }
             | Self::Ordered { lower, upper } => (lower, upper),
+            Self::Joint(Space::Counts(_, total)) => (0.0.into(), total),
+            Self::Joint(_) => (f64::NEG_INFINITY.into(), f64::INFINITY.into()),
         }
     }
 
@@ -55,12 +64,16 @@ impl<'g> Domain<'g> {
             Self::Interval { .. } => "a number",
             Self::Whole { .. } => "a whole number",
             Self::Ordered { .. } => "greater than the one before it, and a number",
+            Self::Joint(space) => multivariate::condition(*space),
         }
     }
 
     /// The shape of the coordinates of a value of this shape.
     pub fn coordinates(&self, shape: Shape) -> Shape {
-        shape
+        match *self {
+            Self::Joint(space) => multivariate::coordinates(space, shape),
+            _ => shape,
+        }
     }
 
     pub fn constrain(&self, graph: &'g Graph, free: Expr<'g>) -> Constrained<'g> {
@@ -69,6 +82,7 @@ impl<'g> Domain<'g> {
         // ln(s·(1 − s)) for s = sigmoid u.
         let ln_slope = |u: Expr<'g>| -(u.softplus() + (-u).softplus());
         let (value, log_jacobian) = match self {
+            Self::Joint(space) => return multivariate::constrain(*space, graph, free),
             Self::Whole { .. } => (free, 0.0.into()),
             Self::Interval { .. } => (
                 sides.choose([&|| free, &|| lower + free.exp(), &|| upper - free.exp(), &|| {
@@ -97,7 +111,7 @@ impl<'g> Domain<'g> {
                 (value, log_jacobian)
             }
         };
-        Constrained { value, log_jacobian }
+        Constrained { value, log_jacobian, factor: None }
     }
 
     /// The coordinates of `value`. They are not finite where it lies outside, or on an edge.
@@ -105,6 +119,7 @@ impl<'g> Domain<'g> {
         let (lower, upper) = self.bounds();
         let sides = Sides::of(lower, upper);
         match self {
+            Self::Joint(space) => multivariate::unconstrain(*space, graph, value),
             Self::Whole { .. } => {
                 let is_inside = value.at_least(lower).and(value.at_most(upper));
                 is_inside.and(value.floor().equals(value)).select(value, f64::NAN)
