@@ -39,12 +39,13 @@ fn over_counts(tails: &dyn Tails, median: f64, function: &dyn Fn(f64) -> f64) ->
     let is_spent = |tail: Tail, k: f64| tails.log_beyond(tail, k) < -40.0;
     let support = tails.extent();
     let up = sum(&term, median, support.upper, &|k| is_spent(Tail::Upper, k))?;
-    let down = sum(&|k| term(-k), 1.0 - median, -support.lower, &|k| is_spent(Tail::Lower, -k))?;
+    let down =
+        sum(&|k| term(-k), 1.0 - median, -support.lower, &|k| is_spent(Tail::Lower, -k - 1.0))?;
     Some(up + down)
 }
 
 /// The sum of `term` over the whole numbers from `first` to `last`, in runs that double in length.
-/// It ends early once a run adds nothing and the rest `is_spent`.
+/// It ends early once a run adds nothing and what follows its last number `is_spent`.
 pub(crate) fn sum(
     term: &dyn Fn(f64) -> f64,
     first: f64,
@@ -60,7 +61,7 @@ pub(crate) fn sum(
         length = length.min((last - start).log2().floor().exp2());
         let part = runs.sum(start, length)?;
         (total, start, length) = (total + part, start + length, 2.0 * length);
-        if part.abs() <= 1e-16 * runs.size && is_spent(start) {
+        if part.abs() <= 1e-16 * runs.size && is_spent(start - 1.0) {
             return Some(total);
         }
     }

@@ -1,10 +1,12 @@
-//! Probability distributions that are right in the tails.
+#![doc = include_str!("../README.md")]
 
 mod array;
 pub mod conformance;
 mod continuous;
 mod cumulative;
 mod discrete;
+mod divergence;
+mod elicit;
 mod expectation;
 mod family;
 mod legendre;
@@ -23,6 +25,8 @@ mod wrappers;
 pub use continuous::*;
 pub use cumulative::{Cumulative, Tail, Tails};
 pub use discrete::*;
+pub use divergence::kl_divergence;
+pub use elicit::{Elicit, ElicitError, Elicitable, Moment, Role};
 pub use family::{Density, Family, IntoFamily, Parameters, Support};
 pub use flujo_math::Real;
 pub use multivariate::{

@@ -116,4 +116,21 @@ macro_rules! closed_forms {
     };
 }
 
-pub(crate) use {closed_forms, family, sampled};
+/// `Univariate::log_density_array` for a log-density with only arithmetic on the value.
+macro_rules! arithmetic_density {
+    () => {
+        fn log_density_array<'a, I: ndarray::Dimension>(
+            &self,
+            values: impl ndarray::AsArray<'a, f64, I>,
+        ) -> ndarray::Array<f64, I> {
+            let family = *self;
+            $crate::array::map_arithmetic(
+                &values.into(),
+                #[inline(always)]
+                move |x| family.log_density(x),
+            )
+        }
+    };
+}
+
+pub(crate) use {arithmetic_density, closed_forms, family, sampled};

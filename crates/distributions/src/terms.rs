@@ -44,12 +44,12 @@ pub(crate) fn is_count<R: Real>(x: R) -> R {
     is_non_negative(x).and(x.floor().equals(x))
 }
 
-/// ln(1 + `inner`), or `ln_inner` if `inner` is known to have overflowed.
+/// ln(1 + `inner`), or `ln_inner` if `inner` is known to be so large that it may have overflowed.
 ///
 /// A graph does not pay for the second formula. It gives zero density there, 1e154 scales out.
 #[inline(always)]
 pub(crate) fn ln_1p_wide<R: Real>(inner: R, ln_inner: impl FnOnce() -> R) -> R {
-    if inner.known() == Some(f64::INFINITY) { ln_inner() } else { inner.ln_1p() }
+    if inner.greater_than(1e200).known() == Some(1.0) { ln_inner() } else { inner.ln_1p() }
 }
 
 /// k ln(k / m) + m − k, from k, the `excess` m − k and ln(m / k).
@@ -97,13 +97,12 @@ impl<R: Real> Odds<R> {
     /// A tail of Beta(a, b) at p, even if p or q has underflowed.
     #[inline]
     pub fn beta_tail(self, tail: Tail, a: R, b: R) -> R {
-        let first_term = |shape: R, ln_x: R| shape * ln_x - shape.ln() - a.ln_beta(b);
         self.p.min(self.q).at_least(TINY).branch(
             || beta_tail(tail, a, b, self.p, self.q),
             || {
                 self.p.less_than(0.5).branch(
-                    || tail.given(Tail::Lower, first_term(a, self.ln_p)),
-                    || tail.given(Tail::Upper, first_term(b, self.ln_q)),
+                    || tail.given(Tail::Lower, a * self.ln_p - ln_shape_beta(a, b)),
+                    || tail.given(Tail::Upper, b * self.ln_q - ln_shape_beta(b, a)),
                 )
             },
         )
@@ -172,6 +171,19 @@ pub(crate) fn ln_factorial<R: Real>(a: R) -> R {
     // −γ a + ζ(2) a² / 2 − ζ(3) a³ / 3.
     let series = || a * ((a * -0.400_685_634_386_531_4 + 0.822_467_033_424_113_2) * a - EULER);
     a.abs().less_than(1e-4).branch(series, || (a + 1.0).ln_gamma())
+}
+
+/// ln(a B(a, b)), which divides xᵃ in the first term of a beta tail. It is accurate for tiny a too.
+#[inline]
+pub(crate) fn ln_shape_beta<R: Real>(a: R, b: R) -> R {
+    let vanishing = || ln_factorial(a) - b.ln_gamma_ratio(a) - a * b.ln();
+    a.less_than(1.0).branch(vanishing, || a.ln() + a.ln_beta(b))
+}
+
+/// `scale` eᵗ, even where eᵗ alone is out of range.
+#[inline]
+pub(crate) fn scaled_exp(scale: f64, t: f64) -> f64 {
+    if t.abs() < 700.0 { scale * t.exp() } else { (scale.ln() + t).exp() }
 }
 
 /// The Euler–Mascheroni constant γ.

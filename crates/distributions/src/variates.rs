@@ -88,6 +88,18 @@ pub(crate) fn binomial<G: Rng + ?Sized>(mut n: f64, mut p: f64, q: f64, rng: &mu
     if q < p {
         return n - binomial(n, q, p, rng);
     }
+    if n * p < 50.0 {
+        // Inversion from 0 needs one power, where rejection needs a dozen constants.
+        let (odds, mut left) = (p / q, uniform(rng));
+        let (mut k, mut mass) = (0.0, (n * (-p).ln_1p()).exp());
+        while left > mass && mass > 0.0 && k < n {
+            left -= mass;
+            mass *= odds * (n - k) / (k + 1.0);
+            k += 1.0;
+        }
+        // Rounding can leave a sliver of the uniform variable beyond every mass.
+        return if mass > 0.0 { k } else { (n * p).floor() };
+    }
     // A huge n is halved by drawing the middle one of its n uniform variables (Devroye 1986, X.4).
     let mut successes = 0.0;
     while n > 1e9 && n.is_finite() {

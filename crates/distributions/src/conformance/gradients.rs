@@ -15,6 +15,7 @@ pub(super) fn check(
     for x in family.probes() {
         // The value is the last of the arguments.
         let arguments = [parameters, &[x]].concat();
+        let noise = noise(family, x);
         for index in 0..=count {
             let mut duals: Vec<Dual> = arguments.iter().copied().map(Dual::from).collect();
             duals[index].derivative = 1.0;
@@ -26,7 +27,7 @@ pub(super) fn check(
                 plain(&moved[..count]).map_or([f64::NAN; 3], |family| family.formulas(moved[count]))
             };
             for (formula, (expected, error)) in
-                differences(&moved, arguments[index]).into_iter().enumerate()
+                differences(&moved, arguments[index], noise).into_iter().enumerate()
             {
                 let (name, found) = (FORMULAS[formula], found[formula]);
                 ensure!(
@@ -40,9 +41,22 @@ pub(super) fn check(
     Ok(())
 }
 
+/// The rounding error that each formula may have: its own, and what a few units in the last place
+/// of x would cause, which is more where a distribution is narrow and far from 0.
+fn noise(family: &dyn Subject, x: f64) -> [f64; 3] {
+    let shift = 4.0 * f64::EPSILON * x.abs();
+    let step = if family.extent().discrete { shift.ceil() } else { shift };
+    let [left, centre, right] = [x - step, x, x + step].map(|x| family.formulas(x));
+    std::array::from_fn(|index| {
+        let change = (right[index] - centre[index]).abs().min((left[index] - centre[index]).abs());
+        let inherited = if change.is_finite() && step > 0.0 { change * shift / step } else { 0.0 };
+        1e-12 * centre[index].abs().max(1.0) + inherited
+    })
+}
+
 /// Each formula's slope with a bound on its error, from the step that makes that bound least. The
 /// bound is infinite where there is no slope: at a jump, a kink or a bound, and in a count.
-fn differences(moved: &dyn Fn(f64) -> [f64; 3], argument: f64) -> [(f64, f64); 3] {
+fn differences(moved: &dyn Fn(f64) -> [f64; 3], argument: f64, noise: [f64; 3]) -> [(f64, f64); 3] {
     let mut best = [(f64::NAN, f64::INFINITY); 3];
     let centre = moved(0.0);
     let size = if argument == 0.0 { 1.0 } else { argument.abs() };
@@ -59,7 +73,7 @@ fn differences(moved: &dyn Fn(f64) -> [f64; 3], argument: f64) -> [(f64, f64); 3
             let (near, far) = ((right - left) / 2.0, (far_right - far_left) / 4.0);
             let roughness =
                 (near - far).abs() + (4.0 * (left + right) - (far_left + far_right)).abs();
-            let rounding = 1e-12 * centre[formula].abs().max(1.0);
+            let rounding = noise[formula];
             let error = (2.0 * roughness + rounding) / step;
             if error < best.1 && roughness <= 0.01 * near.abs() + rounding {
                 *best = ((near + (near - far) / 3.0) / step, error);

@@ -28,12 +28,17 @@ fn edges(family: &dyn Subject) -> Outcome {
         for x in points {
             let found = family.formulas(x);
             ensure!(found == expected, "{FORMULAS:?} are {found:?} at {x}, outside the support");
+            ensure!(
+                family.plain_cdf(x) == expected[1].exp(),
+                "cdf is wrong at {x}, outside the support"
+            );
         }
     }
     for x in [lower, upper] {
         let found = family.formulas(x);
         ensure!(!found.iter().any(|y| y.is_nan()), "{FORMULAS:?} are {found:?} at the bound {x}");
     }
+    ensure!(family.plain_cdf(f64::NAN).is_nan(), "cdf is a number at NaN");
     let found = family.formulas(f64::NAN);
     ensure!(found.iter().all(|y| y.is_nan()), "{FORMULAS:?} are {found:?} at NaN");
     for x in family.probes().into_iter().filter(|x| discrete && x.abs() < 1e15) {

@@ -3,7 +3,7 @@
 use std::f64::consts::{FRAC_1_PI, FRAC_2_PI, FRAC_PI_2, LN_2, PI};
 
 use crate::macros::{closed_forms, family};
-use crate::terms::{LN_PI, TINY, ln_1p_wide, within};
+use crate::terms::{LN_PI, ln_1p_wide, within};
 use crate::{Cumulative, Density, Real, Support, Tail, Unavailable, Univariate};
 
 const HEAVY: &str = "its tails are too heavy; use the median and quantiles";
@@ -18,7 +18,7 @@ fn ln_kernel<R: Real>(distance: R, scale: R) -> R {
 #[inline]
 fn ln_angle<R: Real>(small: R, large: R) -> R {
     let ratio = small / large;
-    ratio.less_than(TINY).branch(|| small.ln() - large.ln(), || ratio.atan().ln())
+    ratio.less_than(1e-9).branch(|| small.ln() - large.ln(), || ratio.atan().ln())
 }
 
 family! {
@@ -50,6 +50,13 @@ impl<R: Real> Cumulative<R> for Cauchy<R> {
                 )
             },
         )
+    }
+
+    #[inline]
+    fn cdf(&self, x: R) -> R {
+        let z = (x - self.location) / self.scale;
+        let far = z.less_than(-1.0);
+        far.select(-z.recip(), z).atan() * FRAC_1_PI + far.select(0.0, 0.5)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The exponential distribution.
 
-use crate::macros::{closed_forms, family};
+use crate::macros::{arithmetic_density, closed_forms, family};
 use crate::terms::{hazard_tail, ln_share, within};
 use crate::variates;
 use crate::{Cumulative, Density, ParameterError, Real, Requirement, Support, Tail, Univariate};
@@ -37,9 +37,16 @@ impl<R: Real> Cumulative<R> for Exponential<R> {
     fn log_tail_inside(&self, tail: Tail, x: R) -> R {
         hazard_tail(tail, self.rate * x, || self.rate.ln() + x.ln())
     }
+
+    #[inline]
+    fn cdf(&self, x: R) -> R {
+        x.at_most(0.0).branch(|| R::from(0.0), || -(-(self.rate * x)).exp_m1())
+    }
 }
 
 impl Univariate for Exponential {
+    arithmetic_density!();
+
     closed_forms! {
         { rate }
         draw(rng) = variates::exponential(rng) / rate;

@@ -2,7 +2,7 @@
 
 use std::f64::consts::LN_2;
 
-use crate::macros::{closed_forms, family};
+use crate::macros::{arithmetic_density, closed_forms, family};
 use crate::terms::ln_share;
 use crate::{Cumulative, Density, ParameterError, Real, Requirement, Support, Tail, Univariate};
 
@@ -28,9 +28,19 @@ impl<R: Real> Cumulative<R> for Laplace<R> {
         let z = tail.reflect((x - self.mu) / self.scale);
         z.less_than(0.0).branch(|| z - LN_2, || ((-z).exp() * -0.5).ln_1p())
     }
+
+    #[inline]
+    fn cdf(&self, x: R) -> R {
+        let z = (x - self.mu) / self.scale;
+        let left = z.less_than(0.0);
+        let beyond = left.select(z, -z).exp() * 0.5;
+        left.select(beyond, -beyond + 1.0)
+    }
 }
 
 impl Univariate for Laplace {
+    arithmetic_density!();
+
     closed_forms! {
         { mu, scale }
         mean() = mu;

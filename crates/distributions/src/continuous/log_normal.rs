@@ -45,6 +45,11 @@ impl<R: Real> Cumulative<R> for LogNormal<R> {
     fn log_tail_inside(&self, tail: Tail, x: R) -> R {
         tail.reflect((x.ln() - self.mu) / self.sigma).ln_normal_cdf()
     }
+
+    #[inline]
+    fn cdf(&self, x: R) -> R {
+        x.at_most(0.0).branch(|| R::from(0.0), || ((x.ln() - self.mu) / self.sigma).normal_cdf())
+    }
 }
 
 impl Univariate for LogNormal {

@@ -28,6 +28,11 @@ impl<R: Real> Cumulative<R> for Logistic<R> {
     fn log_tail_inside(&self, tail: Tail, x: R) -> R {
         -tail.reflect((self.mu - x) / self.scale).softplus()
     }
+
+    #[inline]
+    fn cdf(&self, x: R) -> R {
+        ((x - self.mu) / self.scale).sigmoid()
+    }
 }
 
 impl Univariate for Logistic {
@@ -65,6 +70,11 @@ impl<R: Real> Cumulative<R> for Gumbel<R> {
     fn log_tail_inside(&self, tail: Tail, x: R) -> R {
         let fall = (self.mu - x) / self.scale;
         hazard_tail(tail.opposite(), fall.exp(), || fall)
+    }
+
+    #[inline]
+    fn cdf(&self, x: R) -> R {
+        (-((self.mu - x) / self.scale).exp()).exp()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_2_PI, LN_2};
 
-use crate::macros::{closed_forms, family};
+use crate::macros::{arithmetic_density, closed_forms, family};
 use crate::terms::{HALF_LN_TAU, normal_score, within};
 use crate::{
     Cumulative, Density, ParameterError, Real, Requirement, Support, Tail, Univariate, search,
@@ -47,9 +47,16 @@ impl<R: Real> Cumulative<R> for Normal<R> {
     fn log_tail_inside(&self, tail: Tail, x: R) -> R {
         tail.reflect((x - self.mu) / self.sigma).ln_normal_cdf()
     }
+
+    #[inline]
+    fn cdf(&self, x: R) -> R {
+        ((x - self.mu) / self.sigma).normal_cdf()
+    }
 }
 
 impl Univariate for Normal {
+    arithmetic_density!();
+
     closed_forms! {
         { mu, sigma }
         draw(rng) = mu + sigma * variates::normal(rng);
@@ -121,6 +128,8 @@ impl HalfNormal {
 }
 
 impl Univariate for HalfNormal {
+    arithmetic_density!();
+
     closed_forms! {
         { sigma }
         draw(rng) = sigma * variates::normal(rng).abs();

@@ -1,7 +1,7 @@
 //! Power-law tails.
 
 use crate::macros::{closed_forms, family};
-use crate::terms::{hazard_tail, ln_1p_wide, ln_ratio, ln_share, within};
+use crate::terms::{hazard_tail, ln_ratio, ln_share, scaled_exp, within};
 use crate::{Cumulative, Density, Real, Support, Tail, Unavailable, Univariate};
 
 family! {
@@ -26,6 +26,12 @@ impl<R: Real> Cumulative<R> for Pareto<R> {
     fn log_tail_inside(&self, tail: Tail, x: R) -> R {
         tail.given(Tail::Upper, -(self.alpha * ln_ratio(x, self.minimum)))
     }
+
+    #[inline]
+    fn cdf(&self, x: R) -> R {
+        let hazard = || self.alpha * ln_ratio(x, self.minimum);
+        x.at_most(self.minimum).branch(|| R::from(0.0), || -(-hazard()).exp_m1())
+    }
 }
 
 impl Univariate for Pareto {
@@ -41,7 +47,7 @@ impl Univariate for Pareto {
         };
         mode() = minimum;
         entropy() = minimum.ln() - alpha.ln() + 1.0 + alpha.recip();
-        invert_cdf(below, above) = minimum * (-ln_share(above, below) / alpha).exp();
+        invert_cdf(below, above) = scaled_exp(minimum, -ln_share(above, below) / alpha);
     }
 }
 
@@ -62,7 +68,10 @@ impl<R: Real> GeneralizedPareto<R> {
         let u = xi.times_or_zero(z);
         u.abs().less_than(1e-4).branch(
             || z * ((((u * 0.2 - 0.25) * u + 1.0 / 3.0) * u - 0.5) * u + 1.0),
-            || ln_1p_wide(u.max(-1.0), || xi.ln() + (x - mu).ln() - sigma.ln()) / xi,
+            || {
+                let huge = || xi.ln() + (x - mu).ln() - sigma.ln();
+                u.greater_than(1e100).branch(huge, || u.max(-1.0).ln_1p()) / xi
+            },
         )
     }
 
@@ -114,6 +123,8 @@ impl Univariate for GeneralizedPareto {
             let hazard = -ln_share(above, below);
             mu + if (xi * hazard).abs() < 1e-17 {
                 sigma * hazard
+            } else if xi * hazard > 40.0 {
+                scaled_exp(sigma / xi, xi * hazard)
             } else {
                 sigma * (xi * hazard).exp_m1() / xi
             }

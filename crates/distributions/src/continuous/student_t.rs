@@ -5,7 +5,9 @@ use std::f64::consts::LN_2;
 use rand::Rng;
 
 use crate::macros::{closed_forms, family};
-use crate::terms::{HALF_LN_TAU, TINY, beta_tail, digamma_gap, ln_1p_wide, normal_score, within};
+use crate::terms::{
+    HALF_LN_TAU, beta_tail, digamma_gap, ln_1p_wide, ln_shape_beta, normal_score, within,
+};
 use crate::{Cumulative, Density, Real, Support, Tail, Unavailable, Univariate, search, variates};
 
 family! {
@@ -47,14 +49,14 @@ impl<R: Real> HalfStudentT<R> {
     fn beta_form(&self, tail: Tail, distance: R) -> R {
         let Self { nu, sigma } = *self;
         let (half, ratio) = (nu * 0.5, (distance / sigma).square() / nu);
-        ratio.less_than(1.0 / TINY).branch(
+        ratio.less_than(1e30).branch(
             || {
                 let rest = (ratio + 1.0).recip();
                 beta_tail(tail, R::from(0.5), half, ratio * rest, rest)
             },
             || {
                 let ln_rest = nu.ln() - (distance.ln() - sigma.ln()) * 2.0;
-                tail.given(Tail::Upper, half * ln_rest - half.ln() - half.ln_beta(0.5))
+                tail.given(Tail::Upper, half * ln_rest - ln_shape_beta(half, R::from(0.5)))
             },
         )
     }

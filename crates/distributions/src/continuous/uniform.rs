@@ -27,6 +27,11 @@ impl<R: Real> Cumulative<R> for Uniform<R> {
         let (below, above) = ((x - self.lower) / width, (self.upper - x) / width);
         ln_share(tail.pick(below, above), tail.pick(above, below))
     }
+
+    #[inline]
+    fn cdf(&self, x: R) -> R {
+        ((x - self.lower) / (self.upper - self.lower)).max(0.0).min(1.0)
+    }
 }
 
 impl Univariate for Uniform {

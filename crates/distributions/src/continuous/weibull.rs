@@ -1,7 +1,9 @@
 //! The Weibull distribution.
 
 use crate::macros::{closed_forms, family};
-use crate::terms::{EULER, hazard_tail, is_non_negative, ln_factorial, ln_ratio, ln_share, within};
+use crate::terms::{
+    EULER, hazard_tail, is_non_negative, ln_factorial, ln_ratio, ln_share, scaled_exp, within,
+};
 use crate::{Cumulative, Density, Real, Support, Tail, Univariate, variates};
 
 family! {
@@ -42,19 +44,25 @@ impl<R: Real> Cumulative<R> for Weibull<R> {
         let ln_hazard = self.shape * self.ln_scaled(x);
         hazard_tail(tail, ln_hazard.exp(), || ln_hazard)
     }
+
+    #[inline]
+    fn cdf(&self, x: R) -> R {
+        let hazard = || (self.shape * self.ln_scaled(x)).exp();
+        x.at_most(0.0).branch(|| R::from(0.0), || -(-hazard()).exp_m1())
+    }
 }
 
 impl Univariate for Weibull {
     closed_forms! {
         { shape, scale }
-        draw(rng) = variates::keep_positive(scale * variates::exponential(rng).powf(shape.recip()));
-        mean() = scale * ln_factorial(shape.recip()).exp();
+        draw(rng) = variates::keep_positive(scaled_exp(scale, variates::exponential(rng).ln() / shape));
+        mean() = scaled_exp(scale, ln_factorial(shape.recip()));
         variance() = {
             let first = ln_factorial(shape.recip());
-            (scale * first.exp()).square() * (ln_factorial(2.0 / shape) - 2.0 * first).exp_m1()
+            scaled_exp(scale, first).square() * (ln_factorial(2.0 / shape) - 2.0 * first).exp_m1()
         };
         mode() = scale * (1.0 - shape.recip()).max(0.0).powf(shape.recip());
         entropy() = EULER * (1.0 - shape.recip()) + scale.ln() - shape.ln() + 1.0;
-        invert_cdf(below, above) = scale * (-ln_share(above, below)).powf(shape.recip());
+        invert_cdf(below, above) = scaled_exp(scale, (-ln_share(above, below)).ln() / shape);
     }
 }

@@ -134,9 +134,17 @@ macro_rules! moments {
         }
 
         fn invert_cdf(&self, below: f64, above: f64) -> Result<f64, Unavailable> {
-            let (side, mass) = if below.ln() <= self.log_tail_before(Tail::Lower, 0.0) {
+            let is_reached = |edge: Edge| {
+                let mass = |tail: Tail| edge.log_tail(self, tail, 0.0);
+                if below <= above {
+                    below.ln() <= mass(Tail::Lower)
+                } else {
+                    above.ln() >= mass(Tail::Upper)
+                }
+            };
+            let (side, mass) = if is_reached(Edge::Before) {
                 (Tail::Lower, below / self.factor())
-            } else if above.ln() < self.log_sf(0.0) {
+            } else if !self.has_atoms() || !is_reached(Edge::After) {
                 (Tail::Upper, above / self.factor())
             } else {
                 return Ok(0.0);

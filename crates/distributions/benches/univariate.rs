@@ -1,0 +1,76 @@
+//! Nanoseconds a value, for flujo beside statrs. `scripts/distributions_timing.py` times SciPy on
+//! the same families.
+//!
+//! Run it with `cargo bench -p flujo-distributions --bench univariate`; an argument picks families.
+
+use std::hint::black_box;
+use std::time::Instant;
+
+use flujo_distributions::*;
+use rand::SeedableRng;
+use rand::rngs::ChaCha8Rng;
+use statrs::distribution::{self as peer, Continuous, ContinuousCDF, Discrete, DiscreteCDF};
+
+const DENSITIES: usize = 1_000_000;
+const TAILS: usize = 50_000;
+const QUANTILES: usize = 2_000;
+
+/// The best of five runs, for each of `count` values. The first few wait for fresh memory.
+fn time<T>(count: usize, mut run: impl FnMut() -> T) -> f64 {
+    let once = |_| {
+        let start = Instant::now();
+        black_box(run());
+        start.elapsed().as_secs_f64()
+    };
+    (0..5).map(once).fold(f64::INFINITY, f64::min) * 1e9 / count as f64
+}
+
+fn each(values: &[f64], function: impl Fn(f64) -> f64) -> f64 {
+    time(values.len(), || values.iter().map(|&x| function(x)).collect::<Vec<_>>())
+}
+
+macro_rules! compare {
+    ($family:expr, $peer:expr, $log_density:ident, $value:ty) => {
+        let name = stringify!($family).replace("::new", "");
+        let wanted: Vec<_> =
+            std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+        if wanted.is_empty() || wanted.iter().any(|word| name.starts_with(word)) {
+            let (family, peer) = black_box(($family.unwrap(), $peer.unwrap()));
+            let rng = &mut ChaCha8Rng::seed_from_u64(1);
+            let values = family.draw_array(DENSITIES, rng).unwrap().to_vec();
+            let masses =
+                Uniform::new(0.0, 1.0).unwrap().draw_array(QUANTILES, rng).unwrap().to_vec();
+            let few = &values[..TAILS];
+            let times = [
+                time(DENSITIES, || family.log_density_array(&values)),
+                each(&values, |x| family.log_density(x)),
+                each(&values, |x| peer.$log_density(x as $value)),
+                time(TAILS, || family.cdf_array(few)),
+                each(few, |x| family.cdf(x)),
+                each(few, |x| peer.cdf(x as $value)),
+                time(QUANTILES, || family.quantile_array(&masses)),
+                each(&masses, |p| peer.inverse_cdf(p) as f64),
+                time(TAILS, || family.draw_array(TAILS, rng)),
+            ];
+            println!("{name:32}{}", times.map(|time| format!("{time:9.2}")).concat());
+        }
+    };
+}
+
+fn main() {
+    println!("{:32}{:^27}{:^27}{:^18}{:>9}", "", "log_density", "cdf", "quantile", "draw");
+    let columns =
+        ["array", "single", "statrs", "array", "single", "statrs", "flujo", "statrs", "flujo"];
+    println!("{:32}{}", "", columns.map(|column| format!("{column:>9}")).concat());
+    compare!(Normal::new(1.0, 2.0), peer::Normal::new(1.0, 2.0), ln_pdf, f64);
+    compare!(Gamma::new(3.5, 2.0), peer::Gamma::new(3.5, 2.0), ln_pdf, f64);
+    compare!(StudentT::new(4.5, 1.0, 2.0), peer::StudentsT::new(1.0, 2.0, 4.5), ln_pdf, f64);
+    compare!(Poisson::new(14.5), peer::Poisson::new(14.5), ln_pmf, u64);
+    compare!(NegativeBinomial::new(7.5, 2.5), peer::NegativeBinomial::new(2.5, 0.25), ln_pmf, u64);
+    compare!(Binomial::new(60.0, 0.3), peer::Binomial::new(0.3, 60), ln_pmf, u64);
+    compare!(Beta::new(2.5, 6.0), peer::Beta::new(2.5, 6.0), ln_pdf, f64);
+    compare!(LogNormal::new(0.5, 0.8), peer::LogNormal::new(0.5, 0.8), ln_pdf, f64);
+    compare!(Weibull::new(1.7, 2.0), peer::Weibull::new(1.7, 2.0), ln_pdf, f64);
+    compare!(Exponential::new(2.0), peer::Exp::new(2.0), ln_pdf, f64);
+    compare!(Cauchy::new(1.0, 2.0), peer::Cauchy::new(1.0, 2.0), ln_pdf, f64);
+}
