@@ -40,11 +40,10 @@ impl<R: Algebra> Dirichlet<R> {
     pub(super) fn log_density_of_large(&self, x: &R::Array) -> R {
         let total = sum::<R>(&self.a);
         let gammas = R::total([&self.a, x, &R::repeat(total, x)], |[a, x, total]| {
-            let (y, ln_y) = (total * x, total.ln() + x.ln());
-            a.less_than(LARGE).or(ln_y.equals(f64::NEG_INFINITY)).branch(
-                || (a - 1.0).times_or_zero(ln_y) - y - Real::ln_gamma(a),
-                || gamma_kernel(a, y, ln_y) - ln_y,
-            )
+            let ln_y = total.ln() + x.ln();
+            x.ln()
+                .equals(f64::NEG_INFINITY)
+                .branch(|| (a - 1.0).x_ln_y(x), || gamma_kernel(a, total * x, ln_y) - ln_y)
         });
         gammas + R::length(x) * total.ln() - gamma_kernel(total, total, total.ln())
     }
