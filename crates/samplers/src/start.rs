@@ -1,6 +1,6 @@
 //! The search for a point from which a chain can start.
 
-use flujo_core::{Data, Layout, SampleError, Stream, Target, ValueError};
+use flujo_core::{Block, Data, Layout, SampleError, Stream, Target, ValueError};
 use ndarray::ArrayD;
 use rand::RngExt;
 
@@ -25,6 +25,8 @@ pub(crate) fn find(
     let mut point = Point::zeros(target.layout().dimension());
     let mut first_failure: Option<Point> = None;
     let mut misplaced = None;
+    let is_given =
+        |block: &Block| given.get(&space.layout.variables()[block.variable].name).is_some();
     let mut tries = 0;
     while tries < STAGES * TRIES_IN_A_STAGE {
         // A count may have to be huge while the continuous coordinates are not.
@@ -42,17 +44,15 @@ pub(crate) fn find(
             Err(error) => return Err(error.into()),
         }
         check_integers(space, &point.position)?;
-        if first_failure.as_ref().is_some_and(|first| *first.position == *point.position) {
-            // Every coordinate was given.
-            tries -= 1;
-            break;
-        }
         evaluate(&mut point, space, density);
         if point.is_finite() {
             return Ok(retreat(point, target, space, given, density));
         }
         density.reject(&point);
         first_failure.get_or_insert_with(|| point.clone());
+        if space.layout.blocks().iter().all(is_given) {
+            break;
+        }
     }
     match (first_failure, misplaced) {
         (None, Some(error)) => Err(error.into()),

@@ -180,6 +180,12 @@ fn a_start_has_huge_counts_beside_moderate_reals() {
 }
 
 #[test]
+fn a_try_that_repeats_does_not_end_the_search() {
+    let target = lone([0.0, OPEN], |n| only_if(n >= 3000.0, poisson(n - 3000.0, 9.0)));
+    assert_moments(nuts().chains(32).sample(&target).unwrap().element("n").unwrap(), 3009.0, 3.0);
+}
+
+#[test]
 fn a_start_is_found_for_many_numbers_in_order() {
     let names: Vec<_> = (1..=10).map(|rank| format!("s{rank}")).collect();
     let scalars: Vec<_> = names.iter().map(|name| (name.as_str(), Some([1.0, 109.0]))).collect();
