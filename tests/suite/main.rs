@@ -1,1 +1,14 @@
 //! Tests across crates, through the umbrella crate, as a user would write them.
+
+mod bad_input;
+mod extending;
+mod families;
+mod fitting;
+mod missing;
+mod multivariate;
+mod prediction;
+mod printing;
+mod sampled_discrete;
+mod summed_out;
+mod support;
+mod transforms;

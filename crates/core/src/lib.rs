@@ -17,6 +17,7 @@
 //! assert_eq!((log_density, gradient), (-12.5, [-3.0, -4.0]));
 //! ```
 
+mod buffer;
 mod data;
 mod fn_target;
 mod name;
@@ -28,6 +29,7 @@ mod target;
 mod trace;
 mod variable;
 
+pub use buffer::Buffer;
 pub use data::{Column, Data, Element};
 pub use fn_target::FnTarget;
 pub use name::UnknownName;

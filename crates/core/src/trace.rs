@@ -1,8 +1,10 @@
 //! Labelled draws, with the sampler's statistics and its account of the run.
 
+use std::sync::Arc;
+
 use ndarray::{Array2, Array3, ArrayView2, ArrayView3, ArrayViewD, Axis};
 
-use crate::{Data, Seed, UnknownName, Variable};
+use crate::{Buffer, Data, Seed, UnknownName, Variable};
 
 /// The names of the statistics that samplers record for every draw. They are ArviZ's.
 pub mod statistic {
@@ -24,12 +26,16 @@ pub mod statistic {
     pub const LOG_DENSITY: &str = "lp";
 }
 
-/// The draws of one variable.
+const SIZED: &str = "the size was checked on insertion";
+
+/// The draws of one variable. Clones share them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Draws {
     variable: Variable,
-    /// chain × draw × element, in row-major order.
-    values: Array3<f64>,
+    /// Chains, draws and elements.
+    shape: [usize; 3],
+    /// In row-major order.
+    values: Arc<Buffer>,
 }
 
 impl Draws {
@@ -40,19 +46,20 @@ impl Draws {
 
     /// The draws as chain × draw × the variable's own axes.
     pub fn view(&self) -> ArrayViewD<'_, f64> {
-        let shape = [&self.values.shape()[..2], &self.variable.shape()].concat();
-        self.values.view().into_shape_with_order(shape).expect("the size was checked on insertion")
+        let shape = [&self.shape[..2], &self.variable.shape()].concat();
+        ArrayViewD::from_shape(shape, &self.values).expect(SIZED)
     }
 
     /// The draws as chain × draw × element, whatever the variable's shape.
     pub fn flat(&self) -> ArrayView3<'_, f64> {
-        self.values.view()
+        ArrayView3::from_shape(self.shape, &self.values).expect(SIZED)
     }
 
     /// Each element's name, and its draws as chain × draw.
     pub fn elements(&self) -> impl Iterator<Item = (String, ArrayView2<'_, f64>)> {
-        let names = (0..).map(|element| self.variable.element_name(element));
-        self.values.axis_iter(Axis(2)).zip(names).map(|(draws, name)| (name, draws))
+        let element =
+            |at| (self.variable.element_name(at), self.flat().index_axis_move(Axis(2), at));
+        (0..self.shape[2]).map(element)
     }
 }
 
@@ -120,14 +127,34 @@ impl Trace {
     ///
     /// If the name is taken or the shape is wrong.
     pub fn insert(&mut self, variable: Variable, values: Array3<f64>) -> Result<(), TraceError> {
-        let taken = self.variables.iter().any(|known| known.variable.name == variable.name);
-        let expected = [self.chains, self.draws, variable.size()];
-        check_new(&variable.name, taken, &expected, values.shape())?;
-        let values = match values.is_standard_layout() {
-            true => values,
-            false => values.as_standard_layout().into_owned(),
+        check_new(
+            &variable.name,
+            false,
+            &[self.chains, self.draws, variable.size()],
+            values.shape(),
+        )?;
+        let numbers = if values.is_standard_layout() {
+            let length = values.len();
+            let (mut numbers, offset) = values.into_raw_vec_and_offset();
+            numbers.drain(..offset.unwrap_or(0));
+            numbers.truncate(length);
+            numbers
+        } else {
+            values.iter().copied().collect()
         };
-        self.variables.push(Draws { variable, values });
+        self.insert_buffer(variable, numbers.into())
+    }
+
+    /// [`Trace::insert`] for draws that lie in row-major order in a buffer.
+    ///
+    /// # Errors
+    ///
+    /// If the name is taken or the length is wrong.
+    pub fn insert_buffer(&mut self, variable: Variable, values: Buffer) -> Result<(), TraceError> {
+        let taken = self.variables.iter().any(|known| known.variable.name == variable.name);
+        let shape = [self.chains, self.draws, variable.size()];
+        check_new(&variable.name, taken, &[shape.iter().product()], &[values.len()])?;
+        self.variables.push(Draws { variable, shape, values: Arc::new(values) });
         Ok(())
     }
 

@@ -40,6 +40,9 @@ pub enum ModelError {
         "the result would hold {size} numbers, and the limit is {limit}; take it in blocks, or use fewer draws"
     )]
     TooLarge { size: usize, limit: usize },
+    /// The system has no room for the result.
+    #[error("there is no memory for {size} numbers; take the result in blocks, or use fewer draws")]
+    OutOfMemory { size: usize },
     /// A name matches nothing in the model.
     #[error(transparent)]
     Unknown(#[from] UnknownName),

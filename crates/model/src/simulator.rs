@@ -4,7 +4,9 @@ use std::fmt::Debug;
 
 use flujo_autodiff::Shape;
 use flujo_core::Stream;
-use flujo_distributions::{Parameters, Univariate};
+use flujo_distributions::{Parameters, Unavailable, Univariate};
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
 
 /// What to compute from a distribution.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,6 +22,18 @@ pub(crate) struct Values<'a> {
     /// Where each input starts, and its shape.
     pub places: &'a [(usize, Shape)],
 }
+
+impl Values<'_> {
+    /// An input's value for one element of an elementwise family.
+    #[inline(always)]
+    fn element(&self, input: usize, element: usize) -> f64 {
+        let (start, shape) = self.places[input];
+        self.memory[if shape == Shape::Scalar { start } else { start + element }]
+    }
+}
+
+/// So many scalar inputs can stay in registers.
+const FEW_INPUTS: usize = 8;
 
 /// The element that could not be simulated, and why.
 pub(crate) type Failure = (usize, String);
@@ -45,14 +59,45 @@ pub(crate) trait Simulator: Debug + Send + Sync {
 pub(crate) struct Elementwise<T>(pub T);
 
 impl<T: Parameters<f64>> Elementwise<T> {
-    #[inline(always)]
     fn at(&self, inputs: Values<'_>, element: usize) -> T::With<f64> {
-        let mut places = inputs.places.iter();
-        self.0.map(&mut |_| match places.next() {
-            Some(&(start, Shape::Scalar)) => inputs.memory[start],
-            Some(&(start, _)) => inputs.memory[start + element],
-            None => f64::NAN,
+        self.with(|input| inputs.element(input, element))
+    }
+
+    /// The family with each input as `value` gives it.
+    #[inline(always)]
+    fn with(&self, value: impl Fn(usize) -> f64) -> T::With<f64> {
+        let mut next = 0;
+        self.0.map(&mut |_| {
+            next += 1;
+            value(next - 1)
         })
+    }
+
+    /// Writes `result` of each element's distribution, whose inputs are `value(input, element)`.
+    #[inline(always)]
+    fn fill(
+        &self,
+        inputs: Values<'_>,
+        output: &mut [f64],
+        value: impl Fn(usize, usize) -> f64,
+        mut result: impl FnMut(&T::With<f64>) -> Result<f64, Unavailable>,
+    ) -> Result<(), Failure> {
+        for (element, output) in output.iter_mut().enumerate() {
+            let family = self.with(|input| value(input, element));
+            // `map` bypasses the constructor and its checks.
+            let mut is_valid = true;
+            family.requirements(&mut |requirement| is_valid &= requirement.holds != 0.0);
+            if !is_valid {
+                return Err((element, self.objection(inputs, element).unwrap_or_default()));
+            }
+            *output = result(&family).map_err(|error| (element, error.to_string()))?;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn objection(&self, inputs: Values<'_>, element: usize) -> Option<String> {
+        self.at(inputs, element).checked().err().map(|error| error.to_string())
     }
 }
 
@@ -69,23 +114,40 @@ where
         output: &mut [f64],
         stream: &mut Stream,
     ) -> Result<(), Failure> {
-        for (element, output) in output.iter_mut().enumerate() {
-            // `map` bypasses the constructor and its checks.
-            let family =
-                self.at(inputs, element).checked().map_err(|error| (element, error.to_string()))?;
-            let value = match request {
-                Request::Draw => family.draw(stream),
-                Request::Mean => family.mean(),
-            };
-            *output = value.map_err(|error| (element, error.to_string()))?;
+        let any = |input, element| inputs.element(input, element);
+        if request == Request::Mean {
+            return self.fill(inputs, output, any, Univariate::mean);
         }
-        Ok(())
+        // A draw's stream only seeds this generator, which is several times faster.
+        let mut generator = Xoshiro256PlusPlus::from_rng(stream);
+        let draw = |family: &T::With<f64>| family.draw(&mut generator);
+        match inputs.places {
+            // In a regression only the first parameter varies, so the others' checks leave the loop.
+            [(start, shape), others @ ..]
+                if shape.size() == output.len()
+                    && others.len() < FEW_INPUTS
+                    && others.iter().all(|other| other.1 == Shape::Scalar) =>
+            {
+                let first = &inputs.memory[*start..][..output.len()];
+                let scalars: [_; FEW_INPUTS] = std::array::from_fn(|at| {
+                    others.get(at).map_or(0.0, |other| inputs.memory[other.0])
+                });
+                self.fill(
+                    inputs,
+                    output,
+                    |input, element| if input == 0 { first[element] } else { scalars[input - 1] },
+                    draw,
+                )
+            }
+            _ => self.fill(inputs, output, any, draw),
+        }
     }
 
     fn describe(&self, inputs: Values<'_>, element: usize) -> String {
         let family = self.at(inputs, element);
         let text = family.describe(&mut |value| flujo_autodiff::Expr::from(value).to_string());
-        family.checked().map_or_else(|error| format!("{text}: {error}"), |_| text.clone())
+        self.objection(inputs, element)
+            .map_or_else(|| text.clone(), |error| format!("{text}: {error}"))
     }
 }
 

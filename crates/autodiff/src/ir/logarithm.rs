@@ -82,6 +82,10 @@ impl Ir {
                 let [a, b] = self.repaired_pair([a, b], depth)?;
                 Some(self.map(Select, &[condition, a, b]))
             }
+            (Op::Assemble(offsets), parts) => {
+                self.repaired_parts(&offsets, parts, node.length, depth)
+            }
+            (Op::Fill, &[source]) => self.repaired_ln(source, depth),
             (Op::View(_) | Op::Gather(_), &[source]) => {
                 self.repaired_ln(source, depth).map(|ln| self.same_part(&node, ln))
             }
@@ -94,6 +98,26 @@ impl Ir {
         let repaired = pair.map(|id| self.repaired_ln(id, depth));
         (repaired != [None; 2])
             .then(|| [0, 1].map(|side| repaired[side].unwrap_or_else(|| self.plain_ln(pair[side]))))
+    }
+
+    /// The logarithm of parts that lie side by side with zeros between, if one has a better form.
+    fn repaired_parts(
+        &mut self,
+        offsets: &[usize],
+        parts: &[Id],
+        length: usize,
+        depth: usize,
+    ) -> Option<Id> {
+        let repaired: Vec<_> = parts.iter().map(|&part| self.repaired_ln(part, depth)).collect();
+        repaired.iter().find_map(|&part| part)?;
+        let (ln_zero, mut end, mut logs) = (self.number(f64::NEG_INFINITY), 0, Vec::new());
+        for ((&offset, &part), repaired) in offsets.iter().zip(parts).zip(repaired) {
+            logs.push((offset.checked_sub(end)?, ln_zero));
+            logs.push((self[part].length, repaired.unwrap_or_else(|| self.plain_ln(part))));
+            end = offset + self[part].length;
+        }
+        logs.push((length - end, ln_zero));
+        Some(self.concatenate(logs))
     }
 
     /// ln x with no search for a better form, which would start again from the full depth.

@@ -161,3 +161,12 @@ fn a_bound_on_every_row_sees_each_row() {
         }
     }
 }
+
+#[test]
+fn the_logarithm_of_a_chosen_share_does_not_underflow() {
+    let chosen = evaluate(2, &[0.0, 900.0], |graph, x| {
+        let shares: Vec<_> = x.softmax().into_iter().collect();
+        graph.constant(vec![0.0, 1.0, 0.0]).choose(&shares, 0.0).ln()
+    });
+    assert_eq!(chosen, (-1800.0, vec![2.0, -2.0]));
+}

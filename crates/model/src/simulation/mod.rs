@@ -103,7 +103,8 @@ impl<'m> Simulation<'m> {
     }
 
     /// Gives, in place of draws, `{name}_mean` and `{name}_variance` for each quantity that has them
-    /// in closed form given the parameters, such as a random function at new inputs.
+    /// in closed form given the parameters, such as a random function at new inputs. One that
+    /// combines several such functions is left out.
     pub fn moments(self) -> Self {
         Self { wants_moments: true, ..self }
     }

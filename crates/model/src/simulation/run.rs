@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use flujo_autodiff::{Executor, MAX_SIZE};
-use flujo_core::{Purpose, Stream, Trace, UnknownName};
-use ndarray::{Array2, Array3};
+use flujo_core::{Buffer, Purpose, Stream, Trace, UnknownName};
+use ndarray::Array2;
 use rayon::prelude::*;
 
 use super::plan::{Draw, Output, Plan};
@@ -21,8 +21,12 @@ impl Plan<'_> {
     pub(super) fn trace(&self, draws: Range<usize>, chains: usize) -> Result<Trace, ModelError> {
         let sizes: Vec<_> = self.outputs.iter().map(|(variable, _)| variable.size()).collect();
         limit(sizes.iter().sum::<usize>().max(1).saturating_mul(draws.len()))?;
-        let mut arrays: Vec<_> = sizes.iter().map(|size| vec![0.0; size * draws.len()]).collect();
-        let mut rests: Vec<_> = arrays.iter_mut().map(Vec::as_mut_slice).collect();
+        let arrays = sizes.iter().map(|size| {
+            Buffer::zeros(size * draws.len())
+                .ok_or(ModelError::OutOfMemory { size: size * draws.len() })
+        });
+        let mut arrays: Vec<_> = arrays.collect::<Result<_, _>>()?;
+        let mut rests: Vec<_> = arrays.iter_mut().map(|array| &mut array[..]).collect();
         let tasks = split(draws.clone()).map(|task| {
             (
                 rests
@@ -48,8 +52,7 @@ impl Plan<'_> {
 
         let mut trace = Trace::new(chains, draws.len().checked_div(chains).unwrap_or(0));
         for ((variable, _), values) in self.outputs.iter().zip(arrays) {
-            let values = Array3::from_shape_vec((chains, trace.draws(), variable.size()), values);
-            trace.insert(variable.clone(), values.expect("the array was sized for these draws"))?;
+            trace.insert_buffer(variable.clone(), values)?;
         }
         trace.run.method = "forward simulation".to_owned();
         trace.run.seed = Some(self.seed);
