@@ -40,8 +40,9 @@ pub mod prelude {
     pub use flujo_diagnostics::Summary;
     pub use flujo_distributions::*;
     pub use flujo_gaussian_processes::{
-        Constant, Cosine, ExpQuad, Kernel, Linear, Matern12, Matern32, Matern52, Mean, Periodic,
-        Polynomial, RationalQuadratic, WhiteNoise,
+        Bins, Constant, Cosine, ExpQuad, GaussianProcess, Hsgp, Inducing, Kernel, Latent, Linear,
+        Marginal, Matern12, Matern32, Matern52, Mean, Periodic, Polynomial, RationalQuadratic,
+        WhiteNoise, length_scale_prior,
     };
     pub use flujo_model::{Builder, Expr, Factor, Model};
     pub use flujo_samplers::Nuts;

@@ -1,13 +1,25 @@
 #![doc = include_str!("../README.md")]
 
+mod alone;
 mod error;
+mod exact;
+mod helpers;
+mod hilbert;
 mod hyperparameter;
+mod inducing;
 mod kernel;
 mod mean;
+mod points;
+mod review;
 
+pub use alone::{GaussianProcess, Posterior, Prediction};
 pub use error::GpError;
+pub use exact::{Latent, Marginal};
 pub use flujo_autodiff::Real;
+pub use helpers::{Bins, length_scale_prior, length_scale_prior_from_distances};
+pub use hilbert::Hsgp;
 pub use hyperparameter::{Hyperparameter, PerColumn};
+pub use inducing::Inducing;
 pub use kernel::{
     Constant, Cosine, ExpQuad, Kernel, Linear, Matern12, Matern32, Matern52, Pair, Periodic,
     Polynomial, RationalQuadratic, WhiteNoise,

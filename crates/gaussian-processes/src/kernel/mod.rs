@@ -189,6 +189,17 @@ impl<'g> Kernel<Expr<'g>> {
         let twin = Pair::new(columns.to_vec(), columns.to_vec(), 0.0);
         Ok(self.form.white_variance(&self.values(), &twin))
     }
+
+    /// The kernel with each length-scale that is not known times `factor`.
+    pub(crate) fn stretched(&self, factor: f64) -> Self {
+        let mut stretched = self.clone();
+        for one in stretched.hyperparameters.iter_mut().filter(|one| one.is_called("ell")) {
+            if one.value.known().is_none() {
+                one.value = one.value * factor;
+            }
+        }
+        stretched
+    }
 }
 
 impl Kernel {
