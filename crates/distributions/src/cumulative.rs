@@ -1,7 +1,5 @@
 //! Distribution functions, over any number type.
 
-use std::f64::consts::LN_2;
-
 use flujo_math::Real;
 
 use crate::legendre::NODE;
@@ -153,16 +151,19 @@ pub(crate) fn log_mass<R: Real>(family: &impl Cumulative<R>, from: (R, Edge), to
     if family.support().discrete || family.has_atoms() {
         return difference;
     }
-    // Where the tails nearly cancel, two-point Gauss quadrature serves if its error is smaller.
+    // Where the tails nearly cancel, three-point Gauss quadrature serves if its error is smaller.
+    // The gap to the two-point rule bounds that error.
     let narrow = || {
         let width = to.0 - from.0;
         let height = |node: f64| family.log_density(from.0 + width * node);
-        let mean = height(NODE).ln_add_exp(height(1.0 - NODE)) - LN_2;
-        let error = (mean - height(0.5)).abs();
+        let centre = height(0.5);
+        let pair = |node: f64| (height(node) - centre).exp() + (height(1.0 - node) - centre).exp();
+        let relative = pair(0.5 - 0.15_f64.sqrt()) * (5.0 / 18.0) + 4.0 / 9.0;
+        let (mean, error) = (centre + relative.ln(), (relative - pair(NODE) * 0.5).abs());
         let better = (error * -fall).less_than((-outer + 1.0) * 1e-15).and(error.less_than(1e-4));
         better.and(width.greater_than(0.0)).select(mean + width.ln(), difference)
     };
-    fall.greater_than(-1e-3).branch(narrow, || difference)
+    fall.greater_than(-0.02).branch(narrow, || difference)
 }
 
 /// A [`Cumulative`] distribution of plain numbers with its type erased, which is all that the

@@ -7,7 +7,7 @@ use crate::{Tail, Tails};
 /// The quantile with the given masses below and above it.
 pub(crate) type Inverse<'a> = &'a dyn Fn(f64, f64) -> f64;
 
-/// E[`function`(X)], or `None` if it does not converge.
+/// The expected value of `function`, or `None` if it does not converge.
 pub(crate) fn expect(
     tails: &dyn Tails,
     inverse: Inverse,

@@ -28,6 +28,12 @@ pub trait Univariate: Density<f64> {
         self.invert_cdf(below, 1.0 - below).map_err(|_| missing(self, "draws", "draw"))
     }
 
+    /// For a family whose draw is a function of one standard normal `z`: that function. A model then
+    /// draws the normals for all its rows first, which is faster.
+    fn of_normal(&self, _z: f64) -> Option<f64> {
+        None
+    }
+
     /// The expected value.
     ///
     /// # Errors
@@ -75,7 +81,7 @@ pub trait Univariate: Density<f64> {
         self.expectation(|x| -self.log_density(x)).map_err(|error| error.about("entropy"))
     }
 
-    /// E[`function`(X)], by quadrature or summation.
+    /// The expected value of `function`, by quadrature or summation.
     ///
     /// # Errors
     ///

@@ -101,7 +101,8 @@ pub fn check(
 }
 
 /// Runs the [conformance checks](crate::conformance) at one set of parameters, and returns the first
-/// [`Failure`](crate::conformance::Failure). The arguments are as for [`assert_conforms!`].
+/// [`Failure`](crate::conformance::Failure). The arguments are those of
+/// [`assert_conforms!`](crate::assert_conforms).
 #[macro_export]
 macro_rules! check_conformance {
     (pointwise $($rest:tt)*) => { $crate::check_conformance!(@Pointwise $($rest)*) };

@@ -24,7 +24,7 @@ fn scale() -> impl Strategy<Value = f64> {
 macro_rules! properties {
     ($($test:ident: $family:expr, $($name:ident in $strategy:expr),+;)*) => {proptest! {
         #![proptest_config(Config {
-            cases: Config::default().cases / 16,
+            cases: 48,
             rng_seed: RngSeed::Fixed(1),
             failure_persistence: None,
             max_shrink_iters: 0,

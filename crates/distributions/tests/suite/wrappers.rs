@@ -48,6 +48,10 @@ fn a_narrow_interval_keeps_its_digits() -> Outcome {
     let exponential = Exponential::new(1.0)?;
     for power in 0..50 {
         let width = 0.5_f64.powi(power);
+        if power < 40 {
+            let far = Truncated::new(exponential, 2048.0, 2048.0 + width)?;
+            close(far.density(2048.0), -(-width).exp_m1().recip());
+        }
         close(exponential.log_mass_between(2.0, 2.0 + width), -2.0 + (-(-width).exp_m1()).ln());
     }
     Ok(())
