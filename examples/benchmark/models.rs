@@ -3,6 +3,7 @@
 use flujo::prelude::*;
 
 use crate::case::{Case, Result};
+use crate::{exact_gp, hsgp};
 
 pub fn build(name: &str, case: &Case) -> Result<Model> {
     match name {
@@ -12,6 +13,12 @@ pub fn build(name: &str, case: &Case) -> Result<Model> {
         "radon" => radon(case),
         "logistic" => logistic(case),
         "garch" => garch(case),
+        "gp_regression" => exact_gp::regression(case),
+        "gp_iris" | "gp_flu" => exact_gp::classification(case),
+        "gp_coal" => exact_gp::counts(case),
+        "gp_islands" => exact_gp::islands(case),
+        "gp_marginal_300" => exact_gp::marginal(case),
+        "hsgp_bikes" => hsgp::bikes(case),
         _ => Err(format!("there is no model `{name}`").into()),
     }
 }

@@ -1,6 +1,8 @@
 //! Tests across crates, through the umbrella crate, as a user would write them.
 
 mod bad_input;
+mod components;
+mod exact_gp;
 mod extending;
 mod families;
 mod fitting;

@@ -52,6 +52,13 @@ impl Components {
         found
     }
 
+    /// Whether a node is computed from at most one form, so that its stated variance is all of it.
+    pub fn has_one_form(&self, structure: &Structure, node: NodeId) -> bool {
+        let sources = self.sources(structure, &[node], &HashSet::new());
+        let forms = self.steps.iter().filter(|step| matches!(step.action, Action::Switch { .. }));
+        forms.filter(|form| sources.contains(&form.outputs[0])).count() <= 1
+    }
+
     fn stops(&self, structure: &Structure) -> HashSet<NodeId> {
         let outputs = self.steps.iter().flat_map(|step| &step.outputs);
         let parameters = structure.parameters.iter().map(|parameter| &parameter.value);

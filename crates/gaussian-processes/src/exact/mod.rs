@@ -1,0 +1,14 @@
+//! Exact processes inside a model.
+
+mod conditional;
+mod factor;
+mod fitting;
+mod latent;
+mod marginal;
+mod operations;
+mod points;
+mod process;
+mod semidefinite;
+
+pub use latent::Latent;
+pub use marginal::Marginal;
