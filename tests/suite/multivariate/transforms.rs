@@ -28,6 +28,8 @@ fn check(model: &Model, free: impl Fn(usize, usize) -> bool) {
     back.iter().zip(&position).for_each(|(&found, &expected)| assert_close(found, expected));
 }
 
+type LogDensity<'a> = &'a dyn Fn(&[f64]) -> f64;
+
 macro_rules! prior {
     ($family:expr) => {
         build(|m| _ = m.param("x", $family))
@@ -59,7 +61,7 @@ fn every_position_gives_a_valid_value_and_a_finite_gradient() {
         let matrices = LKJ::<f64>::new(size, 0.5).unwrap();
         let factors = LKJCholesky::<f64>::new(size, 2.0).unwrap();
         let square = |x: &[f64]| DMatrix::from_row_slice(size, size, x);
-        let cases: [(Model, &dyn Fn(&[f64]) -> f64); 4] = [
+        let cases: [(Model, LogDensity); 4] = [
             (prior!(shares.clone()), &|x| shares.log_density(x)),
             (prior!(effects), &|x| effects.log_density(x)),
             (prior!(matrices), &|x| matrices.log_density(square(x))),
