@@ -25,14 +25,18 @@ fn centred_eight_schools_warns_and_names_a_remedy() {
     assert!(
         summary.warnings().iter().any(|warning| matches!(warning, Warning::Divergences { .. }))
     );
-    assert_mentions(&summary.to_string(), &["diverged", "Raise the target acceptance", "reparameterise"]);
+    assert_mentions(
+        &summary.to_string(),
+        &["diverged", "Raise the target acceptance", "reparameterise"],
+    );
 }
 
 /// With a known noise the posterior is normal, with precision XᵀX/σ² + I/s².
 #[test]
 fn a_regression_matches_its_conjugate_posterior() {
     let x = nalgebra::DMatrix::from_row_slice(200, 3, &noise(1, 600));
-    let y = &x * nalgebra::DVector::from_vec(vec![1.0, -2.0, 0.5]) + nalgebra::DVector::from_vec(noise(2, 200));
+    let y = &x * nalgebra::DVector::from_vec(vec![1.0, -2.0, 0.5])
+        + nalgebra::DVector::from_vec(noise(2, 200));
     let covariance =
         (x.transpose() * &x + nalgebra::DMatrix::identity(3, 3) / 4.0).try_inverse().unwrap();
     let mean = &covariance * x.transpose() * &y;
@@ -140,7 +144,8 @@ fn a_term_that_is_never_finite_is_named() {
         drop(m.observe("y", LogNormal::new(m.param("mu", Flat::new()), 1.0), [1.0, 0.0]))
     });
     assert_mentions(&edge, &["`y[1]` = 0 has zero density under LogNormal"]);
-    let potential = failure(&|m| m.potential("wall", (-1.0 - m.param("x", Flat::new()).square()).sqrt()));
+    let potential =
+        failure(&|m| m.potential("wall", (-1.0 - m.param("x", Flat::new()).square()).sqrt()));
     assert_mentions(&potential, &["potential `wall` is NaN", "`x` ="]);
 }
 
@@ -247,4 +252,50 @@ fn no_gradient_or_leapfrog_step_allocates() {
     let (short, long) = (count(100), count(400));
     assert!(short.0 > 0 && long.1 > short.1 + 900.0);
     assert_eq!(short.0, long.0);
+}
+
+/// The forward algorithm in a scan, against a sum over all eight paths.
+#[test]
+fn a_hidden_markov_model_from_log_densities() {
+    let (y, stay) = ([0.3, 2.5, 1.0], 0.8_f64);
+    let model = Model::build(|m| {
+        let means = m.param("shift", Flat::new()) + m.constant([0.0, 2.0]);
+        let moves = m.constant(ndarray::array![[stay, 1.0 - stay], [1.0 - stay, stay]]).ln();
+        let forward = m.scan(m.constant([0.5, 0.5]).ln(), [m.data("y", y)], |before, [y]| {
+            (moves + before.as_rows_of(moves)).log_sum_exp()
+                + m.log_density(Normal::new(means, 1.0), y)
+        });
+        m.potential("paths", forward.at(-1).log_sum_exp());
+    });
+    let path = |(a, b, c): (usize, usize, usize)| {
+        let emitted = [a, b, c]
+            .into_iter()
+            .zip(y)
+            .map(|(state, y)| Normal::STANDARD.density(y - 0.1 - 2.0 * state as f64));
+        emitted.product::<f64>()
+            * 0.5
+            * [a == b, b == c]
+                .map(|stays| if stays { stay } else { 1.0 - stay })
+                .iter()
+                .product::<f64>()
+    };
+    let expected: f64 = ndarray::indices((2, 2, 2)).into_iter().map(path).sum();
+    assert_relative_eq!(
+        log_density(&model.unwrap(), &[0.1]).0,
+        expected.ln(),
+        max_relative = 1e-13
+    );
+}
+
+#[test]
+fn the_fixed_elements_of_a_correlation_raise_no_alarm() {
+    let model = Model::build(|m| {
+        m.param("r", LKJ::new(3, 4.0));
+        m.param("factor", LKJCholesky::new(3, 4.0));
+    });
+    let summary = fit(&model.unwrap()).summary();
+    assert!(
+        !summary.warnings().iter().any(|warning| matches!(warning, Warning::Undefined { .. })),
+        "{summary}"
+    );
 }

@@ -81,7 +81,7 @@ macro_rules! sampled {
 
 /// The methods of `Univariate` that are one expression each, after `tails`, which is always the
 /// same. The parameters named first are in scope in each expression. A `skewness` stands for
-/// `invert_cdf`, by a search that starts from the first three moments.
+/// `invert_cdf`, by a search that starts from the first three moments, and `of_normal` for `draw` too.
 macro_rules! closed_forms {
     (@one $fields:tt draw($rng:ident) $body:expr) => {
         #[inline]
@@ -89,6 +89,18 @@ macro_rules! closed_forms {
         fn draw<G: rand::Rng + ?Sized>(&self, $rng: &mut G) -> Result<f64, $crate::Unavailable> {
             let Self $fields = *self;
             Ok($body)
+        }
+    };
+    (@one $fields:tt of_normal($z:ident) $body:expr) => {
+        $crate::macros::closed_forms!(@one $fields draw(rng) {
+            let $z = $crate::variates::normal(rng);
+            $body
+        });
+
+        #[inline]
+        fn of_normal(&self, $z: f64) -> Option<f64> {
+            let Self $fields = *self;
+            Some($body)
         }
     };
     (@one $fields:tt skewness() $skewness:expr) => {

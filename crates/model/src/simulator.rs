@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use flujo_autodiff::Shape;
 use flujo_core::Stream;
-use flujo_distributions::{Parameters, Unavailable, Univariate};
+use flujo_distributions::{Normal, Parameters, Unavailable, Univariate};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
@@ -73,14 +73,15 @@ impl<T: Parameters<f64>> Elementwise<T> {
         })
     }
 
-    /// Writes `result` of each element's distribution, whose inputs are `value(input, element)`.
+    /// Replaces each element by `result` of it and of its distribution, whose inputs are
+    /// `value(input, element)`.
     #[inline(always)]
     fn fill(
         &self,
         inputs: Values<'_>,
         output: &mut [f64],
         value: impl Fn(usize, usize) -> f64,
-        mut result: impl FnMut(&T::With<f64>) -> Result<f64, Unavailable>,
+        mut result: impl FnMut(&T::With<f64>, f64) -> Result<f64, Unavailable>,
     ) -> Result<(), Failure> {
         for (element, output) in output.iter_mut().enumerate() {
             let family = self.with(|input| value(input, element));
@@ -90,7 +91,7 @@ impl<T: Parameters<f64>> Elementwise<T> {
             if !is_valid {
                 return Err((element, self.objection(inputs, element).unwrap_or_default()));
             }
-            *output = result(&family).map_err(|error| (element, error.to_string()))?;
+            *output = result(&family, *output).map_err(|error| (element, error.to_string()))?;
         }
         Ok(())
     }
@@ -116,11 +117,16 @@ where
     ) -> Result<(), Failure> {
         let any = |input, element| inputs.element(input, element);
         if request == Request::Mean {
-            return self.fill(inputs, output, any, Univariate::mean);
+            return self.fill(inputs, output, any, |family, _| family.mean());
         }
         // A draw's stream only seeds this generator, which is several times faster.
         let mut generator = Xoshiro256PlusPlus::from_rng(stream);
-        let draw = |family: &T::With<f64>| family.draw(&mut generator);
+        if self.with(|_| 1.0).of_normal(0.0).is_some() {
+            output.fill_with(|| Normal::STANDARD.draw(&mut generator).unwrap_or(f64::NAN));
+        }
+        let draw = |family: &T::With<f64>, z| {
+            family.of_normal(z).map_or_else(|| family.draw(&mut generator), Ok)
+        };
         match inputs.places {
             // In a regression only the first parameter varies, so the others' checks leave the loop.
             [(start, shape), others @ ..]

@@ -41,6 +41,18 @@ impl<'g> Expr<'g> {
         Self::record(Op::Sum(Axis::Last), &[self])
     }
 
+    /// The sum of each column.
+    #[must_use]
+    pub fn column_sums(self) -> Self {
+        self.transpose().row_sums()
+    }
+
+    /// The mean of each column: `x - x.column_means().as_rows_of(x)` centres a design matrix.
+    #[must_use]
+    pub fn column_means(self) -> Self {
+        self.column_sums() / self.transpose().row_length()
+    }
+
     /// The running sum along each row.
     #[must_use]
     #[track_caller]

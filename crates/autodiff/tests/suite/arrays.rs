@@ -101,6 +101,7 @@ fn choosing_among_options() {
 fn reductions_along_rows() {
     for shape in [(1, 5), (4, 3), (3, 1), (40, 9)] {
         let sums = |x: &Matrix| Matrix::from_fn(x.nrows(), 1, |row, _| x.row(row).sum());
+        check_matrix(shape, |_, x| x.column_means(), |x| sums(&x.transpose()) / x.nrows() as f64);
         check_matrix(shape, |_, x| x.row_sums(), |x| sums(&x));
         check_matrix(shape, |_, x| x.log_sum_exp(), |x| sums(&x.map(f64::exp)).map(f64::ln));
         check_matrix(

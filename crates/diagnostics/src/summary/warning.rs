@@ -1,5 +1,6 @@
 //! Reasons to doubt a set of draws, as data and in words.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::mem::discriminant;
 
@@ -63,7 +64,15 @@ pub(super) fn find(trace: &Trace, rows: &[Row]) -> Vec<Warning> {
         warnings.push(Warning::Divergences { count, total });
     }
 
-    let mut undefined = flagged(rows, Row::alarming_reason);
+    // A matrix that moves may have elements that are fixed by construction, as a correlation's diagonal is.
+    let moving: HashSet<_> =
+        rows.iter().filter(|row| row.rhat.is_ok()).map(|row| &row.variable).collect();
+    let is_fixed = |row: &Row| {
+        matches!(row.rhat, Err(Undefined::Constant))
+            && moving.contains(&row.variable)
+            && trace.get(&row.variable).is_ok_and(|draws| draws.variable().dimensions.len() == 2)
+    };
+    let mut undefined = flagged(rows, |row| row.alarming_reason().filter(|_| !is_fixed(row)));
     while let Some(kind) = undefined.first().map(|(_, reason)| discriminant(reason)) {
         let alike = undefined.extract_if(.., |(_, reason)| discriminant(reason) == kind);
         warnings.push(Warning::Undefined { elements: alike.collect() });

@@ -2,7 +2,7 @@
 
 use crate::macros::{closed_forms, family};
 use crate::terms::{HALF_LN_TAU, is_positive, normal_score, within};
-use crate::variates::{self, keep_fraction, keep_positive};
+use crate::variates::{keep_fraction, keep_positive};
 use crate::{
     Cumulative, Density, Normal, ParameterError, Real, Requirement, Support, Tail, Univariate,
 };
@@ -55,7 +55,7 @@ impl<R: Real> Cumulative<R> for LogNormal<R> {
 impl Univariate for LogNormal {
     closed_forms! {
         { mu, sigma }
-        draw(rng) = keep_positive((mu + sigma * variates::normal(rng)).exp());
+        of_normal(z) = keep_positive((mu + sigma * z).exp());
         mean() = (mu + 0.5 * sigma * sigma).exp();
         variance() = -(-sigma * sigma).exp_m1() * (2.0 * (mu + sigma * sigma)).exp();
         mode() = (mu - sigma * sigma).exp();
@@ -110,7 +110,7 @@ fn logit_of_mode(mu: f64, sigma: f64) -> f64 {
 impl Univariate for LogitNormal {
     closed_forms! {
         { mu, sigma }
-        draw(rng) = keep_fraction((mu + sigma * variates::normal(rng)).sigmoid());
+        of_normal(z) = keep_fraction((mu + sigma * z).sigmoid());
         mode() = logit_of_mode(mu, sigma).sigmoid();
         // On the logit scale, since values near 1 round to it.
         entropy() = {

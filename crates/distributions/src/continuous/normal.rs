@@ -6,7 +6,6 @@ use crate::macros::{arithmetic_density, closed_forms, family};
 use crate::terms::{HALF_LN_TAU, normal_score, within};
 use crate::{
     Cumulative, Density, ParameterError, Real, Requirement, Support, Tail, Univariate, search,
-    variates,
 };
 
 family! {
@@ -59,7 +58,7 @@ impl Univariate for Normal {
 
     closed_forms! {
         { mu, sigma }
-        draw(rng) = mu + sigma * variates::normal(rng);
+        of_normal(z) = mu + sigma * z;
         mean() = mu;
         variance() = sigma * sigma;
         sd() = sigma;
@@ -132,7 +131,7 @@ impl Univariate for HalfNormal {
 
     closed_forms! {
         { sigma }
-        draw(rng) = sigma * variates::normal(rng).abs();
+        of_normal(z) = sigma * z.abs();
         mean() = sigma * FRAC_2_PI.sqrt();
         variance() = sigma * sigma * (1.0 - FRAC_2_PI);
         mode() = 0.0;

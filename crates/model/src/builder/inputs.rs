@@ -18,6 +18,15 @@ impl<'g> Builder<'g> {
         self.attempt(|| self.input(name, &values.into(), InputKind::Numbers))
     }
 
+    /// A vector or matrix of numbers that is part of the model, such as the centres of a prior.
+    /// Unlike [data](Builder::data), it has no name and predictions leave it alone.
+    #[track_caller]
+    pub fn constant(&self, values: impl Into<Column>) -> Expr<'g> {
+        self.attempt(|| {
+            Ok(self.graph.constant(InputKind::Numbers.read("a constant", &values.into())?))
+        })
+    }
+
     /// A column of group labels, text or numbers. Its levels are the distinct labels, sorted.
     ///
     /// ```

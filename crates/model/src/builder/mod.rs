@@ -81,7 +81,7 @@ impl<'g> Builder<'g> {
         error.map_or(Ok(draft), Err)
     }
 
-    /// The graph under the model, for [`Graph::call`] and for constants with no name.
+    /// The graph under the model, for [`Graph::call`].
     pub fn graph(&self) -> &'g Graph {
         self.graph
     }

@@ -182,6 +182,22 @@ impl<'g> Builder<'g> {
         }
     }
 
+    /// The log density of each element of `value`, as an expression to use in a [scan](Builder::scan)
+    /// or a [potential](Builder::potential). It adds nothing to the model by itself.
+    pub fn log_density<Kind>(
+        &self,
+        distribution: impl Distribution<'g, Kind>,
+        value: impl Into<Expr<'g>>,
+    ) -> Expr<'g> {
+        let value = value.into();
+        self.attempt(|| {
+            let law = self.law(&value.to_string(), distribution, None)?;
+            let value =
+                if value.shape() == Shape::Scalar { value.filling(law.like) } else { value };
+            Ok(law.guarded_log_density(value.into(), f64::NAN))
+        })
+    }
+
     /// A quantity to record in every draw. It takes the labels of a parameter that it follows
     /// element by element.
     pub fn derived(&self, name: &str, value: impl Into<Expr<'g>>) -> Expr<'g> {

@@ -1,0 +1,10 @@
+//! The code in the README and the manual, run as tests.
+
+#[doc = include_str!("../README.md")]
+pub mod readme {}
+
+#[doc = include_str!("../docs/models.md")]
+pub mod models {}
+
+#[doc = include_str!("../docs/prediction.md")]
+pub mod prediction {}
