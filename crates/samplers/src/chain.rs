@@ -1,22 +1,32 @@
 //! One chain: its state, its working memory, and a step.
 
-use flujo_core::Stream;
+use flujo_core::{Data, SampleError, Stream};
 
 use crate::density::{Density, Point};
 use crate::integer::Sweep;
 use crate::metric::Metric;
 use crate::progress::Ticker;
+use crate::space::Space;
+use crate::start::Search;
 use crate::tree::{Kernel, Transition, Tree};
 
-/// All that decides a chain's future draws, beside the whole numbers that its density holds. It
-/// is plain data.
-#[derive(Debug)]
+/// All that decides a chain's future draws, beside its stream and the whole numbers that its
+/// density holds. It is plain data.
+#[derive(Clone, Debug)]
 pub(crate) struct State {
     pub point: Point,
-    pub stream: Stream,
     pub metric: Metric,
     pub step_size: f64,
     pub sweep: Sweep,
+}
+
+impl State {
+    /// A state that has learned nothing, at a point with all the coordinates.
+    fn new(whole: Point, density: &mut Density<'_>, space: &Space<'_>) -> Self {
+        let point = density.hold(whole, &space.continuous);
+        let metric = Metric::from_gradient(&point.gradient);
+        Self { point, metric, step_size: 0.5, sweep: Sweep::new(&space.integers) }
+    }
 }
 
 /// Where a chain's draws go.
@@ -36,19 +46,44 @@ pub(crate) struct Chain<'t> {
     pub state: State,
     pub density: Density<'t>,
     pub ticker: Ticker<'t>,
+    stream: Stream,
     tree: Tree,
 }
 
 impl<'t> Chain<'t> {
-    /// A chain whose trajectories can double up to `max_depth` times.
-    pub fn new(state: State, density: Density<'t>, ticker: Ticker<'t>, max_depth: usize) -> Self {
+    /// A chain whose trajectories can double up to `max_depth` times, and the values at its start.
+    pub fn start(
+        search: &Search<'t>,
+        mut stream: Stream,
+        ticker: Ticker<'t>,
+        max_depth: usize,
+    ) -> Result<(Self, Data), SampleError> {
+        let mut density = Density::new(search.target);
+        let whole = search.find(&mut density, &mut stream)?;
+        let values = search.values(&mut density, &whole, &mut stream);
+        let state = State::new(whole, &mut density, search.space);
         let tree = Tree::new(state.point.position.len(), max_depth);
-        Self { state, density, ticker, tree }
+        Ok((Self { state, density, ticker, stream, tree }, values))
+    }
+
+    /// Goes to a new start.
+    pub fn restart(&mut self, search: &Search<'_>) -> Result<(), SampleError> {
+        self.density.release();
+        let whole = search.find(&mut self.density, &mut self.stream)?;
+        self.state = State::new(whole, &mut self.density, search.space);
+        Ok(())
+    }
+
+    /// Takes on another chain's state.
+    pub fn join(&mut self, guide: &Self) {
+        self.state = guide.state.clone();
+        self.density.hold_as(&guide.density);
     }
 
     /// Makes one draw, without allocating: a sweep of the whole numbers, and then a trajectory.
     pub fn step(&mut self, max_depth: usize, sink: &mut dyn Sink) -> Transition {
-        let State { point, stream, metric, step_size, sweep } = &mut self.state;
+        let (State { point, metric, step_size, sweep }, stream) =
+            (&mut self.state, &mut self.stream);
         sweep.run(&mut self.density, point, stream);
         let kernel = Kernel { metric, step_size: *step_size, max_depth };
         let transition = match point.position.is_empty() {
@@ -62,7 +97,7 @@ impl<'t> Chain<'t> {
 
     /// The chance of accepting one leapfrog step of this size, with a fresh momentum.
     pub fn probe(&mut self, step_size: f64) -> f64 {
-        let State { point, stream, metric, .. } = &mut self.state;
+        let (State { point, metric, .. }, stream) = (&mut self.state, &mut self.stream);
         let kernel = Kernel { metric, step_size, max_depth: 1 };
         self.tree.transition(kernel, &mut self.density, &mut point.clone(), stream).acceptance
     }

@@ -38,7 +38,7 @@ impl Point {
 pub(crate) struct Density<'t> {
     evaluator: Box<dyn Evaluator + 't>,
     /// Where a point's coordinates lie in `whole`.
-    continuous: &'t [usize],
+    continuous: Vec<usize>,
     /// A point with all the target's coordinates. It is empty unless some are held.
     whole: Point,
     pub gradients: u64,
@@ -49,19 +49,29 @@ pub(crate) struct Density<'t> {
 impl<'t> Density<'t> {
     pub fn new(target: &'t dyn Target) -> Self {
         let (evaluator, whole) = (target.evaluator(), Point::zeros(0));
-        Self { evaluator, continuous: &[], whole, gradients: 0, undefined: 0 }
+        Self { evaluator, continuous: Vec::new(), whole, gradients: 0, undefined: 0 }
     }
 
     /// Holds all but the `continuous` coordinates at their values in `whole`, and returns the rest.
-    pub fn hold(&mut self, whole: Point, continuous: &'t [usize]) -> Point {
+    pub fn hold(&mut self, whole: Point, continuous: &[usize]) -> Point {
         if continuous.len() == whole.position.len() {
             return whole;
         }
         let mut point = Point { log_density: whole.log_density, ..Point::zeros(continuous.len()) };
         gather(&whole.position, continuous, &mut point.position);
         gather(&whole.gradient, continuous, &mut point.gradient);
-        (self.whole, self.continuous) = (whole, continuous);
+        (self.whole, self.continuous) = (whole, continuous.to_vec());
         point
+    }
+
+    /// Lets points have all the coordinates again.
+    pub fn release(&mut self) {
+        (self.whole, self.continuous) = (Point::zeros(0), Vec::new());
+    }
+
+    /// Holds the values that `other` holds.
+    pub fn hold_as(&mut self, other: &Self) {
+        self.whole.position.copy_from_slice(&other.whole.position);
     }
 
     /// Fills in the log density and gradient at the point's position.
@@ -79,7 +89,7 @@ impl<'t> Density<'t> {
         self.embed(point);
         let log_density =
             self.evaluator.log_density(&self.whole.position, &mut self.whole.gradient);
-        gather(&self.whole.gradient, self.continuous, &mut point.gradient);
+        gather(&self.whole.gradient, &self.continuous, &mut point.gradient);
         log_density
     }
 

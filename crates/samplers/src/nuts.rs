@@ -3,19 +3,20 @@
 use flujo_core::{Data, Progress, Purpose, SampleError, Sampler, Seed, Target, Trace};
 use rayon::prelude::*;
 
-use crate::chain::{Chain, State};
-use crate::density::Density;
-use crate::integer::Sweep;
-use crate::metric::{Metric, MetricKind};
+use crate::account;
+use crate::chain::Chain;
+use crate::metric::MetricKind;
 use crate::progress::Ticker;
 use crate::record::Record;
 use crate::space::Space;
+use crate::start::Search;
 use crate::warmup::{Warmup, history_capacity};
-use crate::{account, start};
 
 const MOST_CHAINS: usize = 4096;
 const LONGEST_WARMUP: usize = 100_000_000;
 const DEEPEST_TREE: usize = 20;
+/// Draws that show their warm-up to have been premature are discarded at most this many times.
+const MOST_REPEATS: usize = 2;
 
 /// The No-U-Turn sampler, for any target with a gradient.
 ///
@@ -74,7 +75,8 @@ impl Nuts {
     }
 
     /// The exact number of warm-up iterations in each chain, up to 10⁸. By default warm-up ends
-    /// when the chains have settled, after 1000 iterations at most.
+    /// when the chains have settled, after 1000 iterations at most, and is repeated if the draws
+    /// then find a far better mode.
     pub fn warmup(mut self, iterations: usize) -> Self {
         self.warmup.length = Some(iterations);
         self
@@ -143,52 +145,60 @@ impl Nuts {
         let working = vectors.saturating_mul(dimension);
         let mut record = Record::new(space, self.chains, self.draws, working)?;
 
+        let search = &Search { target, space, given: &self.start };
         let begin = |index: usize| {
-            let mut stream = seed.stream(Purpose::Chain, index as u64);
-            let mut density = Density::new(target);
-            let whole = start::find(target, space, &self.start, &mut density, &mut stream)?;
-            let values = start::values(space.layout, &mut density, &whole, &mut stream);
-            let point = density.hold(whole, &space.continuous);
-            let (metric, sweep) =
-                (Metric::from_gradient(&point.gradient), Sweep::new(&space.integers));
-            let state = State { point, stream, metric, step_size: 0.5, sweep };
-            Ok((Chain::new(state, density, Ticker::new(progress), max_depth), values))
+            let stream = seed.stream(Purpose::Chain, index as u64);
+            Chain::start(search, stream, Ticker::new(progress), max_depth)
         };
         // Collected whole, so that the error is the first chain's and not the fastest thread's.
         let begun: Vec<Result<_, SampleError>> =
             (0..self.chains).into_par_iter().map(begin).collect();
         let (mut chains, starts): (Vec<_>, Vec<_>) = begun.into_iter().collect::<Result<_, _>>()?;
 
-        progress.expect((self.chains * self.draws) as u64);
-        let outcome = self.warmup.run(&mut chains, space, progress)?;
         let undefined = |chains: &[Chain]| chains.iter().map(|chain| chain.density.undefined).sum();
-        let undefined_in_warmup: u64 = undefined(&chains);
-        chains.par_iter_mut().zip(record.recorders()).for_each(|(chain, mut recorder)| {
-            for _ in 0..self.draws {
-                chain.step(max_depth, &mut recorder);
+        let (mut discarded, mut rescues, mut repeats) = (0, 0, 0);
+        let (outcome, undefined_in_draws) = loop {
+            progress.expect((self.chains * self.draws) as u64);
+            let outcome = self.warmup.run(&mut chains, search, progress)?;
+            rescues += outcome.rescues;
+            let undefined_before: u64 = undefined(&chains);
+            chains.par_iter_mut().zip(record.recorders()).for_each(|(chain, mut recorder)| {
+                for _ in 0..self.draws {
+                    chain.step(max_depth, &mut recorder);
+                }
+                chain.ticker.flush();
+            });
+            let undefined_in_draws = undefined(&chains) - undefined_before;
+            if repeats == MOST_REPEATS
+                || !self.warmup.was_premature(&outcome, &mut chains, space, progress)
+            {
+                break (outcome, undefined_in_draws);
             }
-            chain.ticker.flush();
-        });
+            repeats += 1;
+            discarded += outcome.iterations + self.draws;
+        };
 
         let mut trace = record.into_trace()?;
         let endless =
             account::endless_trajectories(&trace, &chains, space).filter(|_| max_depth >= 8);
         let run = &mut trace.run;
         run.method = account::method(&chains, space);
+        if rescues > 0 {
+            run.method += &format!("; chains moved out of negligible modes in warm-up: {rescues}");
+        }
         run.seed = Some(seed);
-        run.warmup = outcome.iterations;
+        run.warmup = discarded + outcome.iterations;
         run.gradients = chains.iter().map(|chain| chain.density.gradients).sum();
         run.undefined = undefined(&chains);
         run.starts = starts;
         run.warnings.extend(endless.or(outcome.warning));
         run.warnings.extend(account::locked_variables(&chains, space));
         // The wild steps of early warm-up overflow in healthy models too, and bias nothing.
-        if run.undefined > undefined_in_warmup {
+        if undefined_in_draws > 0 {
             run.warnings.push(format!(
-                "the log density or its gradient was NaN at {} points after warm-up, which were \
-                 rejected as if their density were zero; bound the parameters so that the model \
-                 is defined everywhere",
-                run.undefined - undefined_in_warmup
+                "the log density or its gradient was NaN at {undefined_in_draws} points after \
+                 warm-up, which were rejected as if their density were zero; bound the parameters \
+                 so that the model is defined everywhere"
             ));
         }
         Ok(trace)

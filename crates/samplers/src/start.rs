@@ -1,6 +1,6 @@
 //! The search for a point from which a chain can start.
 
-use flujo_core::{Block, Data, Layout, SampleError, Stream, Target, ValueError};
+use flujo_core::{Block, Data, SampleError, Stream, Target, ValueError};
 use ndarray::ArrayD;
 use rand::RngExt;
 
@@ -13,53 +13,103 @@ const RADIUS: f64 = 2.0;
 const STAGES: usize = 30;
 const TRIES_IN_A_STAGE: usize = 24;
 
-/// Finds a point with a finite log density and gradient, at which the parameters named in `given`
-/// have exactly those values.
-pub(crate) fn find(
-    target: &dyn Target,
-    space: &Space<'_>,
-    given: &Data,
-    density: &mut Density<'_>,
-    stream: &mut Stream,
-) -> Result<Point, SampleError> {
-    let mut point = Point::zeros(target.layout().dimension());
-    let mut first_failure: Option<Point> = None;
-    let mut misplaced = None;
-    let is_given =
-        |block: &Block| given.get(&space.layout.variables()[block.variable].name).is_some();
-    let mut tries = 0;
-    while tries < STAGES * TRIES_IN_A_STAGE {
-        // A count may have to be huge while the continuous coordinates are not.
-        let stays_near = !space.integers.is_empty() && tries % 8 >= 4;
-        propose(&mut point.position, if stays_near { 0 } else { tries }, stream);
-        propose_integers(&mut point.position, &space.integers, tries, stream);
-        tries += 1;
-        match target.place(given, &mut point.position) {
-            Ok(()) => {}
-            // A bound may depend on a parameter that was not given, so another try may pass.
-            Err(error @ ValueError::Outside { .. }) => {
-                misplaced.get_or_insert(error);
-                continue;
+/// Where chains may start.
+pub(crate) struct Search<'a> {
+    pub target: &'a dyn Target,
+    pub space: &'a Space<'a>,
+    /// The user's values for some of the parameters.
+    pub given: &'a Data,
+}
+
+impl Search<'_> {
+    /// Finds a point with a finite log density and gradient, at which the given parameters have
+    /// exactly their values.
+    pub fn find(
+        &self,
+        density: &mut Density<'_>,
+        stream: &mut Stream,
+    ) -> Result<Point, SampleError> {
+        let Self { target, space, given } = *self;
+        let mut point = Point::zeros(target.layout().dimension());
+        let mut first_failure: Option<Point> = None;
+        let mut misplaced = None;
+        let is_given =
+            |block: &Block| given.get(&space.layout.variables()[block.variable].name).is_some();
+        let mut tries = 0;
+        while tries < STAGES * TRIES_IN_A_STAGE {
+            // A count may have to be huge while the continuous coordinates are not.
+            let stays_near = !space.integers.is_empty() && tries % 8 >= 4;
+            propose(&mut point.position, if stays_near { 0 } else { tries }, stream);
+            propose_integers(&mut point.position, &space.integers, tries, stream);
+            tries += 1;
+            match target.place(given, &mut point.position) {
+                Ok(()) => {}
+                // A bound may depend on a parameter that was not given, so another try may pass.
+                Err(error @ ValueError::Outside { .. }) => {
+                    misplaced.get_or_insert(error);
+                    continue;
+                }
+                Err(error) => return Err(error.into()),
             }
-            Err(error) => return Err(error.into()),
+            check_integers(space, &point.position)?;
+            evaluate(&mut point, space, density);
+            if point.is_finite() {
+                return Ok(self.retreat(point, density));
+            }
+            density.reject(&point);
+            first_failure.get_or_insert_with(|| point.clone());
+            if space.layout.blocks().iter().all(is_given) {
+                break;
+            }
         }
-        check_integers(space, &point.position)?;
-        evaluate(&mut point, space, density);
-        if point.is_finite() {
-            return Ok(retreat(point, target, space, given, density));
-        }
-        density.reject(&point);
-        first_failure.get_or_insert_with(|| point.clone());
-        if space.layout.blocks().iter().all(is_given) {
-            break;
+        match (first_failure, misplaced) {
+            (None, Some(error)) => Err(error.into()),
+            (failure, _) => {
+                let reason = explain(target, &failure.unwrap_or(point));
+                Err(SampleError::NoStart { tries, reason })
+            }
         }
     }
-    match (first_failure, misplaced) {
-        (None, Some(error)) => Err(error.into()),
-        (failure, _) => {
-            let reason = explain(target, &failure.unwrap_or(point));
-            Err(SampleError::NoStart { tries, reason })
+
+    /// Halves the distance to the origin for as long as that cuts a huge −ln density a hundredfold.
+    ///
+    /// Only an exponential wall is so steep, such as that of exp(βx) for a large predictor x. A
+    /// chain would take hundreds of iterations to climb down it. Other starts stay where they fell,
+    /// far apart, as R-hat needs them.
+    fn retreat(&self, mut point: Point, density: &mut Density<'_>) -> Point {
+        let Self { target, space, given } = *self;
+        while point.log_density < -1e4 && !space.continuous.is_empty() {
+            let mut nearer = point.clone();
+            space.continuous.iter().for_each(|&coordinate| nearer.position[coordinate] *= 0.5);
+            if target.place(given, &mut nearer.position).is_err() {
+                break;
+            }
+            evaluate(&mut nearer, space, density);
+            if !nearer.is_finite() || nearer.log_density < 0.01 * point.log_density {
+                density.reject(&nearer);
+                break;
+            }
+            point = nearer;
         }
+        point
+    }
+
+    /// The parameters at a point, on the user's scale.
+    pub fn values(&self, density: &mut Density<'_>, point: &Point, stream: &mut Stream) -> Data {
+        let layout = self.space.layout;
+        let mut values = vec![0.0; layout.value_count()];
+        density.values(point, stream, &mut values);
+        let mut values = values.into_iter();
+        let mut parameters = layout.blocks().iter().map(|block| block.variable).peekable();
+        let mut data = Data::new();
+        for (index, variable) in layout.variables().iter().enumerate() {
+            let elements = values.by_ref().take(variable.size()).collect();
+            if parameters.next_if_eq(&index).is_some() {
+                let array = ArrayD::from_shape_vec(variable.shape(), elements);
+                data.insert(&variable.name, array.expect("the size is the product of the shape"));
+            }
+        }
+        data
     }
 }
 
@@ -80,34 +130,6 @@ fn check_integers(space: &Space<'_>, position: &[f64]) -> Result<(), ValueError>
             support: format!("a whole number from {} to {}", range.lower, range.upper),
         }),
     }
-}
-
-/// Halves the distance to the origin for as long as that cuts a huge −ln density a hundredfold.
-///
-/// Only an exponential wall is so steep, such as that of exp(βx) for a large predictor x. A chain
-/// would take hundreds of iterations to climb down it. Other starts stay where they fell, far
-/// apart, as R-hat needs them.
-fn retreat(
-    mut point: Point,
-    target: &dyn Target,
-    space: &Space<'_>,
-    given: &Data,
-    density: &mut Density<'_>,
-) -> Point {
-    while point.log_density < -1e4 && !space.continuous.is_empty() {
-        let mut nearer = point.clone();
-        space.continuous.iter().for_each(|&coordinate| nearer.position[coordinate] *= 0.5);
-        if target.place(given, &mut nearer.position).is_err() {
-            break;
-        }
-        evaluate(&mut nearer, space, density);
-        if !nearer.is_finite() || nearer.log_density < 0.01 * point.log_density {
-            density.reject(&nearer);
-            break;
-        }
-        point = nearer;
-    }
-    point
 }
 
 /// Most tries widen the box. Some shrink it, for a support that is narrow around zero, and some
@@ -156,26 +178,4 @@ fn explain(target: &dyn Target, point: &Point) -> String {
             _ => format!("the log density is {}", point.log_density),
         }
     })
-}
-
-/// The parameters at a point, on the user's scale.
-pub(crate) fn values(
-    layout: &Layout,
-    density: &mut Density<'_>,
-    point: &Point,
-    stream: &mut Stream,
-) -> Data {
-    let mut values = vec![0.0; layout.value_count()];
-    density.values(point, stream, &mut values);
-    let mut values = values.into_iter();
-    let mut parameters = layout.blocks().iter().map(|block| block.variable).peekable();
-    let mut data = Data::new();
-    for (index, variable) in layout.variables().iter().enumerate() {
-        let elements = values.by_ref().take(variable.size()).collect();
-        if parameters.next_if_eq(&index).is_some() {
-            let array = ArrayD::from_shape_vec(variable.shape(), elements);
-            data.insert(&variable.name, array.expect("the size is the product of the shape"));
-        }
-    }
-    data
 }

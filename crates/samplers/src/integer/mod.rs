@@ -65,6 +65,11 @@ impl Sweep {
         Self { sites, rounds: (ROUNDS / wide).max(1), age: Some(0) }
     }
 
+    /// Resumes tuning, if it has ended.
+    pub fn thaw(&mut self) {
+        self.age.get_or_insert(0);
+    }
+
     /// Ends all tuning. From here on, each step leaves the posterior unchanged.
     pub fn freeze(&mut self) {
         self.age = None;

@@ -13,8 +13,8 @@ pub(super) fn mean(rows: &[f64], width: usize, columns: usize) -> Vec<f64> {
 /// The means and variances of each coordinate and, last, of the log density.
 #[derive(Clone, Debug)]
 pub(super) struct Moments {
-    means: Vec<f64>,
-    variances: Vec<f64>,
+    pub means: Vec<f64>,
+    pub variances: Vec<f64>,
 }
 
 impl Moments {

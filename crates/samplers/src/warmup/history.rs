@@ -49,6 +49,16 @@ impl History {
         self.rows.reserve_exact(added * self.width());
     }
 
+    pub fn clear(&mut self) {
+        self.iterations.clear();
+        self.rows.clear();
+    }
+
+    /// The moments of whole rows, gradients included.
+    pub fn moments(&self) -> Moments {
+        Moments::new(&self.rows, self.width(), self.width())
+    }
+
     /// The moments of the first and of the second half of the rows.
     pub fn halves(&self) -> [Moments; 2] {
         let (first, second) = self.rows.split_at(self.iterations.len() / 2 * self.width());

@@ -2,6 +2,9 @@
 
 mod agreement;
 mod history;
+mod learner;
+mod region;
+mod rescue;
 mod schedule;
 mod step_size;
 
@@ -12,12 +15,14 @@ use crate::chain::{Chain, Sink};
 use crate::density::{Density, Point};
 use crate::metric::{MetricKind, Sample, estimate};
 use crate::space::Space;
+use crate::start::Search;
 use crate::tree::Transition;
 use crate::vector::index_of_greatest;
 use agreement::{Moments, disagreements};
-use history::History;
+use learner::Learner;
+use region::Region;
+use rescue::Rescue;
 use schedule::{Schedule, Window};
-use step_size::Tuner;
 
 /// Chains agree when their [`disagreements`] are below this, an R-hat of about 1.2.
 const AGREEMENT: f64 = 0.5;
@@ -29,6 +34,8 @@ const FARTHEST: f64 = 1e100;
 const FARTHEST_INTEGER: f64 = 1e14;
 /// The length of an automatic warm-up that has only whole numbers to tune.
 const SWEEPS: usize = 400;
+/// The iterations that measure a region which a chain has found since warm-up.
+const SURVEY: usize = 40;
 
 /// The settings of a warm-up.
 #[derive(Clone, Debug)]
@@ -41,9 +48,14 @@ pub(crate) struct Warmup {
 }
 
 /// How a warm-up went.
+#[derive(Default)]
 pub(crate) struct Outcome {
     pub iterations: usize,
     pub warning: Option<String>,
+    /// How many times a chain was taken out of a negligible mode.
+    pub rescues: usize,
+    /// Where each chain was at the end.
+    regions: Vec<Region>,
 }
 
 /// The number of draws that each chain remembers: 1024 in all, or down to 128 if they are long.
@@ -56,12 +68,14 @@ impl Warmup {
     pub fn run(
         &self,
         chains: &mut [Chain<'_>],
-        space: &Space<'_>,
+        search: &Search<'_>,
         progress: &dyn Progress,
     ) -> Result<Outcome, SampleError> {
+        let space = search.space;
+        chains.iter_mut().for_each(|chain| chain.state.sweep.thaw());
         let outcome = match space.continuous.is_empty() {
             true => self.run_sweeps(chains, space, progress),
-            false => self.run_windows(chains, space, progress)?,
+            false => self.run_windows(chains, search, progress)?,
         };
         for chain in chains {
             chain.state.sweep.freeze();
@@ -90,16 +104,17 @@ impl Warmup {
                 chain.step(self.max_depth, &mut Discard);
             }
         });
-        Outcome { iterations, warning: None }
+        Outcome { iterations, ..Outcome::default() }
     }
 
     /// Tunes the chains' metrics and step sizes, while their sweeps tune themselves.
     fn run_windows(
         &self,
         chains: &mut [Chain<'_>],
-        space: &Space<'_>,
+        search: &Search<'_>,
         progress: &dyn Progress,
     ) -> Result<Outcome, SampleError> {
+        let space = search.space;
         let (dimension, count) = (space.continuous.len(), chains.len());
         let mut schedule = Schedule::new(self.length, count, dimension, self.max_depth);
         let learner = |chain| Learner::new(chain, self.target_accept, count);
@@ -110,7 +125,7 @@ impl Warmup {
                 .expect((total - std::mem::replace(&mut announced, total)) as u64 * count as u64);
         };
 
-        let (mut groups, mut ratios) = (Vec::new(), Vec::new());
+        let (mut groups, mut ratios, mut rescue) = (Vec::new(), Vec::new(), Rescue::default());
         while let Some(window) = schedule.learning() {
             announce(schedule.total());
             let halves = run_window(&mut learners, window, space)?;
@@ -122,6 +137,9 @@ impl Warmup {
             }
             let climbed = learners.iter().any(|learner| learner.climbed);
             schedule.advance(window, climbed, ratios.iter().all(|&ratio| ratio < AGREEMENT));
+            if schedule.is_at_rest() {
+                rescue.attempt(&mut learners, &groups, &mut schedule, search)?;
+            }
         }
 
         announce(schedule.total());
@@ -132,7 +150,37 @@ impl Warmup {
         let discord = |ratios: &[f64]| ratios.iter().any(|&ratio| ratio > DISCORD);
         let unsettled = schedule.had_time() && discord(&ratios) && discord(&last);
         let warning = unsettled.then(|| unsettled_warning(space, &last));
-        Ok(Outcome { iterations: schedule.total(), warning })
+        Ok(Outcome {
+            iterations: schedule.total(),
+            warning: warning.or(rescue.warning),
+            rescues: rescue.moves,
+            regions: learners.iter().map(|learner| learner.region(space)).collect(),
+        })
+    }
+
+    /// Whether an automatic warm-up left a chain in a region that is negligible beside one where
+    /// a chain is now. Only a chain that has risen far is run on, to measure its region.
+    pub fn was_premature(
+        &self,
+        outcome: &Outcome,
+        chains: &mut [Chain<'_>],
+        space: &Space<'_>,
+        progress: &dyn Progress,
+    ) -> bool {
+        let exposes = |chain: &mut Chain<'_>| {
+            if !outcome.regions.iter().any(|old| old.is_far_below(chain.state.point.log_density)) {
+                return false;
+            }
+            progress.expect(SURVEY as u64);
+            // The old step size may not suit the new place.
+            let (length, max_depth) = (SURVEY, self.max_depth);
+            let mut learner = Learner::new(chain, self.target_accept, 1);
+            learner.run(Window { length, span: length, max_depth, arrived: false, evidence: 0.0 });
+            learner.chain.ticker.flush();
+            let now = learner.region(space);
+            outcome.regions.iter().any(|old| old.is_negligible_beside(&now))
+        };
+        self.length.is_none() && chains.iter_mut().any(exposes)
     }
 }
 
@@ -140,48 +188,6 @@ struct Discard;
 
 impl Sink for Discard {
     fn push(&mut self, _: &Point, _: &Transition, _: &mut Density<'_>, _: &mut Stream) {}
-}
-
-/// A chain with what it has learned.
-struct Learner<'c, 't> {
-    chain: &'c mut Chain<'t>,
-    history: History,
-    tuner: Tuner,
-    /// The greatest log density so far.
-    record: f64,
-    /// Whether the last window lay well above all those before it.
-    climbed: bool,
-    /// The mean length of that window's trajectories.
-    steps: f64,
-}
-
-impl<'c, 't> Learner<'c, 't> {
-    fn new(chain: &'c mut Chain<'t>, target_accept: f64, chains: usize) -> Self {
-        let (dimension, record) = (chain.state.point.position.len(), chain.state.point.log_density);
-        let history = History::new(dimension, history_capacity(dimension, chains));
-        Self { chain, history, tuner: Tuner::new(target_accept), record, climbed: true, steps: 0.0 }
-    }
-
-    fn run(&mut self, window: Window) {
-        self.history.prepare(window.length, window.span);
-        if !window.arrived {
-            step_size::search(self.chain);
-        }
-        self.tuner.doubt(window.evidence);
-        let (old_record, mut log_densities, mut steps) = (self.record, 0.0, 0.0);
-        for _ in 0..window.length {
-            let transition = self.chain.step(window.max_depth, &mut self.history);
-            let state = &mut self.chain.state;
-            state.step_size = self.tuner.update(&transition, window.arrived);
-            self.record = self.record.max(state.point.log_density);
-            log_densities += state.point.log_density;
-            steps += f64::from(transition.steps);
-        }
-        // The log density of a normal posterior has this standard deviation.
-        let spread = (0.5 * self.chain.state.point.position.len() as f64).sqrt();
-        self.climbed = log_densities / window.length as f64 > old_record + spread + 1.0;
-        self.steps = steps / window.length as f64;
-    }
 }
 
 /// Runs every chain through a window, and returns the moments of each one's two halves.

@@ -10,6 +10,10 @@ const LEAST_AGE: f64 = 56.0;
 const LEAST_CLOSING: f64 = 30.0;
 /// Automatic warm-up learns the metric for at most this many iterations.
 const LONGEST_LEARNING: usize = 800;
+/// From this age, a chain that lies far below the others is taken to be stuck.
+const REST: usize = 40;
+/// A chain starts afresh only if this many iterations of learning are left.
+const RESTART: usize = 250;
 
 /// Iterations that every chain runs with no word from the others.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +38,8 @@ pub(super) struct Schedule {
     least_age: usize,
     least_closing: usize,
     done: usize,
+    /// The iteration at which a chain last started.
+    started: usize,
     /// Grows with the iterations, but halves at each window in which a chain climbs.
     age: usize,
     settled: bool,
@@ -52,6 +58,7 @@ impl Schedule {
             least_age,
             least_closing,
             done: 0,
+            started: 0,
             age: 0,
             settled: false,
         }
@@ -59,8 +66,7 @@ impl Schedule {
 
     /// The next window that learns the metric, if there is one.
     pub fn learning(&self) -> Option<Window> {
-        let longest = self.fixed.map_or(LONGEST_LEARNING, |total| total - total.div_ceil(5));
-        let left = longest - self.done;
+        let left = self.left();
         if left < SHORTEST_WINDOW || (self.settled && self.fixed.is_none()) {
             return None;
         }
@@ -72,7 +78,7 @@ impl Schedule {
             length,
             span: (2 * (self.age + length) / 3).max(spanning).max(length).max(ARRIVAL),
             // Under a poor metric, more updates are a better buy than long trajectories.
-            max_depth: self.max_depth.min(4 + self.done / 24),
+            max_depth: self.max_depth.min(4 + (self.done - self.started) / 24),
             arrived: self.age >= ARRIVAL,
             evidence: self.age as f64 / 8.0,
         })
@@ -83,6 +89,25 @@ impl Schedule {
         self.done += window.length;
         self.age = if climbed { self.age / 2 } else { self.age + window.length };
         self.settled = agreed && self.age >= self.least_age;
+    }
+
+    /// Whether no chain has climbed for some time.
+    pub fn is_at_rest(&self) -> bool {
+        self.age >= REST
+    }
+
+    pub fn has_time_to_restart(&self) -> bool {
+        self.left() >= RESTART
+    }
+
+    /// Takes note that a chain has started afresh.
+    pub fn restart(&mut self) {
+        (self.started, self.age, self.settled) = (self.done, 0, false);
+    }
+
+    /// Asks for another window.
+    pub fn unsettle(&mut self) {
+        self.settled = false;
     }
 
     /// The window that tunes the step size to the final metric.
@@ -101,6 +126,11 @@ impl Schedule {
     /// Whether there was time enough for an easy posterior to settle.
     pub fn had_time(&self) -> bool {
         self.done >= self.least_age
+    }
+
+    /// The most iterations of learning that are still to come.
+    fn left(&self) -> usize {
+        self.fixed.map_or(LONGEST_LEARNING, |total| total - total.div_ceil(5)) - self.done
     }
 
     fn total_after(&self, learning: usize) -> usize {

@@ -198,6 +198,32 @@ fn a_start_is_found_for_many_numbers_in_order() {
 }
 
 #[test]
+fn a_chain_that_leaves_a_negligible_mode_takes_its_whole_numbers_along() {
+    let target = mixed(&[("k", Some([0.0, 1.0])), ("x", None)], |x, gradient| {
+        let offset = x[1] - (100.0 * x[0] - 50.0);
+        gradient[1] = -offset;
+        only_if((x[1] > 0.0) == (x[0] == 1.0), 40.0 * x[0] - 0.5 * offset * offset)
+    });
+    let trace = nuts().chains(12).sample(&target).unwrap();
+    assert!(trace.element("k").unwrap().iter().all(|&k| k == 1.0));
+    assert_moments(trace.element("x").unwrap(), 50.0, 1.0);
+}
+
+#[test]
+fn draws_that_find_a_far_better_mode_are_drawn_again() {
+    // From (0, 0), the way to (1, 1) is through a state that comes up once in 20,000 sweeps.
+    let coin = Some([0.0, 1.0]);
+    let target = mixed(&[("a", coin), ("b", coin), ("x", None)], |x, gradient| {
+        gradient[2] = -x[2];
+        [0.0, -10.0, 40.0][(x[0] + x[1]) as usize] - 0.5 * x[2] * x[2]
+    });
+    let start = Data::new().with("a", 0.0).with("b", 0.0);
+    let trace = nuts().draws(50_000).start(start).sample(&target).unwrap();
+    assert!(trace.run.warmup > 50_000);
+    assert!(trace.element("a").unwrap().iter().all(|&a| a == 1.0));
+}
+
+#[test]
 fn a_target_with_no_blocks_is_drawn_from_directly() {
     let mut target = mixed(&[], |_, _| 0.0);
     target.layout.push_variable(Variable::new("u", Role::Derived, vec![]));

@@ -2,6 +2,7 @@
 
 mod failures;
 mod integers;
+mod modes;
 mod recovery;
 mod runs;
 mod starts;

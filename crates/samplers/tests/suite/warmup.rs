@@ -1,7 +1,6 @@
 //! Warm-up on posteriors that are badly scaled, far away, huge or split.
 
 use flujo_core::{Data, FnTarget, Sampler, Target, statistic};
-use flujo_diagnostics::rhat;
 
 use crate::support::*;
 
@@ -93,25 +92,6 @@ fn starts_on_an_exponential_wall() {
     let trace = nuts().chains(8).sample(&target).unwrap();
     assert_moments(element(&trace, 0).mapv(|x| (200.0 * x).exp()).view(), 50.0, 50_f64.sqrt());
     assert!(trace.run.warmup < 200, "{}", trace.run.warmup);
-}
-
-#[test]
-fn a_chain_in_a_bad_mode_is_reported_and_spoils_no_other() {
-    let target = FnTarget::new(2, |x, gradient| {
-        let (mean, precisions, height) =
-            if x[0] > 0.0 { (20.0, [1.0, 1.0], 0.0) } else { (-20.0, [1e4, 1e-4], -30.0) };
-        let offsets = [x[0] - mean, x[1]];
-        (0..2).for_each(|at| gradient[at] = -precisions[at] * offsets[at]);
-        height + 0.5 * (gradient[0] * offsets[0] + gradient[1] * offsets[1])
-    });
-    let trace = nuts().chains(12).sample(&target).unwrap();
-    assert!(rhat(element(&trace, 0)).unwrap() > 1.2);
-    assert!(trace.run.warnings[0].contains("`x[0]`"), "{:?}", trace.run.warnings);
-    for chain in 0..12 {
-        let (mode, draws) = (element(&trace, 0)[[chain, 0]], element(&trace, 1));
-        let sd = if mode > 0.0 { 1.0 } else { 100.0 };
-        assert_moments(draws.row(chain).insert_axis(ndarray::Axis(0)), 0.0, sd);
-    }
 }
 
 #[test]
