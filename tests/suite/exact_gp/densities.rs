@@ -9,7 +9,7 @@ use super::{conditional, exp_quad, log_normal, matern12, plus_diagonal, together
 use crate::support::{derivative, log_density, noise, parts, values};
 
 /// Every remainder of the tiles, and orders on both sides of the switch to blocked algebra.
-const ORDERS: [usize; 17] = [1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 13, 17, 22, 61, 317, 331];
+const ORDERS: [usize; 17] = [1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 13, 17, 22, 61, 237, 331];
 
 #[track_caller]
 fn assert_gradient(model: &Model, position: &[f64]) {

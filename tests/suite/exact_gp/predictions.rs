@@ -232,3 +232,16 @@ fn a_latent_likelihood_of_new_rows_averages_to_the_predictive_density() {
     let expected = super::log_normal(DMatrix::repeat(1, 1, variance), &[2.0 - mean]).exp();
     assert_mean(rows.all().unwrap().mapv(f64::exp).index_axis(ndarray::Axis(2), 0), expected);
 }
+
+#[test]
+fn a_kernel_keeps_its_training_data() {
+    let model = Model::build(|m| {
+        let process = Marginal::new(ExpQuad::new(m.data("ell", 1.0)), 1.0);
+        process.observe(m, "y", m.data("x", [0.0]), [2.0]);
+    });
+    let model = model.unwrap();
+    let trace = held(&model, Data::new(), 1);
+    let data = Data::new().with("x", [1.0]).with("ell", 5.0);
+    let moments = model.simulation().posterior(&trace).data(data).moments().run().unwrap();
+    assert_relative_eq!(matrix(&moments, "y_mean")[0], (-0.5f64).exp(), epsilon = 1e-10);
+}

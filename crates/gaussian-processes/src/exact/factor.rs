@@ -12,10 +12,10 @@ use flujo_linalg::{Matrix, Scratch, cholesky_upper, solve_upper, subtract_produc
 use flujo_math::simd::level;
 
 /// Above this order, faer's blocking for the cache wins.
-const LARGEST_BY_HAND: usize = 320;
+const LARGEST_BY_HAND: usize = 240;
 
 /// The rows that one matrix product handles in a large pullback.
-const PANEL: usize = 64;
+const PANEL: usize = 96;
 
 thread_local! {
     static SCRATCH: RefCell<Scratch> = RefCell::new(Scratch::new(0));
@@ -34,6 +34,11 @@ pub(super) fn packed_length(order: usize) -> usize {
 
 pub(super) fn factor_length(order: usize) -> usize {
     padded(order) * (padded(order) + 1)
+}
+
+/// The room that [`Factor::pull_back`] needs: its square, and one band.
+pub(super) fn pull_back_length(order: usize) -> usize {
+    padded(order) * (padded(order) + 4)
 }
 
 /// Where each row lies in a packed matrix. It starts at the diagonal.
@@ -80,15 +85,15 @@ pub(super) fn factor(
 struct Tile<S: Simd, const W: usize>([[f64x4<S>; W]; 4]);
 
 impl<S: Simd, const W: usize> Tile<S, W> {
-    /// The tile of `square` in this band that starts at vector `column`, less the sum over `terms`
-    /// of `weights(square, term)` times that row of the square.
+    /// The tile of `square` in this band that starts at vector `column`, less a weighted sum of the
+    /// rows in `terms`. The weights of each come from its position among them and its values.
     #[inline(always)]
     fn reduced(
         simd: S,
         (square, width): (&[Quad], usize),
         (band, column): (usize, usize),
         terms: Range<usize>,
-        weights: impl Fn(usize) -> Quad,
+        weights: impl Fn(usize, &[Quad]) -> Quad,
     ) -> Self {
         let mut tile = [[f64x4::splat(simd, 0.0); W]; 4];
         for (row, sums) in tile.iter_mut().enumerate() {
@@ -98,8 +103,10 @@ impl<S: Simd, const W: usize> Tile<S, W> {
                 *sum = -f64x4::load_array(simd, *quad);
             }
         }
-        for term in terms {
-            let (quads, weights) = (&square[term * width + column..][..W], weights(term));
+        let mut rows = &square[terms.start * width..];
+        for term in 0..terms.len() {
+            let Some(row) = rows.split_off(..width) else { break };
+            let (quads, weights) = (&row[column..][..W], weights(term, row));
             for (sums, weight) in tile.iter_mut().zip(weights) {
                 for (sum, quad) in sums.iter_mut().zip(quads) {
                     *sum = f64x4::load_array(simd, *quad).mul_add(weight, *sum);
@@ -141,6 +148,12 @@ fn put(square: &mut [Quad], width: usize, (band, column): (usize, usize), block:
     for (row, quad) in block.into_iter().enumerate() {
         square[(4 * band + row) * width + column] = quad;
     }
+}
+
+#[inline(always)]
+fn transposed([a, b, c, d]: [Quad; 4]) -> [Quad; 4] {
+    let across = |at: usize| [a[at], b[at], c[at], d[at]];
+    [across(0), across(1), across(2), across(3)]
 }
 
 /// A 4 × 4 triangle on the diagonal of a factor.
@@ -197,7 +210,7 @@ fn factor_by_bands<S: Simd>(simd: S, square: &mut [Quad], reciprocals: &mut [Qua
         width: usize,
         (band, column): (usize, usize),
     ) -> Tile<S, W> {
-        let weights = |term: usize| square[term * width + band];
+        let weights = |_, row: &[Quad]| row[band];
         Tile::reduced(simd, (square, width), (band, column), 0..4 * band, weights)
     }
 
@@ -312,7 +325,7 @@ impl<'a> Factor<'a> {
     /// a = 0 and c = 1, S is K⁻¹. Either costs 2n³/3 operations.
     pub fn pull_back(self, (a, b, c): (&[f64], &[f64], f64), output: &mut [f64]) {
         let size = 4 * self.width();
-        let output = &mut output[..size * size];
+        let output = &mut output[..pull_back_length(size)];
         dispatch!(level(), simd => {
             let (b, reciprocals) = (b[..size].as_chunks::<4>().0, self.reciprocals.as_flattened());
             let lanes = f64x4::load_array(simd, [0.0, 1.0, 2.0, 3.0]);
@@ -333,7 +346,7 @@ impl<'a> Factor<'a> {
         while end > 0 {
             let start = end.saturating_sub(panel);
             if end < size {
-                self.pull_back_beside(start..end, output);
+                self.pull_back_beside(start..end, &mut output[..size * size]);
             }
             let square = output.as_chunks_mut().0;
             dispatch!(level(), simd => self.pull_back_bands(simd, start / 4..end / 4, square));
@@ -377,16 +390,18 @@ impl<'a> Factor<'a> {
             block: [Quad; 4],
         ) {
             put(square, width, (band, column), block);
-            let [a, b, c, d] = block;
-            let across = |at: usize| [a[at], b[at], c[at], d[at]];
-            put(square, width, (column, band), [across(0), across(1), across(2), across(3)]);
+            put(square, width, (column, band), transposed(block));
         }
 
         let width = self.width();
+        let (square, room) = square.split_at_mut(4 * width * width);
         for band in bands.clone().rev() {
             let (corner, terms) = (self.corner(band), 4 * band + 4..4 * bands.end);
-            let [a, b, c, d] = self.rows(band, 0).map(|row| &row.as_flattened()[..terms.end]);
-            let weights = |term: usize| [a[term], b[term], c[term], d[term]];
+            let ([a, b, c, d], packed) = (self.rows(band, band + 1), &mut room[..terms.len()]);
+            for (at, block) in packed.as_chunks_mut().0.iter_mut().enumerate() {
+                *block = transposed([a[at], b[at], c[at], d[at]]);
+            }
+            let weights = |term: usize, _: &[Quad]| packed[term];
             let mut column = band + 1;
             while column + 2 <= bands.end {
                 let place = (band, column);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use flujo_autodiff::{Gradients, Inputs, Operation, Shape};
 
-use super::factor::{Factor, factor, packed_rows, padded};
+use super::factor::{Factor, factor, packed_rows, padded, pull_back_length};
 use super::points::{Block, Points};
 
 /// Lets a kernel that is 0 everywhere be factored.
@@ -66,7 +66,7 @@ impl Operation for Factored {
 
     fn scratch(&self, _: &[Shape]) -> usize {
         let size = padded(self.points.largest_order());
-        size * (size + 2)
+        2 * size + pull_back_length(size)
     }
 
     fn value(&self, inputs: Inputs<'_>, output: &mut [f64], scratch: &mut [f64]) {

@@ -6,7 +6,7 @@ use flujo_model::{Builder, Factor, Form};
 
 use super::conditional::Conditional;
 use super::fitting::Use;
-use super::process::{Process, Settings};
+use super::process::{Process, Settings, with_mean};
 use crate::{GpError, Kernel, Mean};
 
 const JITTER: f64 = 1e-8;
@@ -89,7 +89,7 @@ impl<'g> Latent<'g> {
         let form = Form { inputs: process.inputs(), draw, mean, is_integrated_out: false };
         let deviation =
             m.with_form(&format!("GP({})", process.kernel), process.at_rows(fitted.result), form);
-        let f = m.derived(name, process.mean()? + deviation);
+        let f = m.derived(name, with_mean(process.mean()?, deviation));
         m.predicted(name, f, variance);
         Ok(f)
     }

@@ -7,7 +7,7 @@ use flujo_model::{Builder, Factor, Form, Outcome};
 use super::conditional::Conditional;
 use super::fitting::Use;
 use super::operations::Task;
-use super::process::{Process, Settings, log_density};
+use super::process::{Process, Settings, log_density, with_mean};
 use crate::{GpError, Kernel, Mean};
 
 const JITTER: f64 = 1e-11;
@@ -128,7 +128,8 @@ impl<'g> Marginal<'g> {
         let pointwise = m.with_form(name, left_out, form);
 
         let form = Form { inputs: process.inputs(), draw, mean, is_integrated_out: true };
-        let f = level + m.with_form(&format!("GP({})", process.kernel), from_others, form);
+        let f =
+            with_mean(level, m.with_form(&format!("GP({})", process.kernel), from_others, form));
         m.predicted(&format!("{name}_latent"), f, variance);
         let observed = m.observe(name, Normal::new(f, self.sigma), y);
         if self.allows_missing { observed.allow_missing() } else { observed }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use flujo_autodiff::{Gradients, Inputs, Operation, Shape};
 
-use super::factor::{Factor, factor_length, padded};
+use super::factor::{Factor, padded, pull_back_length};
 use super::fitting::load;
 use super::points::{Block, Points};
 use super::semidefinite;
@@ -50,7 +50,7 @@ impl Operation for Predicting {
         let order = self.1.largest_order();
         match self.0 {
             Task::Solve | Task::Explained => padded(order),
-            Task::Precisions => factor_length(order),
+            Task::Precisions => padded(order) + pull_back_length(order),
             Task::Combine => 0,
             Task::Draw => semidefinite::scratch((2 * inputs[1].size()).isqrt()),
         }

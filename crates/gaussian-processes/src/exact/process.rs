@@ -61,10 +61,15 @@ impl<'b, 'g> Process<'b, 'g> {
     pub fn new(
         m: &'b Builder<'g>,
         name: &'b str,
-        settings: Settings<'g>,
+        mut settings: Settings<'g>,
         x: Expr<'g>,
         outcomes: Option<&Array>,
     ) -> Result<Self, GpError> {
+        // New data must not give a prediction another kernel than the one that was factored.
+        for (_, kernel) in &mut settings.parts {
+            *kernel =
+                kernel.map(|value| if value.known().is_some() { value } else { m.training(value) });
+        }
         let kernel =
             settings.parts.iter().map(|part| part.1.clone()).reduce(|sum, part| sum + part);
         let kernel =
@@ -213,6 +218,11 @@ pub(super) fn covariance<'g>(
     let [first, second] = [left, right]
         .map(|(columns, rows)| columns.iter().map(|column| column.take(rows)).collect());
     Ok(kernel.at(&Pair::new(first, second, 0.0))?.filling(left.1))
+}
+
+/// The sum, which prints without a mean of 0.
+pub(super) fn with_mean<'g>(mean: Expr<'g>, deviation: Expr<'g>) -> Expr<'g> {
+    if mean.known() == Some(0.0) { deviation } else { mean + deviation }
 }
 
 /// ln N(deviation | 0, variance).
