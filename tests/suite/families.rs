@@ -56,7 +56,7 @@ macro_rules! families {
                 $family.unwrap()
             };
             let family = plain(&point);
-            let _: f64 = family.log_density(1.0);
+            flujo::model::assert_graph_agrees(&family);
             // Bounds that move with a parameter must not be crossed while differencing.
             let central = [0.02, 0.2, 0.45, 0.8, 0.98].map(|p| family.quantile(p).unwrap());
             let far = probe_points(&family).into_iter().filter(|&x| {

@@ -141,7 +141,7 @@ fn a_term_that_is_never_finite_is_named() {
     });
     assert_mentions(&negative_scale, &["`y[1]`", "`sigma` is -", "must be positive", "`s` ="]);
     let edge = failure(&|m| {
-        drop(m.observe("y", LogNormal::new(m.param("mu", Flat::new()), 1.0), [1.0, 0.0]))
+        m.observe("y", LogNormal::new(m.param("mu", Flat::new()), 1.0), [1.0, 0.0]);
     });
     assert_mentions(&edge, &["`y[1]` = 0 has zero density under LogNormal"]);
     let potential =

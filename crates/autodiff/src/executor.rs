@@ -1,5 +1,6 @@
 //! Programs, and the executors that run them.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use fearless_simd::Level;
@@ -10,7 +11,15 @@ use crate::{Expr, Graph, GraphError, Shape, execute};
 
 /// A compiled function from one flat slice to another. Clones share everything.
 #[derive(Clone, Debug)]
-pub struct Program(pub(crate) Arc<Code>);
+pub struct Program(pub(crate) Arc<Compiled>);
+
+#[derive(Debug)]
+pub(crate) struct Compiled {
+    pub code: Code,
+    /// The stretches of the input that the code takes, end to end.
+    pub reads: Vec<Range<usize>>,
+    pub input_length: usize,
+}
 
 impl Program {
     /// The length of all the inputs, end to end.
@@ -20,7 +29,7 @@ impl Program {
 
     /// The length of all the outputs, end to end.
     pub fn output_length(&self) -> usize {
-        self.0.output_length
+        self.0.code.output_length
     }
 
     /// Working memory for the program. Each thread takes its own.
@@ -30,17 +39,17 @@ impl Program {
 
     /// [`Program::executor`] with other vector instructions than the widest.
     pub fn executor_at(&self, level: Level) -> Executor {
-        let mut memory = vec![1.0; self.0.size + LANES];
+        let mut memory = vec![1.0; self.0.code.size + LANES];
         let start = memory.as_ptr().align_offset(LANES * size_of::<f64>()).min(LANES);
-        self.0.prepare(&mut memory[start..]);
-        Executor { code: Arc::clone(&self.0), level, memory, start }
+        self.0.code.prepare(&mut memory[start..]);
+        Executor { program: Arc::clone(&self.0), level, memory, start }
     }
 }
 
 /// Runs a [`Program`] without allocating.
 #[derive(Debug)]
 pub struct Executor {
-    code: Arc<Code>,
+    program: Arc<Compiled>,
     level: Level,
     memory: Vec<f64>,
     /// Where the arena starts in `memory`: on a cache line.
@@ -65,16 +74,22 @@ impl Executor {
     /// the other outputs.
     pub fn gradient(&mut self, input: &[f64], gradient: &mut [f64]) -> f64 {
         self.compute(input, 1, gradient);
-        self.memory[self.start + self.code.scattered_outputs[0].0]
+        self.memory[self.start + self.program.code.scattered_outputs[0].0]
     }
 
     #[inline]
     fn compute(&mut self, input: &[f64], skipped: usize, output: &mut [f64]) {
-        assert_eq!(output.len() + skipped, self.code.output_length, "the output's length");
+        let Compiled { code, reads, input_length } = &*self.program;
+        assert_eq!(input.len(), *input_length, "the input's length");
+        assert_eq!(output.len() + skipped, code.output_length, "the output's length");
         let arena = &mut self.memory[self.start..];
-        arena[..self.code.input_length].copy_from_slice(input);
-        execute::run(self.level, &self.code, arena);
-        self.code.read_output(arena, skipped, output);
+        let mut place = 0;
+        for read in reads {
+            arena[place..][..read.len()].copy_from_slice(&input[read.clone()]);
+            place += read.len();
+        }
+        execute::run(self.level, code, arena);
+        code.read_output(arena, skipped, output);
     }
 }
 
@@ -106,7 +121,7 @@ impl Gradient {
     ///
     /// If a slice has the wrong length.
     pub fn evaluate(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, GraphError> {
-        let expected = self.0.code.input_length;
+        let expected = self.0.program.input_length;
         match [("input", point.len()), ("gradient", gradient.len())]
             .into_iter()
             .find(|s| s.1 != expected)

@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use flujo_distributions::*;
 use rand::SeedableRng;
+use rand::distr::Distribution as _;
 use rand::rngs::ChaCha8Rng;
 use statrs::distribution::{self as peer, Continuous, ContinuousCDF, Discrete, DiscreteCDF};
 
@@ -51,6 +52,7 @@ macro_rules! compare {
                 time(QUANTILES, || family.quantile_array(&masses)),
                 each(&masses, |p| peer.inverse_cdf(p) as f64),
                 time(TAILS, || family.draw_array(TAILS, rng)),
+                time(TAILS, || (&peer).sample_iter(&mut *rng).take(TAILS).collect::<Vec<$value>>()),
             ];
             println!("{name:32}{}", times.map(|time| format!("{time:9.2}")).concat());
         }
@@ -58,9 +60,11 @@ macro_rules! compare {
 }
 
 fn main() {
-    println!("{:32}{:^27}{:^27}{:^18}{:>9}", "", "log_density", "cdf", "quantile", "draw");
-    let columns =
-        ["array", "single", "statrs", "array", "single", "statrs", "flujo", "statrs", "flujo"];
+    println!("{:32}{:^27}{:^27}{:^18}{:^18}", "", "log_density", "cdf", "quantile", "draw");
+    let columns = [
+        "array", "single", "statrs", "array", "single", "statrs", "flujo", "statrs", "flujo",
+        "statrs",
+    ];
     println!("{:32}{}", "", columns.map(|column| format!("{column:>9}")).concat());
     compare!(Normal::new(1.0, 2.0), peer::Normal::new(1.0, 2.0), ln_pdf, f64);
     compare!(Gamma::new(3.5, 2.0), peer::Gamma::new(3.5, 2.0), ln_pdf, f64);

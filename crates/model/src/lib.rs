@@ -5,6 +5,7 @@ mod builder;
 mod check;
 mod columns;
 mod component;
+mod conformance;
 mod error;
 mod explain;
 mod law;
@@ -23,6 +24,7 @@ mod transform;
 
 pub use builder::{Axes, Builder, Factor, Observed, Outcome};
 pub use component::{Conditional, Form, Review, Reviewed, Verdict};
+pub use conformance::assert_graph_agrees;
 pub use error::ModelError;
 pub use flujo_autodiff::{Expr, Real};
 pub use law::Distribution;

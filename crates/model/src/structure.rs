@@ -1,6 +1,6 @@
 //! A model as plain data: its graph, and what each node means.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use flujo_autodiff::{NodeId, Recording, Shape};
@@ -170,10 +170,10 @@ impl Structure {
 
     /// The parameters that the nodes are computed from directly, in order.
     pub fn parameters_of(&self, nodes: &[NodeId]) -> Vec<usize> {
-        let indices: HashMap<_, _> =
-            self.parameters.iter().map(|parameter| parameter.value).zip(0..).collect();
-        let sources = self.recording.sources(nodes, |node| indices.contains_key(&node));
-        sources.iter().map(|node| indices[node]).collect()
+        let index =
+            |node| self.parameters.binary_search_by_key(&node, |parameter| parameter.value).ok();
+        let sources = self.recording.sources(nodes, |node| index(node).is_some());
+        sources.into_iter().filter_map(index).collect()
     }
 
     /// Those parameters, and all that their priors depend on.

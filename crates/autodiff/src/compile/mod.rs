@@ -3,8 +3,12 @@
 mod lower;
 mod revise;
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
+use crate::executor::Compiled;
 use crate::graph::{NodeId, Op, Recording};
 use crate::ir::{Id, Ir};
 use crate::order::reachable;
@@ -171,18 +175,30 @@ impl Compiler<'_> {
     }
 
     fn finish(&self, inputs: &[Id], outputs: &[(Id, usize)]) -> Result<Program, GraphError> {
-        let given: rustc_hash::FxHashSet<_> = inputs.iter().collect();
         let roots: Vec<_> = outputs.iter().map(|output| output.0).collect();
-        let needed = self.ir.needed(&roots, |_| false);
-        if let Some(&missing) =
-            needed.iter().find(|id| self.ir.is_leaf(**id) && !given.contains(id))
-        {
+        let needed = self.ir.needed(&roots, |_| false).into_iter();
+        let mut missing: FxHashSet<_> = needed.filter(|&id| self.ir.is_leaf(id)).collect();
+        // Only the inputs that are read take room, and time to copy.
+        let (mut used, mut reads, mut end) = (Vec::new(), Vec::<Range<usize>>::new(), 0);
+        for &input in inputs {
+            let start = end;
+            end += self.ir[input].length;
+            if missing.remove(&input) {
+                used.push(input);
+                match reads.last_mut() {
+                    Some(last) if last.end == start => last.end = end,
+                    _ => reads.push(start..end),
+                }
+            }
+        }
+        if let Some(missing) = missing.into_iter().min() {
             let node = self.lowered.iter().position(|&id| id == Some(missing)).unwrap_or(0);
             return Err(
                 self.misuse(NodeId(node), "is needed, but is not among the program's inputs")
             );
         }
-        Ok(Program(Arc::new(Code::new(&self.ir, inputs, outputs)?)))
+        let code = Code::new(&self.ir, &used, outputs)?;
+        Ok(Program(Arc::new(Compiled { code, reads, input_length: end })))
     }
 
     fn misuse(&self, node: NodeId, problem: &str) -> GraphError {
@@ -191,6 +207,9 @@ impl Compiler<'_> {
     }
 
     fn lower(&mut self, node: NodeId) -> Result<Id, GraphError> {
+        if let Some(id) = self.lowered[node.0] {
+            return Ok(id);
+        }
         self.shape(node)?;
         let recording = self.recording;
         let missing = reachable(&[node], |id, pending| {

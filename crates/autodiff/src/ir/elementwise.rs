@@ -175,7 +175,7 @@ impl Ir {
             return Some(self.number(0.0));
         }
         let is_ordinary = |id| {
-            let no_zero = self.as_array(id).map_or(true, |values| !values.contains(&0.0));
+            let no_zero = self.as_array(id).is_none_or(|values| !values.contains(&0.0));
             self.is_known(id) && self.is_finite(id) && no_zero
         };
         if is_ordinary(a) || is_ordinary(b) {

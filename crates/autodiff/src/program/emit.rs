@@ -35,7 +35,7 @@ pub(super) fn emit(plan: &Plan, input_length: usize, output_lengths: &[usize]) -
         readers,
         offsets: vec![0; plan.tasks.len()],
         free_tiles: Vec::new(),
-        code: Code { input_length, size: input_length, ..Code::default() },
+        code: Code { size: input_length, ..Code::default() },
     };
     for tasks in order.chunk_by(|&a, &b| slot(a) == slot(b)) {
         match plan.role(tasks[0]).rows() {

@@ -20,7 +20,6 @@ pub(crate) struct Code {
     pub steps: Vec<Step>,
     /// What the arena holds before the first run, and where.
     pub constants: Vec<(usize, ArcArray1<f64>)>,
-    pub input_length: usize,
     pub output_length: usize,
     /// Elements of the output that are copied one by one, as (place, position).
     pub scattered_outputs: Vec<(usize, usize)>,

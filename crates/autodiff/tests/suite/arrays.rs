@@ -42,7 +42,7 @@ fn plain_known(rows: usize, columns: usize) -> Matrix {
 fn slices_and_rearrangements() {
     let shape = (4, 3);
     check_matrix(shape, |_, x| x.transpose(), |x| x.transpose());
-    check_matrix(shape, |_, x| x.slice(1..-1), |x| x.rows(1, 2).into());
+    check_matrix(shape, |_, x| x.slice(..-1).slice(1..), |x| x.rows(1, 2).into());
     check_matrix(shape, |_, x| x.slice(2..2), |x| x.rows(2, 0).into());
     check_matrix(shape, |_, x| x.columns(1..), |x| x.columns(1, 2).into());
     check_matrix(shape, |_, x| x.at(-1), |x| x.rows(3, 1).into());

@@ -90,7 +90,7 @@ impl Case {
         Array2::from_shape_vec((self.rows, GROUPS), self.data(self.rows * GROUPS)).unwrap()
     }
 
-    fn add_source(&mut self, groups: usize) {
+    fn add_source(&mut self, groups: usize) -> usize {
         let line = match self.rng.random_range(0..4) {
             0 => Line::Data(self.data(self.rows)),
             1 => Line::Product(self.matrix(), groups),
@@ -103,14 +103,14 @@ impl Case {
                 Line::Take(groups, index)
             }
         };
-        self.push(line, Size::Rows);
+        self.push(line, Size::Rows)
     }
 
     fn grow(&mut self, first: usize, functions: &[Function]) {
         use Function::*;
         let (groups, rows) = (self.pick(first, &[Size::Groups]), self.pick(first, &[Size::Rows]));
         match self.rng.random_range(0..20) {
-            0..3 => return self.add_source(groups),
+            0..3 => self.add_source(groups),
             3 => {
                 // Keeps the sum small, so that later functions stay in a range that can be differenced.
                 let sum = self.push(Line::Sum(rows), Size::Scalar);

@@ -119,7 +119,9 @@ impl<'s> Rebound<'s> {
         let mut needed: HashSet<_> = find(&self.roots(goal)).into_iter().collect();
         let mut steps = Vec::new();
         for step in structure.components.steps.iter().rev() {
-            if !step.outputs.iter().any(|output| needed.contains(output)) {
+            // Sources do not show what is used for its shape alone, as computed data may be.
+            let is_data = matches!(step.action, Action::Compute { only_for_forms: false, .. });
+            if !is_data && !step.outputs.iter().any(|output| needed.contains(output)) {
                 continue;
             }
             let is_changed = self.uses_new_data(&step.inputs);
