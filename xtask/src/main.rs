@@ -1,3 +1,41 @@
-//! The chores.
+#![doc = include_str!("../README.md")]
 
-fn main() {}
+mod posteriordb;
+
+use std::process::ExitCode;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+struct Chore {
+    name: &'static str,
+    arguments: &'static str,
+    purpose: &'static str,
+    run: fn(&[String]) -> Result<()>,
+}
+
+const CHORES: &[Chore] = &[Chore {
+    name: "posteriordb",
+    arguments: "DIR [SEED]",
+    purpose: "Fit posteriordb's models, and compare them with its reference draws",
+    run: posteriordb::run,
+}];
+
+fn main() -> ExitCode {
+    let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    let words: Vec<_> = words.collect();
+    let name = words.first().map(String::as_str);
+    let Some(chore) = CHORES.iter().find(|chore| Some(chore.name) == name) else {
+        eprintln!("Choose a chore:");
+        for Chore { name, arguments, purpose, .. } in CHORES {
+            eprintln!("\n  cargo xtask {name} {arguments}\n      {purpose}");
+        }
+        return ExitCode::from(2);
+    };
+    match (chore.run)(&words[1..]) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

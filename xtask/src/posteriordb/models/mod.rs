@@ -1,0 +1,31 @@
+//! posteriordb's models, under the names that its reference draws use.
+
+mod latent;
+mod regressions;
+mod series;
+
+use flujo::prelude::Model;
+
+use super::database::Dataset;
+use crate::Result;
+
+/// Makes a model of its data.
+pub type Recipe = fn(&Dataset) -> Result<Model>;
+
+pub const POSTERIORS: &[(&str, Recipe)] = &[
+    ("eight_schools-eight_schools_noncentered", latent::eight_schools),
+    ("kilpisjarvi_mod-kilpisjarvi", regressions::kilpisjarvi),
+    ("arK-arK", series::autoregression),
+    ("arma-arma11", series::arma),
+    ("garch-garch11", series::garch),
+    ("diamonds-diamonds", regressions::diamonds),
+    ("earnings-logearn_interaction", regressions::earnings),
+    ("kidiq-kidscore_momiq", regressions::kid_scores),
+    ("mesquite-logmesquite", regressions::mesquite),
+    ("nes2000-nes", regressions::party_identification),
+    ("sblrc-blr", regressions::correlated_predictors),
+    ("low_dim_gauss_mix-low_dim_gauss_mix", latent::normal_mixture),
+    ("gp_pois_regr-gp_regr", latent::gaussian_process),
+    ("hmm_example-hmm_example", series::hidden_markov),
+    ("hudson_lynx_hare-lotka_volterra", series::lotka_volterra),
+];
