@@ -36,7 +36,7 @@ pub fn gaussian_process(data: &Dataset) -> Result<Model> {
         let alpha = m.param("alpha", HalfNormal::new(2.0));
         let sigma = m.param("sigma", HalfNormal::new(1.0));
         let signal = alpha.square() * (-0.5 * (m.data("gaps", gaps) / rho).square()).exp();
-        let noise = sigma * m.data("identity", Array2::<f64>::eye(x.len()));
+        let noise = sigma * m.constant(Array2::<f64>::eye(x.len()));
         m.observe("y", MvNormal::new(Expr::from(0.0), signal + noise), y);
     })?)
 }

@@ -20,7 +20,7 @@ pub fn diamonds(data: &Dataset) -> Result<Model> {
     let (x, y) = (data.matrix("X")?, data.vector("Y")?);
     Ok(Model::build(|m| {
         let x = m.data("X", x).columns(1..);
-        let means = x.transpose().row_sums() / x.column(0).count();
+        let means = x.column_means();
         let b = m.param_over("b", 24, Normal::new(0.0, 1.0));
         let intercept = m.param("Intercept", StudentT::new(3.0, 8.0, 10.0));
         let sigma = m.param("sigma", HalfStudentT::new(3.0, 10.0));

@@ -53,11 +53,10 @@ pub fn hidden_markov(data: &Dataset) -> Result<Model> {
     Ok(Model::build(|m| {
         let y = m.data("y", y);
         let rows = ["theta1", "theta2"].map(|name| m.param(name, Dirichlet::new([1.0, 1.0])));
-        let centres = m.data("centres", [3.0, 10.0]);
+        let centres = m.constant([3.0, 10.0]);
         let mu = m.ordered("mu", 2, Truncated::at_least(Normal::new(centres, 1.0), 0.0));
         let arrivals = m.stack(rows).transpose().ln();
-        // The log density of N(μ, 1), less its constant.
-        let emission = |y| -0.5 * Real::square(mu - y);
+        let emission = |y| m.log_density(Normal::new(mu, 1.0), y);
         let forward = m.scan(emission(y.at(0)), [y.slice(1..)], |forward, [y]| {
             (arrivals + forward.as_rows_of(arrivals)).log_sum_exp() + emission(y)
         });
@@ -74,8 +73,8 @@ pub fn lotka_volterra(data: &Dataset) -> Result<Model> {
     let steps: Vec<_> = gaps.flat_map(|gap| [gap / STEPS as f64; STEPS]).collect();
     let measured: Vec<_> = (1..=times.len()).map(|count| count * STEPS - 1).collect();
     Ok(Model::build(|m| {
-        let centres = m.data("centres", [1.0, 0.05, 1.0, 0.05]);
-        let spreads = m.data("spreads", [0.5, 0.05, 0.5, 0.05]);
+        let centres = m.constant([1.0, 0.05, 1.0, 0.05]);
+        let spreads = m.constant([0.5, 0.05, 0.5, 0.05]);
         let theta = m.param("theta", Truncated::at_least(Normal::new(centres, spreads), 0.0));
         let start = m.param_over("z_init", 2, LogNormal::new(10_f64.ln(), 1.0)).ln();
         let sigma = m.param_over("sigma", 2, LogNormal::new(-1.0, 1.0));
