@@ -90,7 +90,7 @@ impl<'g> Spectrum<'g> {
             Family::Matern12 => 12.0,
             Family::Matern32 => 8.0,
             Family::Matern52 | Family::RationalQuadratic => 6.0,
-            _ => 3.5,
+            _ => 4.5,
         };
         self.terms.iter().map(|term| term.iter().map(of_factor).fold(0.0, f64::max)).collect()
     }

@@ -25,7 +25,7 @@ const MOST_POINTS: usize = 4096;
 /// The most new rows whose remainders are drawn jointly.
 const MOST_JOINT: usize = 500;
 /// The bound lies below the evidence by one to two times its trace term, on average over data sets.
-const MOST_PENALTY: f64 = 0.5;
+const MOST_PENALTY: f64 = 0.1;
 
 /// Gaussian process regression on many rows in any number of columns, by the variational bound on
 /// y ~ N(mean, K + σ² I). With m inducing points a gradient costs rows × m².
