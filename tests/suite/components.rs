@@ -75,3 +75,15 @@ fn a_component_can_draw_from_the_priors_so_far() {
     });
     assert!(model.is_ok());
 }
+
+#[test]
+fn computed_data_follow_new_rows_even_if_only_their_shape_is_used() {
+    let model = Model::build(|m| {
+        let x = m.data("x", [1.0, 2.0]);
+        let [copy] = m.computed("copy", &[x], |arrays| Ok([arrays[0].clone()]));
+        let level = m.param("level", Normal::new(0.0, 1.0));
+        m.observe("y", Normal::new(level.filling(copy) + x, 1.0), [0.0, 1.0]);
+    });
+    let draws = model.unwrap().simulation().data(Data::new().with("x", [1.0, 2.0, 3.0])).run();
+    assert_eq!(draws.unwrap().get("y").unwrap().variable().size(), 3);
+}

@@ -135,7 +135,8 @@ fn a_cox_process_finds_the_fall_in_mining_disasters() {
         m.derived("rate", f.exp() / width);
         m.observe("y", Poisson::from_log_rate(f), DISASTERS.map(f64::from));
     });
-    let fit = fit(&model.unwrap());
+    // The long tail of ell makes its sd slow to estimate.
+    let fit = model.unwrap().fit(Nuts::default().draws(10_000).seed(1)).unwrap();
     let references = [
         ("ell", 28.3, 9.3),
         ("rate[0]", 2.68, 0.55),

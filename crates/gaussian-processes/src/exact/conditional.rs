@@ -67,8 +67,7 @@ impl<'g> Process<'_, 'g> {
             });
             let mut draw = prior.take(of_new) + shift;
             if kernel.has_white_noise() {
-                draw = draw
-                    + kernel.white_variance(&self.columns)?.sqrt() * m.fresh_normals(self.zeros);
+                draw += kernel.white_variance(&self.columns)?.sqrt() * m.fresh_normals(self.zeros);
             }
             if let Some(part) = part {
                 let name = format!("{}_{part}", self.name);

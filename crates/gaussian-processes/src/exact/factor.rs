@@ -215,11 +215,11 @@ fn factor_by_bands<S: Simd>(simd: S, square: &mut [Quad], reciprocals: &mut [Qua
     }
 
     let width = reciprocals.len();
-    for band in 0..width {
+    for (band, reciprocals) in reciprocals.iter_mut().enumerate() {
         let diagonal = reduced::<S, 1>(simd, square, width, (band, band));
         let Some(corner) = Corner::factor(diagonal.quads(0)) else { return false };
         put(square, width, (band, band), corner.rows);
-        reciprocals[band] = corner.reciprocals;
+        *reciprocals = corner.reciprocals;
         let mut column = band + 1;
         while column + 2 <= width {
             let mut tile = reduced::<S, 2>(simd, square, width, (band, column));
@@ -310,8 +310,8 @@ impl<'a> Factor<'a> {
                 let mut values = vector[band];
                 for row in (0..4).rev() {
                     values[row] = (values[row] - sums[row]) * corner.reciprocals[row];
-                    for earlier in 0..row {
-                        sums[earlier] += corner.rows[earlier][row] * values[row];
+                    for (sum, earlier) in sums[..row].iter_mut().zip(&corner.rows) {
+                        *sum += earlier[row] * values[row];
                     }
                 }
                 vector[band] = values;
