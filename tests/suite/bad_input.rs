@@ -157,3 +157,36 @@ fn a_parameter_that_no_observation_uses_is_reported() {
     assert_eq!(model.warnings().len(), 1);
     assert_mentions(&fit(&model).summary().to_string(), &["No observation depends on `ell`"]);
 }
+
+#[test]
+fn a_factor_looks_up_only_a_table_with_its_levels() {
+    for away in [["B", "C", "B"], ["B", "C", "D"]] {
+        let message = refusal(|m| {
+            let (home, away) = (m.factor("home", ["A", "B", "C"]), m.factor("away", away));
+            let skill = 2.0 * m.param_over("skill", &home, Normal::new(0.0, 1.0));
+            m.derived("gap", skill.take(&away));
+        });
+        assert_mentions(&message, &["`away` looks up", "`skill`", "factor_in"]);
+    }
+    let ids = [1234567890123456789_u64, 1234567890123456790];
+    assert_mentions(&refusal(|m| _ = m.factor("id", ids)), &["`id[0]`", "as text"]);
+}
+
+#[test]
+fn a_series_with_a_gap_is_not_dropped_whole() {
+    let message = refusal(|m| {
+        let walk =
+            GaussianRandomWalk::new(m.param("mu", Flat::new()), 1.0, Normal::new(0.0, 1.0), 2);
+        m.observe("y", walk, [0.0, f64::NAN, 10.0]).allow_missing();
+    });
+    assert_mentions(&message, &["`y[1]` is NaN", "missing in part"]);
+}
+
+#[test]
+fn weights_do_not_share_a_rows_label() {
+    let message = refusal(|m| {
+        let z = m.param_over("z", 2, Bernoulli::new(m.param("p", Uniform::new(0.0, 1.0))));
+        m.observe("y", Normal::new(10.0 * z, 1.0), [0, 10]).weighted(m.data("w", [90, 10]));
+    });
+    assert_mentions(&message, &["`y` has weights", "`z`", "Mixture"]);
+}

@@ -143,3 +143,17 @@ fn flat_priors_add_nothing_but_a_jacobian() {
         Model::build(|m| _ = m.param("a", Flat::new()) + m.param("b", HalfFlat::new())).unwrap();
     assert_eq!(log_density(&model, &[5.0, 0.3]), (0.3, vec![0.0, 1.0]));
 }
+
+#[test]
+fn a_row_within_rounding_of_its_limit_is_censored() {
+    let limit = 3.0_f64.ln();
+    let model = Model::build(|m| {
+        let family = Censored::right(Normal::new(m.param("mu", Flat::new()), 1.0), limit);
+        m.observe("y", family, [limit.next_down(), limit, limit.next_up()]);
+    });
+    assert_relative_eq!(
+        log_density(&model.unwrap(), &[0.0]).0,
+        3.0 * Normal::STANDARD.log_sf(limit),
+        max_relative = 1e-13
+    );
+}

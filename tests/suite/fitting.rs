@@ -221,6 +221,14 @@ fn links_that_saturate_keep_their_logarithms() {
         -59.0510691809427,
         1.0,
     );
+    at(
+        45.0,
+        &|m, t| {
+            _ = m.observe("y", Bernoulli::new(m.stack([t.sigmoid(), (t + 1.0).sigmoid()])), [0, 0])
+        },
+        -91.0,
+        -2.0,
+    );
     at(1.0, &|m, p| _ = m.observe("y", Binomial::new(7.0, p), 7.0), 0.0, 7.0);
     at(0.0, &|m, mu| _ = m.observe("y", Poisson::new(mu), 0.0), 0.0, -1.0);
 }

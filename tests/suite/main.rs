@@ -8,6 +8,7 @@ mod families;
 mod fitting;
 mod missing;
 mod multivariate;
+mod new_rows;
 mod prediction;
 mod printing;
 mod sampled_discrete;

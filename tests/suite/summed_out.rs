@@ -139,3 +139,15 @@ fn what_is_unbounded_or_too_costly_is_sampled() {
     });
     assert!(model.unwrap().summed_out().is_empty());
 }
+
+#[test]
+fn indicators_in_one_term_do_not_multiply_without_end() {
+    let model = Model::build(|m| {
+        let term = |j: u64| {
+            m.param(&format!("g{j}"), Bernoulli::new(0.5))
+                * m.data(&format!("x{j}"), noise(j, 1000))
+        };
+        m.observe("y", StudentT::new(4.0, (0..13).map(term).sum::<Expr>(), 1.0), noise(99, 1000));
+    });
+    assert!((1..=5).contains(&model.unwrap().summed_out().len()));
+}

@@ -51,6 +51,12 @@ pub trait Operation: Debug + Send + Sync + 'static {
         0
     }
 
+    /// Whether each row of the output depends on that row alone of the first input, a matrix. A few
+    /// rows can then be computed without the rest.
+    fn is_by_rows(&self) -> bool {
+        false
+    }
+
     /// Writes every element of the output.
     fn value(&self, inputs: Inputs<'_>, output: &mut [f64], scratch: &mut [f64]);
 

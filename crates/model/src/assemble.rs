@@ -49,9 +49,8 @@ pub(crate) fn assemble<'g>(graph: &'g Graph, draft: Draft<'g>) -> Result<Structu
     };
 
     let observations = draft.observations.iter().zip(&likelihoods).zip(&marginal.pointwise);
-    let observations = observations.map(|((observation, &term), &pointwise)| {
-        observation.finish(graph, &draft.parameters, term, pointwise)
-    });
+    let observations = observations
+        .map(|((observation, &term), &pointwise)| observation.finish(graph, term, pointwise));
     let potentials = draft.potentials.iter().map(|(name, term)| Potential {
         name: name.clone(),
         node: graph.id(*term),
@@ -145,21 +144,7 @@ impl<'g> ObservationDraft<'g> {
         (0..self.law.event_axes).fold(is_absent, |absent, _| absent.row_sums()).equals(0.0)
     }
 
-    fn finish(
-        &self,
-        graph: &'g Graph,
-        parameters: &[ParameterDraft<'g>],
-        term: Expr<'g>,
-        pointwise: Expr<'g>,
-    ) -> Observation {
-        let follows = |value: Expr<'g>| {
-            let follows = |&input: &Expr<'g>| {
-                graph.depends_on(input, value) && graph.is_elementwise_in(input, value)
-            };
-            value.shape() != Shape::Scalar
-                && value.shape() == self.data.shape()
-                && self.law.inputs.iter().any(follows)
-        };
+    fn finish(&self, graph: &'g Graph, term: Expr<'g>, pointwise: Expr<'g>) -> Observation {
         Observation {
             name: self.name.clone(),
             shape: self.data.shape(),
@@ -170,9 +155,6 @@ impl<'g> ObservationDraft<'g> {
             is_present: graph.id(self.is_present()),
             is_predictor: self.filled.is_some(),
             pointwise: graph.id(self.joint.map_or(pointwise, |joint| joint[1])),
-            row_parameters: (0..parameters.len())
-                .filter(|&index| follows(parameters[index].value))
-                .collect(),
         }
     }
 }

@@ -1,6 +1,9 @@
 //! Checks of the data against the distributions, made before anything is sampled.
 
+use std::collections::HashMap;
+
 use flujo_autodiff::{Array, Compiler, NodeId, Shape};
+use flujo_core::Dimension;
 use flujo_distributions::ParameterError;
 use flujo_distributions::multivariate::Place;
 
@@ -18,7 +21,58 @@ pub(crate) fn model(structure: &Structure, compiler: &mut Compiler<'_>) -> Resul
     for parameter in &structure.parameters {
         requirements(&parameter.variable.name, &parameter.term, None, compiler)?;
     }
-    structure.observations.iter().try_for_each(|stated| observation(stated, compiler))
+    factors(structure)?;
+    for stated in &structure.observations {
+        observation(stated, compiler)?;
+        let aligned = stated.weights.map(|_| structure.aligned(&stated.term, &Default::default()));
+        let mut parameters = aligned
+            .iter()
+            .flat_map(|aligned| &aligned.parameters)
+            .map(|&index| &structure.parameters[index]);
+        if let Some(label) = parameters.find(|parameter| parameter.term.is_whole) {
+            return Err(ModelError::invalid(
+                &stated.name,
+                format!(
+                    "has weights, but all the copies of a row would share one `{}`; state the likelihood as a `Mixture`",
+                    label.variable.name
+                ),
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// A factor's codes mean something only in a table with its levels.
+fn factors(structure: &Structure) -> Result<(), ModelError> {
+    let recording = &structure.recording;
+    let mut first_use = HashMap::new();
+    for (table, index) in recording.lookups() {
+        let Some(input) = structure.inputs.iter().find(|input| input.node == index) else {
+            continue;
+        };
+        let InputKind::Factor(levels) = &input.kind else { continue };
+        let length = recording.shape(table).as_columns().0;
+        let sources =
+            recording.row_sources(&[table], |node| structure.parameter_at(node).is_some());
+        let parameters = sources.into_iter().filter_map(|node| structure.parameter_at(node));
+        let axes = parameters.map(|index| &structure.parameters[index].variable.dimensions[0]);
+        let mut axes = axes.chain([*first_use.entry(table).or_insert(levels)]);
+        let differs = |axis: &Dimension| {
+            axis.length() == length
+                && axis.labels().zip(levels.labels()).is_some_and(|(a, b)| a != b)
+        };
+        if length != levels.length() || axes.any(differs) {
+            return Err(ModelError::invalid(
+                &input.name,
+                format!(
+                    "looks up {}, which has other levels than its own {}; give it the same with `factor_in`",
+                    recording.describe(table),
+                    levels.length()
+                ),
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// Infinity has a meaning only as a distribution's own parameter, such as a bound.
@@ -118,6 +172,24 @@ pub(crate) fn observation(
         |value| !value.is_infinite(),
         "an outcome must be finite; correct or drop that row",
     )?;
+    let axes = values.shape().iter().rev().take(term.event_axes);
+    let elements: Vec<_> = values.iter().filter(|_| term.event_axes > 0).collect();
+    let size = axes.product::<usize>().max(1);
+    for (row, value) in elements.chunks(size).enumerate() {
+        if let Some(gap) =
+            value.iter().position(|x| x.is_nan()).filter(|_| !value.iter().all(|x| x.is_nan()))
+        {
+            return Err(ModelError::Datum {
+                element: element_name(name, compiler.shape(observation.data)?, row * size + gap),
+                value: "NaN".to_owned(),
+                problem: format!(
+                    "a value of {} cannot be missing in part; leave all of it out, or make the series \
+                     a parameter and observe the elements that you have",
+                    term.family
+                ),
+            });
+        }
+    }
     if let Some(weights) = observation.weights {
         let weights = compiler.constant(weights)?.ok_or_else(|| not_data("weights"))?;
         let is_weight = |weight: f64| (0.0..f64::INFINITY).contains(&weight);
@@ -164,7 +236,12 @@ fn support<'v>(
     let upper = known(compiler, term.bounds[1])?.unwrap_or_else(|| vec![f64::INFINITY]);
     let bounds = lower.iter().cycle().zip(upper.iter().cycle());
     for (element, (&value, (&lower, &upper))) in values.zip(bounds).enumerate() {
-        if value < lower || value > upper || (term.is_whole && value.fract().abs() > 0.0) {
+        // A limit of censoring and the value at it may have been rounded differently.
+        let slack = if term.is_whole { 0.0 } else { 8.0 * f64::EPSILON * value.abs() };
+        if value < lower - slack
+            || value > upper + slack
+            || (term.is_whole && value.fract().abs() > 0.0)
+        {
             let kind = if term.is_whole { "a whole number" } else { "a number" };
             return Err(ModelError::Datum {
                 element: element_name(name, shape, element),

@@ -107,6 +107,11 @@ fn positions(name: &str, levels: &Dimension, column: &Column) -> Result<Array, M
             "is a factor, so it must be a list with one label for each row",
         ));
     }
+    if let Column::Numbers(numbers) = column {
+        let problem =
+            "numbers this large cannot be told from their neighbours; give the labels as text";
+        require(name, numbers, |label| label.is_nan() || label.abs() < 2.0_f64.powi(53), problem)?;
+    }
     let known: HashMap<_, _> =
         (0..levels.length()).map(|at| (levels.label(at), at as f64)).collect();
     let position = |(row, label): (usize, &String)| {

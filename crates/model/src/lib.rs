@@ -12,6 +12,7 @@ mod law;
 mod marginal;
 mod model;
 mod multivariate;
+mod new_rows;
 mod pointwise;
 mod print;
 mod rebind;

@@ -9,11 +9,14 @@ use crate::builder::{Draft, ParameterDraft};
 use crate::structure::SummedOut;
 use crate::transform::Domain;
 
-/// A parameter with at most this many options is summed out however long the data are.
+/// This many copies of a term are affordable however long the data are.
 const ALWAYS_AFFORDABLE: usize = 16;
 
 /// Otherwise the copies may have this many elements in all.
 const MOST_ELEMENTS: usize = 5_000_000;
+
+/// Or this many, where they are copies of copies.
+const MOST_NESTED_ELEMENTS: usize = 200_000;
 
 /// The copies never have more nodes than this.
 const MOST_NODES: usize = 200_000;
@@ -40,11 +43,14 @@ pub(crate) fn sum_out<'g>(
         pointwise: evidence[..draft.observations.len()].to_vec(),
         summed_out: Vec::new(),
     };
+    let stated = marginal.terms.clone();
     // Vectors go first, while their terms still have rows; and children before their parents.
     let mut order: Vec<_> = draft.parameters.iter().enumerate().rev().collect();
     order.sort_by_key(|(_, parameter)| parameter.value.shape() == Shape::Scalar);
     for (index, parameter) in order {
-        let Some(sum) = Sum::plan(graph, draft, parameter, &marginal.terms) else { continue };
+        let Some(sum) = Sum::plan(graph, draft, parameter, &marginal.terms, &stated) else {
+            continue;
+        };
         let log_weights = sum.apply(&mut marginal.terms);
         if sum.by_rows {
             let users: Vec<_> = (0..evidence.len()).filter(|&at| sum.is_in(evidence[at])).collect();
@@ -72,20 +78,22 @@ struct Sum<'g> {
 }
 
 impl<'g> Sum<'g> {
-    /// How to sum a parameter out of the terms, if that is possible and affordable.
+    /// How to sum a parameter out of the terms, if that is possible and affordable. `stated`
+    /// are the terms before any sum.
     fn plan(
         graph: &'g Graph,
         draft: &Draft<'g>,
         parameter: &ParameterDraft<'g>,
         terms: &[Expr<'g>],
+        stated: &[Expr<'g>],
     ) -> Option<Self> {
         let Domain::Whole { lower, upper } = parameter.domain else { return None };
         let unknown = parameter.value;
         let is_kept = draft.sampled.iter().any(|&kept| graph.id(kept) == graph.id(unknown));
         // A transform that moves with the parameter would give each option another position.
-        let moves_a_bound = draft.parameters.iter().any(|other| {
-            graph.id(other.value) != graph.id(unknown) && graph.depends_on(other.value, unknown)
-        });
+        let mut continuous =
+            draft.parameters.iter().filter(|other| !matches!(other.domain, Domain::Whole { .. }));
+        let moves_a_bound = continuous.any(|other| graph.depends_on(other.value, unknown));
         let (lower, upper) = (lower.known()?, upper.known()?);
         let levels =
             Some(upper - lower + 1.0).filter(|&count| count <= MOST_NODES as f64)? as usize;
@@ -98,8 +106,10 @@ impl<'g> Sum<'g> {
         let digits = if by_rows { 1 } else { u32::try_from(size).ok()? };
         let count = levels.checked_pow(digits)?;
         let (nodes, elements) = graph.dependent_size(terms, unknown);
-        let is_cheap =
-            count <= ALWAYS_AFFORDABLE || count.saturating_mul(elements) <= MOST_ELEMENTS;
+        // Earlier sums may have copied these terms already, and the copies multiply.
+        let stated = graph.dependent_size(stated, unknown).1;
+        let most = if elements > 3 * stated / 2 { MOST_NESTED_ELEMENTS } else { MOST_ELEMENTS };
+        let is_cheap = count.saturating_mul(elements) <= most.max(ALWAYS_AFFORDABLE * stated);
         let option = |number: usize| {
             (0..digits).map(|digit| lower + (number / levels.pow(digit) % levels) as f64).collect()
         };

@@ -58,10 +58,10 @@ impl Model {
             structure.observations.iter().filter(|observation| !observation.is_predictor)
         {
             let (name, node) = (&observation.name, observation.pointwise);
-            if rebound.has_new_data() && !rebound.uses_new_data(&[node]) {
+            if !rebound.concerns(observation, &[node])? {
                 continue;
             }
-            rebound.check_rows(name, &[node], &observation.row_parameters)?;
+
             let shape = rebound.compiler.shape(node)?;
             check::observation(observation, &mut rebound.compiler)?;
             let is_present = rebound.compiler.constant(observation.is_present)?;
@@ -69,6 +69,9 @@ impl Model {
             let elements =
                 flags.filter(|(_, flag)| **flag != 0.0).map(|(element, _)| element).collect();
             parts.push(Part { name, node, shape, elements });
+        }
+        if let Some(error) = rebound.unused_data().filter(|_| parts.is_empty()) {
+            return Err(error);
         }
         let needed =
             structure.parameters_of(&parts.iter().map(|part| part.node).collect::<Vec<_>>());

@@ -12,15 +12,18 @@ pub(crate) struct Rebound<'s> {
     pub structure: &'s Structure,
     pub compiler: Compiler<'s>,
     /// The columns that were replaced, with their new shapes.
-    replaced: Vec<(&'s Input, Shape)>,
+    pub replaced: Vec<(&'s Input, Shape)>,
     /// Nodes that keep their training values.
-    frozen: HashSet<NodeId>,
+    pub frozen: HashSet<NodeId>,
     /// Each parameter, with any new groups or new rows.
     pub parameters: Vec<Variable>,
     /// The parameters that belong to rows, and so are drawn afresh for new ones.
     pub renewed: HashSet<usize>,
     /// The standard normal draws that prediction forms need, with their sizes.
     pub fresh: Vec<(NodeId, usize)>,
+    /// The nodes that have taken their forms, and those of them that have become inputs.
+    pub switched: Vec<NodeId>,
+    pub shared: Vec<NodeId>,
 }
 
 impl<'s> Rebound<'s> {
@@ -57,6 +60,8 @@ impl<'s> Rebound<'s> {
                 .collect(),
             renewed: HashSet::new(),
             fresh: Vec::new(),
+            switched: Vec::new(),
+            shared: Vec::new(),
         };
         for (input, column) in given {
             let kind = match &input.kind {
@@ -77,68 +82,18 @@ impl<'s> Rebound<'s> {
             check::input(structure, input, &mut rebound.compiler)?;
             rebound.replaced.push((input, shape));
         }
-        rebound.freeze()?;
         rebound.renew_rows();
         for (parameter, variable) in structure.parameters.iter().zip(&rebound.parameters) {
             rebound.compiler.free(parameter.value, shape_of(variable));
         }
+        rebound.freeze()?;
         Ok(rebound)
     }
 
-    /// Keeps what was learned from the training rows, such as a predictor's mean.
-    fn freeze(&mut self) -> Result<(), ModelError> {
-        let structure = self.structure;
-        let lengths: Vec<_> = self.replaced.iter().map(|(input, _)| rows(input.shape)).collect();
-        let columns = structure.inputs.iter().filter(|input| lengths.contains(&rows(input.shape)));
-        let mut learned = structure
-            .recording
-            .reductions_over_rows(&columns.map(|input| input.node).collect::<Vec<_>>());
-        learned.retain(|&node| node < structure.end_of_closure);
-        let mut training = structure.recording.compiler();
-        for &node in learned.iter().chain(&structure.frozen).filter(|_| !lengths.is_empty()) {
-            if let Some(value) = training.constant(node)? {
-                self.compiler.fix(node, value)?;
-                self.frozen.insert(node);
-            }
-        }
-        Ok(())
-    }
-
-    /// A discrete parameter that is summed out row by row, as in a mixture, follows the new rows.
-    fn renew_rows(&mut self) {
-        let structure = self.structure;
-        for observation in &structure.observations {
-            let sources = self.sources(&[observation.term.log_density]);
-            let is_of_its_rows = |(input, _): &&(&Input, Shape)| {
-                rows(input.shape) == rows(observation.shape)
-                    && sources.iter().any(|source| source.node == input.node)
-            };
-            let Some(count) =
-                self.replaced.iter().find(is_of_its_rows).and_then(|replaced| rows(replaced.1))
-            else {
-                continue;
-            };
-            for &index in observation
-                .row_parameters
-                .iter()
-                .filter(|_| observation.pointwise != observation.term.log_density)
-            {
-                if structure
-                    .summed_out
-                    .iter()
-                    .any(|summed| summed.parameter == index && summed.by_rows)
-                {
-                    self.parameters[index].dimensions[0] = Dimension::unnamed(count);
-                    self.renewed.insert(index);
-                }
-            }
-        }
-    }
-
-    /// The nodes of the parameters' values and of the fresh draws, which are a program's inputs.
+    /// The nodes of the parameters' values, the fresh draws and the shared forms: a program's inputs.
     pub fn state(&self) -> Vec<NodeId> {
         let values = self.structure.parameters.iter().map(|parameter| parameter.value);
-        values.chain(self.fresh.iter().map(|fresh| fresh.0)).collect()
+        values.chain(self.fresh.iter().map(|fresh| fresh.0)).chain(self.shared.clone()).collect()
     }
 
     pub fn fresh_count(&self) -> usize {
@@ -150,56 +105,19 @@ impl<'s> Rebound<'s> {
     }
 
     /// The columns that the nodes are computed from.
-    fn sources(&self, nodes: &[NodeId]) -> Vec<&'s Input> {
+    pub fn sources(&self, nodes: &[NodeId]) -> Vec<&'s Input> {
         let inputs = self.structure.inputs.iter().map(|input| input.node);
         let ends: HashSet<_> = inputs.chain(self.frozen.iter().copied()).collect();
         let sources = self.structure.components.sources(self.structure, nodes, &ends);
         self.structure.inputs.iter().filter(|input| sources.contains(&input.node)).collect()
     }
 
-    fn is_replaced(&self, input: &Input) -> bool {
+    pub fn is_replaced(&self, input: &Input) -> bool {
         self.replaced.iter().any(|(replaced, _)| replaced.node == input.node)
     }
 
     pub fn uses_new_data(&self, nodes: &[NodeId]) -> bool {
         self.sources(nodes).into_iter().any(|input| self.is_replaced(input))
-    }
-
-    /// Refuses to mix new rows with training rows in the nodes, which belong to `name`.
-    pub fn check_rows(
-        &self,
-        name: &str,
-        nodes: &[NodeId],
-        row_parameters: &[usize],
-    ) -> Result<(), ModelError> {
-        let sources = self.sources(nodes);
-        let new_with = |count: Option<usize>| {
-            sources.iter().find(|input| {
-                self.is_replaced(input) && count.is_some() && rows(input.shape) == count
-            })
-        };
-        for old in sources.iter().filter(|input| !self.is_replaced(input)) {
-            if let Some(new) = new_with(rows(old.shape)) {
-                let problem = format!(
-                    "is needed for the new rows of `{name}`; give it beside `{}`",
-                    new.name
-                );
-                return Err(ModelError::invalid(&old.name, problem));
-            }
-        }
-        for &index in row_parameters.iter().filter(|index| !self.renewed.contains(index)) {
-            let parameter = &self.structure.parameters[index];
-            if new_with(rows(parameter.shape)).is_some() {
-                return Err(ModelError::invalid(
-                    &parameter.variable.name,
-                    format!(
-                        "has one element for each training row, so it has none for the new rows of `{name}`; \
-                     state it over a `factor`, and predict with `new_groups`"
-                    ),
-                ));
-            }
-        }
-        Ok(())
     }
 
     /// The shape of a new outcome: that of its distribution's parameters, or else of its data.
@@ -214,10 +132,6 @@ impl<'s> Rebound<'s> {
 
 pub(crate) fn shape_of(variable: &Variable) -> Shape {
     Shape::from_axes(&variable.shape()).expect("a model's variables have at most two axes")
-}
-
-fn rows(shape: Shape) -> Option<usize> {
-    shape.axes().first().copied()
 }
 
 /// Dimensions, each with what new groups have made of it.

@@ -119,8 +119,6 @@ pub(crate) struct Observation {
     pub is_predictor: bool,
     /// The term's log density, with any discrete parameter of its own rows summed out.
     pub pointwise: NodeId,
-    /// The parameters that have one element for each of its rows.
-    pub row_parameters: Vec<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -157,8 +155,12 @@ impl Structure {
 
     /// The parameters that a sampler moves.
     pub fn sampled(&self) -> impl Iterator<Item = &Parameter> {
-        let indexed = self.parameters.iter().enumerate();
-        indexed.filter(|(index, _)| !self.is_summed_out(*index)).map(|(_, parameter)| parameter)
+        let mut is_sampled = vec![true; self.parameters.len()];
+        self.summed_out.iter().for_each(|summed| is_sampled[summed.parameter] = false);
+        self.parameters
+            .iter()
+            .zip(is_sampled)
+            .filter_map(|(parameter, kept)| kept.then_some(parameter))
     }
 
     /// The nodes of a position, followed by those of the first `count` parameters drawn back.
@@ -168,10 +170,14 @@ impl Structure {
         self.sampled().chain(drawn).map(|parameter| parameter.coordinates).collect()
     }
 
+    /// The parameter whose value this node is.
+    pub fn parameter_at(&self, node: NodeId) -> Option<usize> {
+        self.parameters.binary_search_by_key(&node, |parameter| parameter.value).ok()
+    }
+
     /// The parameters that the nodes are computed from directly, in order.
     pub fn parameters_of(&self, nodes: &[NodeId]) -> Vec<usize> {
-        let index =
-            |node| self.parameters.binary_search_by_key(&node, |parameter| parameter.value).ok();
+        let index = |node| self.parameter_at(node);
         let sources = self.recording.sources(nodes, |node| index(node).is_some());
         sources.into_iter().filter_map(index).collect()
     }

@@ -173,8 +173,8 @@ fn series_and_zero_sums() {
 }
 
 #[test]
-fn a_row_with_a_gap_is_left_out_and_a_weight_repeats_one() {
-    let y = array![[0.3, 1.0], [f64::NAN, 2.0], [-0.5, 0.1]];
+fn a_missing_row_is_left_out_and_a_weight_repeats_one() {
+    let y = array![[0.3, 1.0], [f64::NAN, f64::NAN], [-0.5, 0.1]];
     let model = build(|m| {
         let r = m.param("r", LKJ::new(2, 1.0));
         m.observe("y", MvNormal::new(0.0, r), &y).allow_missing().weighted(m.data("w", [2, 1, 1]));

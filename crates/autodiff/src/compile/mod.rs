@@ -142,8 +142,7 @@ impl Compiler<'_> {
         if positions.iter().any(|&position| position >= size) {
             return Err(self.misuse(output, "has fewer elements than were asked for"));
         }
-        let index = self.ir.index(positions.iter().copied(), size);
-        let taken = self.ir.take_rows(rows, &index);
+        let taken = self.ir.restrict(rows, positions);
         let inputs = self.variables(inputs)?;
         self.finish(&inputs, &[(taken, positions.len())])
     }

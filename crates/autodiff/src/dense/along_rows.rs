@@ -23,6 +23,10 @@ fn accumulate<'a>(values: impl Iterator<Item = &'a f64>, sums: impl Iterator<Ite
 }
 
 impl Operation for CumulativeSum {
+    fn is_by_rows(&self) -> bool {
+        true
+    }
+
     fn shape(&self, inputs: &[Shape]) -> Result<Shape, String> {
         Ok(inputs[0])
     }
@@ -59,6 +63,10 @@ fn shifted_exponentials(inputs: Inputs<'_>, shifts: &[f64], output: &mut [f64]) 
 }
 
 impl Operation for LogSumExp {
+    fn is_by_rows(&self) -> bool {
+        true
+    }
+
     fn shape(&self, inputs: &[Shape]) -> Result<Shape, String> {
         Ok(inputs[0].without_last())
     }

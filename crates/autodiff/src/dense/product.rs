@@ -14,6 +14,10 @@ fn factors(inputs: Inputs<'_>) -> (Matrix<'_>, Matrix<'_>) {
 }
 
 impl Operation for MatrixProduct {
+    fn is_by_rows(&self) -> bool {
+        true
+    }
+
     fn shape(&self, inputs: &[Shape]) -> Result<Shape, String> {
         crate::graph::Op::Dot.shape(inputs)
     }

@@ -7,6 +7,7 @@ mod format;
 mod op;
 mod recording;
 mod recurrence;
+mod rows;
 mod substitute;
 
 use std::cell::RefCell;

@@ -110,28 +110,6 @@ impl Recording {
         found
     }
 
-    /// The nodes that reduce the rows of `data` to something whose shape does not depend on their
-    /// number, as a mean does. To predict for new rows, those keep their old values.
-    pub fn reductions_over_rows(&self, data: &[NodeId]) -> Vec<NodeId> {
-        let mut longer: Vec<_> = self.nodes.iter().map(|node| Some(node.shape)).collect();
-        let mut reductions = Vec::new();
-        for (id, node) in self.nodes.iter().enumerate() {
-            let shapes: Option<Vec<_>> = node.operands.iter().map(|id| longer[id.0]).collect();
-            let grew = node.operands.iter().any(|&id| longer[id.0] != Some(self[id].shape));
-            if data.contains(&NodeId(id)) {
-                longer[id] =
-                    node.shape.split_first().and_then(|(rows, row)| row.repeated(rows + 1));
-                longer[id].get_or_insert(node.shape);
-            } else if grew {
-                longer[id] = shapes.and_then(|shapes| node.op.shape(&shapes).ok());
-                let reduces = matches!(node.op, Op::Sum(_) | Op::Length(_) | Op::Dot | Op::Call(_));
-                reductions
-                    .extend((reduces && longer[id] == Some(node.shape)).then_some(NodeId(id)));
-            }
-        }
-        reductions
-    }
-
     /// A node in the user's words: its name, or the names of what it is computed from.
     pub fn describe(&self, node: NodeId) -> String {
         let named = self.sources(&[node], |id| self.names.contains_key(&id));

@@ -11,7 +11,7 @@ impl Ir {
     pub(super) fn repair(&mut self, function: Function, operands: &[Id]) -> Option<Id> {
         match (function, operands) {
             (Ln, &[x]) => self.repaired_ln(x, DEPTH),
-            (Ln1p, &[x]) => self.repaired_ln_1p(x).or_else(|| self.repaired_ln_1p_of_part(x)),
+            (Ln1p, &[x]) => self.repaired_ln_1p(x),
             (Exp, &[x]) => self.as_map(x, Ln).map(|[x]| x).filter(|&x| self.is_non_negative(x)),
             (Sqrt, &[x]) => {
                 let [exponent] = self.as_map(x, Exp)?;
@@ -21,15 +21,14 @@ impl Ir {
             (Sub, &[a, b]) if self.is(b, 1.0) => {
                 self.as_map::<1>(a, Exp).map(|t| self.map(ExpM1, &t))
             }
-            (Sub, &[a, b]) if self.is(a, 1.0) => {
-                match (self.as_map(b, Sigmoid), self.as_map(b, Exp)) {
-                    (Some([t]), _) => Some(self.of_negative(Sigmoid, t)),
-                    (_, Some([t])) => {
-                        let value = self.map(ExpM1, &[t]);
-                        Some(self.times(-1.0, value))
-                    }
-                    _ => None,
-                }
+            (Sub, &[a, b]) if self.is(a, 1.0) => self.complement(b, DEPTH),
+            // ln(1 − exp(−eᵗ)) is t to rounding well before eᵗ underflows.
+            (Ln1mExp, &[x]) => {
+                let [t] = self.as_map(self.as_negative(x)?, Exp)?;
+                let limit = self.number(-40.0);
+                let is_tiny = self.map(Less, &[t, limit]);
+                let plain = self.node(Op::Map(Ln1mExp), &[x], self[x].length);
+                Some(self.node(Op::Map(Select), &[is_tiny, t, plain], self[x].length))
             }
             (Div, &[numerator, denominator]) => {
                 let [one, exponential] = self.as_map(denominator, Add)?;
@@ -140,22 +139,42 @@ impl Ir {
         if let Some(t) = self.as_map::<1>(x, Exp) {
             return Some(self.map(Softplus, &t));
         }
-        let subtracted = self.as_negative(x)?;
-        if let Some(t) = self.as_map::<1>(subtracted, Sigmoid) {
-            let softplus = self.map(Softplus, &t);
-            return Some(self.times(-1.0, softplus));
+        if let Some([t]) = self.as_map(x, ExpM1) {
+            return Some(t);
         }
-        self.as_map::<1>(subtracted, Exp).map(|t| self.map(Ln1mExp, &t))
+        let complement = self.complement(self.as_negative(x)?, DEPTH)?;
+        Some(self.map(Ln, &[complement]))
     }
 
-    /// ln(1 − p), where p is a slice of an array of sigmoids or exponentials, or taken from one.
-    fn repaired_ln_1p_of_part(&mut self, x: Id) -> Option<Id> {
-        let part = self[self.as_negative(x)?].clone();
-        let source =
-            *part.operands.first().filter(|_| matches!(part.op, Op::View(_) | Op::Gather(_)))?;
-        let negative = self.times(-1.0, source);
-        let repaired = self.repaired_ln_1p(negative)?;
-        Some(self.same_part(&part, repaired))
+    /// 1 − p without a subtraction, if p has such a form.
+    fn complement(&mut self, p: Id, depth: usize) -> Option<Id> {
+        let (node, depth) = (self[p].clone(), depth.checked_sub(1)?);
+        match (&node.op, &node.operands[..]) {
+            (Op::Map(Sigmoid), &[t]) => Some(self.of_negative(Sigmoid, t)),
+            (Op::Map(Exp), &[t]) => {
+                let value = self.map(ExpM1, &[t]);
+                Some(self.times(-1.0, value))
+            }
+            (Op::Map(Mul), _) => {
+                self.as_map::<1>(self.as_negative(p)?, ExpM1).map(|t| self.map(Exp, &t))
+            }
+            (Op::Fill, &[source]) => self.complement(source, depth),
+            (Op::View(_) | Op::Gather(_), &[source]) => {
+                self.complement(source, depth).map(|complement| self.same_part(&node, complement))
+            }
+            (Op::Assemble(offsets), parts) => {
+                let (mut end, mut complements) = (0, Vec::new());
+                for (&offset, &part) in offsets.iter().zip(parts) {
+                    complements.push((
+                        self[part].length,
+                        self.complement(part, depth).filter(|_| offset == end)?,
+                    ));
+                    end += self[part].length;
+                }
+                (end == node.length).then(|| self.concatenate(complements))
+            }
+            _ => None,
+        }
     }
 
     /// What the view or gather `part` takes, but from `source`.

@@ -10,6 +10,7 @@ mod linear;
 mod logarithm;
 mod matrix;
 mod range;
+mod restrict;
 mod reverse;
 mod rows;
 mod squares;

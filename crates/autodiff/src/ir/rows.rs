@@ -109,7 +109,17 @@ impl Ir {
     }
 
     /// Some rows of `rows`, computed from those rows of its sources.
-    pub fn take_rows(&mut self, rows: Id, index: &Shared<Index>) -> Id {
+    fn take_rows(&mut self, rows: Id, index: &Shared<Index>) -> Id {
+        self.take_rows_by(rows, index, &mut |ir, source| ir.gather(source, index))
+    }
+
+    /// [`Ir::take_rows`], where `take` gives those rows of a source.
+    pub(super) fn take_rows_by(
+        &mut self,
+        rows: Id,
+        index: &Shared<Index>,
+        take: &mut dyn FnMut(&mut Self, Id) -> Id,
+    ) -> Id {
         let taken = |ir: &Self, id| ir.reindexed.get(&(id, index.clone())).copied().unwrap_or(id);
         for id in self.row_nodes(rows) {
             if self.reindexed.contains_key(&(id, index.clone())) {
@@ -128,7 +138,7 @@ impl Ir {
                     let matrix = Panels::from_fn(index.positions.len(), matrix.columns, element);
                     self.product(&Shared::new(matrix), node.operands[0])
                 }
-                _ => self.gather(id, index),
+                _ => take(self, id),
             };
             self.reindexed.insert((id, index.clone()), new);
         }

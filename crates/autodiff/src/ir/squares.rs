@@ -17,6 +17,9 @@ const SHRINKAGE: usize = 3;
 /// The most steps that an expansion into terms may take, so that its cost stays linear.
 const MOST_TERMS: usize = 4096;
 
+/// A column is far from 0 at this many times its spread.
+const FAR: f64 = 100.0;
+
 /// What a column of known numbers multiplies.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Unknown {
@@ -62,9 +65,9 @@ impl Ir {
         let (mut factors, mut floor) = (Vec::new(), 0.0);
         for rows in &members {
             let mut upper = triangular_factor(&columns, rows);
-            if has_constant && upper.len() == width * width {
-                floor += upper[width * width - 1].powi(2);
-                upper.truncate(width * (width - 1));
+            if has_constant && upper.len() >= width * width {
+                floor += upper[upper.len() - 1].powi(2);
+                upper.truncate(upper.len() - width);
             }
             factors.push((rows[0], upper));
         }
@@ -205,15 +208,35 @@ impl Ir {
 /// The R of these rows of the columns, row by row. It takes the rows a batch at a time, so that
 /// its memory does not grow with them.
 fn triangular_factor(columns: &[Vec<f64>], rows: &[usize]) -> Vec<f64> {
-    let width = columns.len();
+    // Columns far from 0 are factored as differences from their first row, beside a column of ones,
+    // so that rounding is relative to their spread. With [1 D] = Q [r R], A = D + 1 a is Q (R + r a).
+    let origin: Vec<_> = columns.iter().map(|column| column[rows[0]]).collect();
+    let is_far = |(column, &origin): (&Vec<f64>, &f64)| {
+        let spread =
+            rows.iter().fold(0.0, |spread: f64, &row| spread.max((column[row] - origin).abs()));
+        spread > 0.0 && origin.abs() > FAR * spread
+    };
+    let is_shifted = rows.len() > columns.len() + 1 && columns.iter().zip(&origin).any(is_far);
+    let shift = f64::from(is_shifted);
+    let width = columns.len() + usize::from(is_shifted);
     let mut upper = Vec::new();
     for batch in rows.chunks(1024.max(4 * width)) {
-        upper.extend(batch.iter().flat_map(|&row| columns.iter().map(move |column| column[row])));
+        for &row in batch {
+            upper.extend(is_shifted.then_some(1.0));
+            upper.extend(
+                columns.iter().zip(&origin).map(|(column, origin)| column[row] - shift * origin),
+            );
+        }
         if upper.len() >= width * width {
             upper = thin_qr(Matrix::new(&upper, upper.len() / width, width)).r;
         }
     }
-    upper
+    if !is_shifted {
+        return upper;
+    }
+    let restored =
+        upper.chunks(width).map(|row| row[1..].iter().zip(&origin).map(|(x, a)| x + row[0] * a));
+    restored.flatten().collect()
 }
 
 /// The rows of the groups' factors, each with a row of its group, in batches that are one loop each.

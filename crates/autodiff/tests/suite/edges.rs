@@ -62,6 +62,8 @@ fn forms_that_lose_digits_are_repaired() {
     assert_point!(t = 800.0, (1.0 + t.exp()).ln() => 800.0, 1.0);
     assert_point!(t = -800.0, (2.0 * t.exp()).ln() => 2.0_f64.ln() - 800.0, 1.0);
     assert_point!(t = -800.0, (t.exp() + (t - 1.0).exp()).ln() => (-1.0_f64).exp().ln_1p() - 800.0, 1.0);
+    assert_point!(t = 5.0, (-(1.0 - (-t.exp()).exp())).ln_1p() => -5.0_f64.exp(), -5.0_f64.exp());
+    assert_point!(t = -800.0, (1.0 - (-t.exp()).exp()).ln() => -800.0, 1.0);
     assert_point!(x = 1e-20, (1.0 + x).ln() => 1e-20, 1.0);
     assert_point!(x = 1e-20, (x.exp() - 1.0) => 1e-20, 1.0);
     assert_point!(x = -1e-20, (1.0 - x.exp()).ln() => 1e-20_f64.ln(), -1e20);

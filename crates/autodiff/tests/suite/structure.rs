@@ -116,3 +116,44 @@ fn a_regression_over_many_groups() {
         );
     }
 }
+
+/// Time stamps with a tiny residual. Every number here is exact, and so is the answer.
+#[test]
+fn columns_far_from_zero_cost_no_more_digits_than_their_spread() {
+    let t: Vec<_> = (0..10_000).map(|at| 1.7e9 + f64::from(at) / 8.0).collect();
+    let y: Vec<_> = t.iter().enumerate().map(|(at, t)| t + [1.0, -1.0][at % 2] / 128.0).collect();
+    let value = evaluate(2, &[0.0, 1.0], |graph, p| {
+        (graph.constant(y) - p.at(0) - p.at(1) * graph.constant(t)).square()
+    })
+    .0;
+    assert_relative_eq!(value, 10_000.0 / 16_384.0, max_relative = 1e-7);
+}
+
+#[test]
+fn some_elements_are_those_of_the_whole() {
+    let graph = flujo_autodiff::Graph::new();
+    let x = graph.variable("x", (4, 3));
+    let shares = graph.constant(numbers(1, 800)).reshape((200, 4)).dot(x).softmax();
+    let labels =
+        graph.constant(numbers(2, 200).iter().map(|u| (u.abs() * 3.0).floor()).collect::<Vec<_>>());
+    let chosen = labels.choose(&shares.into_iter().collect::<Vec<_>>(), 0.0).ln();
+    let mixed = graph.concatenate([chosen.slice(1..), x.sum()])
+        + shares.cumulative_sum().square().row_sums();
+    let (x, mixed) = (graph.id(x), graph.id(mixed));
+    let recording = graph.finish().unwrap();
+    let (point, mut whole, mut compiler) = (numbers(3, 12), [0.0; 200], recording.compiler());
+    compiler.program(&[x], &[mixed]).unwrap().executor().run(&point, &mut whole);
+    for positions in [vec![], vec![7], vec![199, 3, 3, 0], (150..200).collect(), (0..200).collect()]
+    {
+        let mut some = vec![0.0; positions.len()];
+        compiler
+            .program_of_elements(&[x], mixed, &positions)
+            .unwrap()
+            .executor()
+            .run(&point, &mut some);
+        positions
+            .iter()
+            .zip(some)
+            .for_each(|(&at, value)| assert_relative_eq!(value, whole[at], epsilon = 1e-13));
+    }
+}

@@ -144,6 +144,15 @@ impl<D: Cumulative<R>, R: Real> Censored<D, R> {
     }
 }
 
+/// The `limit` where x is within a few roundings of it, as when both went through a logarithm.
+#[inline(always)]
+fn snapped<R: Real>(x: R, limit: R) -> R {
+    if limit.known().is_some_and(f64::is_infinite) {
+        return x;
+    }
+    (x - limit).abs().less_than(x.abs() * (8.0 * f64::EPSILON)).select(limit, x)
+}
+
 /// `mass` where x is at a `limit`, and `otherwise` elsewhere.
 #[inline(always)]
 fn at_limit<R: Real>(x: R, limit: R, mass: impl FnOnce() -> R, otherwise: impl FnOnce() -> R) -> R {
@@ -157,6 +166,7 @@ fn at_limit<R: Real>(x: R, limit: R, mass: impl FnOnce() -> R, otherwise: impl F
 impl<D: Cumulative<R>, R: Real> Density<R> for Censored<D, R> {
     fn log_density(&self, x: R) -> R {
         let Self { ref inner, lower, upper } = *self;
+        let x = if inner.support().discrete { x } else { snapped(snapped(x, lower), upper) };
         within(x, is_between(x, lower, upper), || {
             let beyond = || inner.log_tail_before(Tail::Upper, upper);
             let above_lower = || at_limit(x, upper, beyond, || inner.log_density(x));

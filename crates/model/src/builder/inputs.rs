@@ -123,10 +123,10 @@ impl<'g> Builder<'g> {
         })
     }
 
-    /// An expression of data that keeps its training value in predictions.
+    /// An expression that is computed from the training data in predictions.
     ///
-    /// Sums over rows, and so means and variances, are frozen without being asked. This is for
-    /// anything else that is learned from the data, such as a first date.
+    /// A sum over rows that a distribution depends on, and so a predictor's mean, is frozen without
+    /// being asked. This is for anything else that is learned from the data, such as a first date.
     pub fn frozen(&self, expr: Expr<'g>) -> Expr<'g> {
         let frozen = self.graph.name(&expr.to_string(), expr);
         self.draft.borrow_mut().frozen.push(frozen);

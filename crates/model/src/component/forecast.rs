@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use flujo_autodiff::NodeId;
+use flujo_autodiff::{NodeId, Program};
 use flujo_core::Stream;
 use rand::RngExt;
 use rand_distr::StandardNormal;
@@ -87,7 +87,7 @@ impl<'s> Rebound<'s> {
         }
         // Rows that do not belong together are reported before any shape fails to fit.
         for step in &steps {
-            self.check_rows(&step.name, &step.inputs, &[])?;
+            self.check_rows(&step.name, &step.inputs)?;
         }
         for step in steps {
             match &step.action {
@@ -105,10 +105,23 @@ impl<'s> Rebound<'s> {
                 Action::Switch { draw, mean, is_integrated_out } => {
                     let form = if goal.draws(*is_integrated_out) { draw } else { mean };
                     self.compiler.redirect(step.outputs[0], *form)?;
+                    self.switched.push(step.outputs[0]);
                 }
             }
         }
         Ok(())
+    }
+
+    /// The program that computes all the forms. Later programs take its output as the end of their
+    /// state, so that a form is computed once however many outputs use it.
+    pub fn share_forms(&mut self) -> Result<Program, ModelError> {
+        let program = self.compiler.program(&self.state(), &self.switched)?;
+        self.shared = std::mem::take(&mut self.switched);
+        for &node in &self.shared {
+            let shape = self.compiler.shape(node)?;
+            self.compiler.free(node, shape);
+        }
+        Ok(program)
     }
 
     /// The steps to take, in order, and the special nodes that the goal is computed from.

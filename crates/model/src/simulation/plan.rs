@@ -21,9 +21,10 @@ pub(super) struct Plan<'m> {
     pub seed: Seed,
     /// One for each parameter, in order. Together they fill the state.
     pub stages: Vec<Stage<'m>>,
-    pub state_length: usize,
-    /// How many standard normal draws end the state.
+    /// How many standard normal draws follow the parameters in the state.
     pub fresh_count: usize,
+    /// From the state so far to the prediction forms, which end it.
+    pub forms: Program,
     pub outputs: Vec<(Variable, Output)>,
 }
 
@@ -72,7 +73,7 @@ impl<'m> Plan<'m> {
                 .seed
                 .or(request.posterior.and_then(|trace| trace.run.seed))
                 .unwrap_or_else(Seed::random),
-            state_length: stages.last().map_or(0, |stage| stage.slot.end) + rebound.fresh_count(),
+            forms: rebound.share_forms()?,
             fresh_count: rebound.fresh_count(),
             outputs: outputs(request, &mut rebound, &stages)?,
             stages,
@@ -218,7 +219,7 @@ fn outputs(
         let changes = has_new_rows || structure.parameters_of(&nodes).into_iter().any(is_new);
         // One that cannot follow the new data, such as a residual with no outcome, is left out.
         if (changes || request.posterior.is_none())
-            && rebound.check_rows(name, &nodes, &[]).is_ok()
+            && rebound.check_rows(name, &nodes).is_ok()
             && let Ok(program) = rebound.compiler.program(&rebound.state(), &nodes)
         {
             let dimensions =
@@ -234,12 +235,15 @@ fn outputs(
     }
     for observation in structure.observations.iter().filter(|observation| !observation.is_predictor)
     {
-        let is_affected = rebound.uses_new_data(&[observation.term.log_density]);
-        if is_affected || !rebound.has_new_data() {
+        if rebound.concerns(observation, &observation.term.inputs)? {
             outputs.extend(outcome(request, rebound, observation)?);
         }
     }
-    Ok(outputs)
+    let is_idle = outputs.iter().all(|(_, output)| matches!(output, Output::Parameter(_)));
+    rebound
+        .unused_data()
+        .filter(|_| is_idle && request.posterior.is_some() && !request.only_missing)
+        .map_or(Ok(outputs), Err)
 }
 
 /// The old dimensions where they still apply, and those of a parameter that has grown with them.
@@ -267,7 +271,7 @@ fn outcome(
     observation: &Observation,
 ) -> Result<Option<(Variable, Output)>, ModelError> {
     let Observation { name, term, .. } = observation;
-    rebound.check_rows(name, &term.inputs, &observation.row_parameters)?;
+
     let shape = rebound.outcome_shape(observation)?;
     let mut draw = draw(rebound, name, term, shape)?;
     draw.request = if request.is_expected { Request::Mean } else { Request::Draw };

@@ -20,12 +20,12 @@ pub(super) fn outputs(
         }
         let is_stated = structure.observations.iter().any(|stated| stated.name == *name)
             || structure.derived.iter().any(|derived| derived.variable.name == *name);
-        rebound.check_rows(name, &[predicted.value], &[])?;
+        rebound.check_rows(name, &[predicted.value])?;
         if wants_moments {
             if !structure.components.has_one_form(structure, predicted.value) {
                 continue;
             }
-            rebound.check_rows(name, &[predicted.variance], &[])?;
+            rebound.check_rows(name, &[predicted.variance])?;
             outputs.push(output(rebound, &format!("{name}_mean"), predicted.value)?);
             outputs.push(output(rebound, &format!("{name}_variance"), predicted.variance)?);
         } else if !is_stated {

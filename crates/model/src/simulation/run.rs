@@ -103,6 +103,7 @@ struct Worker<'p, 'm> {
     draw: usize,
     /// Every parameter's value in the current draw.
     state: Vec<f64>,
+    forms: Executor,
     stages: Vec<Option<Drawer<'p>>>,
     outputs: Vec<Writer<'p>>,
 }
@@ -125,7 +126,8 @@ impl<'p, 'm> Worker<'p, 'm> {
         Self {
             plan,
             draw: 0,
-            state: vec![0.0; plan.state_length],
+            state: vec![0.0; plan.forms.input_length() + plan.forms.output_length()],
+            forms: plan.forms.executor(),
             stages: plan.stages.iter().map(|stage| stage.drawn.as_ref().map(Drawer::new)).collect(),
             outputs: plan.outputs.iter().map(writer).collect(),
         }
@@ -143,16 +145,15 @@ impl<'p, 'm> Worker<'p, 'm> {
     fn start(&mut self, draw: usize) -> Result<(), ModelError> {
         self.draw = draw;
         let mut stream = self.stream(0);
-        fill_with_normals(
-            &mut self.state[self.plan.state_length - self.plan.fresh_count..],
-            &mut stream,
-        );
+        let length = self.plan.forms.input_length();
+        let (state, forms) = self.state.split_at_mut(length);
+        fill_with_normals(&mut state[length - self.plan.fresh_count..], &mut stream);
         for (stage, drawer) in self.plan.stages.iter().zip(&mut self.stages) {
             if let Some(drawer) = drawer {
-                drawer.executor.run(&self.state, &mut drawer.inputs);
-                drawer.simulate(draw, &mut stream, &mut self.state[stage.slot.clone()])?;
+                drawer.executor.run(state, &mut drawer.inputs);
+                drawer.simulate(draw, &mut stream, &mut state[stage.slot.clone()])?;
             }
-            let slot = &mut self.state[stage.slot.clone()];
+            let slot = &mut state[stage.slot.clone()];
             if let Some(values) = &stage.fixed {
                 slot.copy_from_slice(values);
             }
@@ -162,6 +163,9 @@ impl<'p, 'm> Worker<'p, 'm> {
                     new[..old.len()].copy_from_slice(old);
                 }
             }
+        }
+        if !forms.is_empty() {
+            self.forms.run(state, forms);
         }
         Ok(())
     }
