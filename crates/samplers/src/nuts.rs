@@ -169,8 +169,13 @@ impl Nuts {
                 chain.ticker.flush();
             });
             let undefined_in_draws = undefined(&chains) - undefined_before;
+            // Steps tuned on the way to the posterior may be useless there. A wall would make them
+            // diverge again, so this is tried only once.
+            let is_mistuned =
+                repeats == 0 && self.warmup.length.is_none() && record.has_lost_chain();
             if repeats == MOST_REPEATS
-                || !self.warmup.was_premature(&outcome, &mut chains, space, progress)
+                || !(is_mistuned
+                    || self.warmup.was_premature(&outcome, &mut chains, space, progress))
             {
                 break (outcome, undefined_in_draws);
             }

@@ -2,8 +2,8 @@
 
 use std::slice::ChunksExactMut;
 
-use flujo_core::{Layout, SampleError, Stream, Trace, statistic};
-use ndarray::{Array2, Array3};
+use flujo_core::{Buffer, Layout, SampleError, Stream, Trace, statistic};
+use ndarray::Array2;
 
 use crate::chain::Sink;
 use crate::density::{Density, Point};
@@ -44,7 +44,7 @@ pub(crate) struct Record<'l> {
     chains: usize,
     draws: usize,
     /// For each variable, chain × draw × element.
-    variables: Vec<Vec<f64>>,
+    variables: Vec<Buffer>,
     /// For each statistic, chain × draw.
     statistics: [Vec<f64>; STATISTICS.len()],
     /// How many of the statistics, from the first, mean nothing for this target.
@@ -62,27 +62,28 @@ impl<'l> Record<'l> {
         let layout = space.layout;
         let width = layout.value_count() + STATISTICS.len();
         let bytes = 8.0 * chains as f64 * (draws as f64 * width as f64 + working as f64);
-        let mut trial = Vec::<u8>::new();
-        if bytes > MOST_BYTES || trial.try_reserve_exact(bytes as usize).is_err() {
-            return Err(SampleError::Setting {
-                setting: "draws",
-                value: draws.to_string(),
-                expected: format!(
-                    "few enough to fit in memory: {chains} chains of them need {:.1} GB",
-                    bytes / 1e9
-                ),
-            });
+        let too_many = || SampleError::Setting {
+            setting: "draws",
+            value: draws.to_string(),
+            expected: format!(
+                "few enough to fit in memory: {chains} chains of them need {:.1} GB",
+                bytes / 1e9
+            ),
+        };
+        if bytes > MOST_BYTES || Buffer::zeros(bytes as usize / size_of::<f64>()).is_none() {
+            return Err(too_many());
         }
-        // An allocation that is never used could be optimised away.
-        drop(std::hint::black_box(trial));
-        let column = |size: usize| vec![0.0; chains * draws * size];
-        let variables = layout.variables().iter().map(|variable| column(variable.size())).collect();
+        let columns = layout
+            .variables()
+            .iter()
+            .map(|variable| Buffer::zeros(chains * draws * variable.size()));
+        let variables = columns.collect::<Option<_>>().ok_or_else(too_many)?;
         let meaningless = match (space.continuous.len(), space.integers.len()) {
             (0, 0) => STATISTICS.len(),
             (0, _) => STATISTICS.len() - 1,
             _ => 0,
         };
-        let statistics = STATISTICS.map(|_| column(1));
+        let statistics = STATISTICS.map(|_| vec![0.0; chains * draws]);
         Ok(Self { layout, chains, draws, variables, statistics, meaningless })
     }
 
@@ -109,6 +110,14 @@ impl<'l> Record<'l> {
         recorders
     }
 
+    /// Whether most of some chain's transitions diverged.
+    pub fn has_lost_chain(&self) -> bool {
+        let mut columns = STATISTICS.iter().zip(&self.statistics);
+        let flags = columns.find(|(name, _)| **name == statistic::DIVERGING).into_iter();
+        let mut chains = flags.flat_map(|(_, flags)| flags.chunks(self.draws));
+        chains.any(|flags| 2.0 * flags.iter().sum::<f64>() > self.draws as f64)
+    }
+
     /// Fails if two variables have the same name.
     pub fn into_trace(self) -> Result<Trace, SampleError> {
         const SIZED: &str = "the column was made with this shape";
@@ -116,8 +125,7 @@ impl<'l> Record<'l> {
             |error: flujo_core::TraceError| SampleError::Failed { reason: error.to_string() };
         let mut trace = Trace::new(self.chains, self.draws);
         for (variable, column) in self.layout.variables().iter().zip(self.variables) {
-            let values = Array3::from_shape_vec((self.chains, self.draws, variable.size()), column);
-            trace.insert(variable.clone(), values.expect(SIZED)).map_err(failed)?;
+            trace.insert_buffer(variable.clone(), column).map_err(failed)?;
         }
         for (name, column) in STATISTICS.into_iter().zip(self.statistics).skip(self.meaningless) {
             let values = Array2::from_shape_vec((self.chains, self.draws), column);
