@@ -8,3 +8,6 @@ pub mod models {}
 
 #[doc = include_str!("../docs/prediction.md")]
 pub mod prediction {}
+
+#[doc = include_str!("../docs/gaussian-processes.md")]
+pub mod gaussian_processes {}

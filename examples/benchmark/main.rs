@@ -62,8 +62,7 @@ fn run() -> Result<(), Box<dyn Error>> {
     let Value::Object(mut report) = report else { unreachable!() };
     // A process `f` calls its whitened vector `f_z`, and the peers call it `z`.
     let key = |name: &str| name.trim_start_matches("f_").to_owned();
-    let draws: Map<_, _> =
-        free.map(|draws| (key(&draws.variable().name), nested(draws))).collect();
+    let draws: Map<_, _> = free.map(|draws| (key(&draws.variable().name), nested(draws))).collect();
     report.insert("draws".to_owned(), draws.into());
     let mut output = BufWriter::new(std::io::stdout().lock());
     serde_json::to_writer(&mut output, &report)?;

@@ -11,6 +11,7 @@ mod multivariate;
 mod new_rows;
 mod prediction;
 mod printing;
+mod processes_together;
 mod sampled_discrete;
 mod summed_out;
 mod support;

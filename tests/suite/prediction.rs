@@ -209,3 +209,26 @@ fn a_draw_that_does_not_exist_is_an_error() {
         model.simulation().given(Data::new().with("scale", 1.0)).expected().run().unwrap_err();
     assert_mentions(&mean.to_string(), &["Cauchy has no mean"]);
 }
+
+#[test]
+fn many_rows_of_normal_noise_are_independent_and_normal() {
+    let model = Model::build(|m| {
+        _ = m.observe("y", Normal::new(m.data("x", [5.0; 1003]), 2.0), [0.0; 1003])
+    });
+    let draws = model.unwrap().simulation().draws(400).seed(1).run().unwrap();
+    let z = (&draws.get("y").unwrap().flat().index_axis_move(Axis(0), 0) - 5.0) / 2.0;
+    let mean_of_each_draw =
+        |terms: Array2<f64>| terms.mean_axis(Axis(1)).unwrap().insert_axis(Axis(0));
+    for point in [-3.5, -1.0, 0.0, 0.3, 2.0] {
+        assert_mean(
+            mean_of_each_draw(z.mapv(|z| f64::from(z < point))).view(),
+            Normal::STANDARD.cdf(point),
+        );
+    }
+    for lag in [1, 8] {
+        let products =
+            Array2::from_shape_fn((400, 990), |(draw, row)| z[[draw, row]] * z[[draw, row + lag]]);
+        assert_mean(mean_of_each_draw(products.mapv(|product| product * product)).view(), 1.0);
+        assert_mean(mean_of_each_draw(products).view(), 0.0);
+    }
+}

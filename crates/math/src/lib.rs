@@ -2,6 +2,7 @@
 
 mod algebra;
 mod block;
+mod box_muller;
 mod derivative;
 mod dual;
 mod function;
@@ -16,6 +17,7 @@ mod wide;
 
 pub use algebra::{Algebra, IntoMatrix, IntoVector};
 pub use block::Block;
+pub use box_muller::box_muller;
 pub use dual::Dual;
 pub use function::{Function, MAX_ARITY};
 pub use minimise::{MinimiseError, Minimum, minimise};

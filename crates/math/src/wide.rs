@@ -23,13 +23,21 @@ impl<S: Simd, F: Floats<S>> Wide<S, F> {
     inlined! { fn new(values: F) -> Self = Self(values, PhantomData); }
 
     #[inline(always)]
-    fn load(simd: S, cells: &[Cell<f64>]) -> Self {
+    pub fn load(simd: S, cells: &[Cell<f64>]) -> Self {
         // Converting from an array leaves a pointer check in builds with debug assertions.
         let mut values = F::splat(simd, 0.0);
         for lane in 0..F::LEN {
             values[lane] = cells[lane].get();
         }
         Self::new(values)
+    }
+
+    /// Writes the lanes to the first cells.
+    #[inline(always)]
+    pub fn store(self, cells: &[Cell<f64>]) {
+        for lane in 0..F::LEN {
+            cells[lane].set(self.0[lane]);
+        }
     }
 }
 
@@ -53,10 +61,7 @@ pub fn run<S: Simd, F: Floats<S>, const N: usize>(
             for index in 1..N {
                 point[index] = Wide::load(simd, &groups[index][position][start..]);
             }
-            let values = kernel(point).0;
-            for lane in 0..F::LEN {
-                output[position][start + lane].set(values[lane]);
-            }
+            kernel(point).store(&output[position][start..]);
         }
     }
 }

@@ -140,9 +140,7 @@ impl<'s> Rebound<'s> {
         nodes: &[NodeId],
     ) -> Result<bool, ModelError> {
         let name = &observation.name;
-        // A node that has taken its form no longer depends on what it was fitted from.
-        let ends = self.frozen.iter().chain(&self.switched).chain(&self.shared).copied().collect();
-        let aligned = self.structure.aligned(&observation.term, &ends);
+        let aligned = self.structure.aligned(&observation.term, &self.ends());
         let new = self.new_rows_of(observation, &aligned);
         if let Some((new, _)) = new
             && let Some(old) = aligned.columns.iter().find(|column| !self.is_replaced(column))
@@ -155,18 +153,40 @@ impl<'s> Rebound<'s> {
         if let Some(&index) =
             aligned.parameters.iter().find(|index| has_new_rows && !self.renewed.contains(index))
         {
-            return Err(ModelError::invalid(
-                &self.structure.parameters[index].variable.name,
-                format!(
-                    "has one element for each training row, so it has none for the new rows of `{name}`; \
-                     state it over a `factor`, and predict with `new_groups`"
-                ),
-            ));
+            return Err(self.has_no_new_rows(index, name));
         }
         self.check_rows(name, nodes)?;
         Ok(!self.has_new_data()
             || has_new_rows
             || self.uses_new_data(&[observation.term.log_density, observation.pointwise]))
+    }
+
+    /// Where rows stop. A node that has taken its form does not depend on what it was fitted from.
+    fn ends(&self) -> HashSet<NodeId> {
+        self.frozen.iter().chain(&self.switched).chain(&self.shared).copied().collect()
+    }
+
+    /// Refuses a parameter of the training rows in a component's prediction for new ones.
+    pub fn check_parameters(&self, name: &str, nodes: &[NodeId]) -> Result<(), ModelError> {
+        let (structure, ends) = (self.structure, self.ends());
+        let is_end = |node| ends.contains(&node) || structure.parameter_at(node).is_some();
+        let sources = structure.recording.row_sources(nodes, is_end).into_iter();
+        let is_stale = |&index: &usize| {
+            let count = rows(structure.parameters[index].shape);
+            !self.renewed.contains(&index) && self.new_column_with(nodes, count).is_some()
+        };
+        let stale = sources.filter_map(|node| structure.parameter_at(node)).find(is_stale);
+        stale.map_or(Ok(()), |index| Err(self.has_no_new_rows(index, name)))
+    }
+
+    fn has_no_new_rows(&self, index: usize, name: &str) -> ModelError {
+        ModelError::invalid(
+            &self.structure.parameters[index].variable.name,
+            format!(
+                "has one element for each training row, so it has none for the new rows of `{name}`; \
+                     state it over a `factor`, and predict with `new_groups`"
+            ),
+        )
     }
 
     fn new_column_with(&self, nodes: &[NodeId], count: Option<usize>) -> Option<&'s Input> {

@@ -8,9 +8,10 @@ use flujo_core::{Data, Purpose, Seed, Trace};
 use ndarray::{Array3, ArrayView3};
 use rayon::prelude::*;
 
-use crate::component::{Goal, fill_with_normals};
+use crate::component::Goal;
 use crate::error::element_name;
 use crate::rebind::{Rebound, shape_of};
+use crate::simulator::fill_with_normals;
 use crate::structure::Parameter;
 use crate::{Model, ModelError, check};
 

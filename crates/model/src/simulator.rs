@@ -4,9 +4,10 @@ use std::fmt::Debug;
 
 use flujo_autodiff::Shape;
 use flujo_core::Stream;
-use flujo_distributions::{Normal, Parameters, Unavailable, Univariate};
-use rand::SeedableRng;
+use flujo_distributions::{Parameters, Unavailable, Univariate};
 use rand::rngs::Xoshiro256PlusPlus;
+use rand::{Rng, RngExt, SeedableRng};
+use rand_distr::{Open01, StandardNormal};
 
 /// What to compute from a distribution.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -122,7 +123,7 @@ where
         // A draw's stream only seeds this generator, which is several times faster.
         let mut generator = Xoshiro256PlusPlus::from_rng(stream);
         if self.with(|_| 1.0).of_normal(0.0).is_some() {
-            output.fill_with(|| Normal::STANDARD.draw(&mut generator).unwrap_or(f64::NAN));
+            fill_with_normals(output, &mut generator);
         }
         let draw = |family: &T::With<f64>, z| {
             family.of_normal(z).map_or_else(|| family.draw(&mut generator), Ok)
@@ -165,4 +166,14 @@ pub(crate) fn places(shapes: impl IntoIterator<Item = Shape>) -> Vec<(usize, Sha
         (end - shape.size(), shape)
     };
     shapes.into_iter().map(place).collect()
+}
+
+/// Independent standard normal draws: whole groups on vector registers, and the rest one by one.
+pub(crate) fn fill_with_normals(values: &mut [f64], generator: &mut impl Rng) {
+    let (groups, rest) = values.as_chunks_mut();
+    for tile in groups.chunks_mut(32) {
+        tile.as_flattened_mut().fill_with(|| generator.sample(Open01));
+        flujo_math::box_muller(tile);
+    }
+    rest.fill_with(|| generator.sample(StandardNormal));
 }

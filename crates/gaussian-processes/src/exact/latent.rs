@@ -17,8 +17,8 @@ const JITTER: f64 = 1e-8;
 /// element of z, unless the kernel has white noise. The elements go from coarse to fine: each
 /// belongs to the input farthest from those before it.
 ///
-/// Up to 8000 distinct rows are taken, and each
-/// gradient costs their number cubed. With Gaussian noise, [`Marginal`](crate::Marginal) is quicker.
+/// Up to 8000 distinct rows are taken, and each gradient costs their number cubed. With Gaussian
+/// noise, [`Marginal`](crate::Marginal) is quicker.
 ///
 /// ```
 /// use flujo_core::Data;

@@ -65,10 +65,8 @@ impl<'b, 'g> Process<'b, 'g> {
         x: Expr<'g>,
         outcomes: Option<&Array>,
     ) -> Result<Self, GpError> {
-        // New data must not give a prediction another kernel than the one that was factored.
         for (_, kernel) in &mut settings.parts {
-            *kernel =
-                kernel.map(|value| if value.known().is_some() { value } else { m.training(value) });
+            *kernel = kernel.in_training(m);
         }
         let kernel =
             settings.parts.iter().map(|part| part.1.clone()).reduce(|sum, part| sum + part);

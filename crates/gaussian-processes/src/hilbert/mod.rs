@@ -132,7 +132,7 @@ impl<'g> Hsgp<'g> {
             };
         }
         let f = m.graph().name(name, f);
-        m.predicted(name, f, Expr::from(0.0).filling(f));
+        m.predicted(name, f, 0.0.into());
         Ok(f)
     }
 

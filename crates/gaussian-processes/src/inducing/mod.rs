@@ -175,7 +175,7 @@ impl<'g> Inducing<'g> {
         (z, x, columns): (Expr<'g>, Expr<'g>, &[Expr<'g>]),
         fitted: &Regression<'g>,
     ) -> Result<[Expr<'g>; 3], GpError> {
-        let (kernel, layout) = (&self.kernel, Layout::new(m, name, z, (x, columns)));
+        let (kernel, layout) = (&self.kernel.in_training(m), Layout::new(m, name, z, (x, columns)));
         let (factor, white, is_posterior) =
             (m.training(fitted.factor), m.training(fitted.white), m.is_posterior());
         let jitter = m.training(layout.jitter(kernel)?);

@@ -9,6 +9,7 @@ use std::ops::{Add, Mul};
 use std::sync::Arc;
 
 use flujo_autodiff::{Expr, Real};
+use flujo_model::Builder;
 use ndarray::ArcArray2;
 
 pub use families::{
@@ -283,5 +284,12 @@ impl<R: Real> fmt::Display for Kernel<R> {
 impl<R: Real> fmt::Debug for Kernel<R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
+    }
+}
+
+impl<'g> Kernel<Expr<'g>> {
+    /// The kernel as it was fitted. New data must not give a prediction another one.
+    pub(crate) fn in_training(&self, m: &Builder<'g>) -> Self {
+        self.map(|value| if value.known().is_some() { value } else { m.training(value) })
     }
 }

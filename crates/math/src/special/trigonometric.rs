@@ -15,7 +15,7 @@ const QUARTER_TURN: [f64; 4] = {
 
 /// sin(x + quarters · π/2) for |x| < 10⁶.
 #[inline(always)]
-fn turned_sine<V: Lanes>(x: V, quarters: u64) -> V {
+pub fn turned_sine<V: Lanes>(x: V, quarters: u64) -> V {
     let rounded = x.times_plus(x.constant(FRAC_2_PI), x.constant(ROUNDER));
     let k = rounded - ROUNDER;
     let mut r = x;

@@ -3,11 +3,8 @@
 use std::collections::HashSet;
 
 use flujo_autodiff::{NodeId, Program};
-use flujo_core::Stream;
-use rand::RngExt;
-use rand_distr::StandardNormal;
 
-use super::{Action, Components, Step};
+use super::{Action, Components, Predicted, Step};
 use crate::ModelError;
 use crate::rebind::Rebound;
 use crate::structure::Structure;
@@ -25,10 +22,6 @@ impl Goal {
     fn draws(self, is_integrated_out: bool) -> bool {
         self == Self::Draws || (self == Self::Likelihood && !is_integrated_out)
     }
-}
-
-pub(crate) fn fill_with_normals(values: &mut [f64], stream: &mut Stream) {
-    values.fill_with(|| stream.sample(StandardNormal));
 }
 
 impl Components {
@@ -52,11 +45,12 @@ impl Components {
         found
     }
 
-    /// Whether a node is computed from at most one form, so that its stated variance is all of it.
-    pub fn has_one_form(&self, structure: &Structure, node: NodeId) -> bool {
-        let sources = self.sources(structure, &[node], &HashSet::new());
+    /// Whether a quantity uses no form but its own, so that its stated variance is all of it.
+    pub fn has_whole_variance(&self, structure: &Structure, predicted: &Predicted) -> bool {
+        let sources =
+            self.sources(structure, &[predicted.value, predicted.variance], &HashSet::new());
         let forms = self.steps.iter().filter(|step| matches!(step.action, Action::Switch { .. }));
-        forms.filter(|form| sources.contains(&form.outputs[0])).count() <= 1
+        forms.filter(|form| sources.contains(&form.outputs[0])).count() <= predicted.own_forms
     }
 
     fn stops(&self, structure: &Structure) -> HashSet<NodeId> {

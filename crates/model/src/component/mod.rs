@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use flujo_autodiff::{Array, Compiler, NodeId};
 
-pub(crate) use forecast::{Goal, fill_with_normals};
+pub(crate) use forecast::Goal;
 pub use resolution::{Conditional, Review, Reviewed, Verdict};
 pub use statements::Form;
 
@@ -38,6 +38,8 @@ pub(crate) struct Predicted {
     pub name: String,
     pub value: NodeId,
     pub variance: NodeId,
+    /// How many forms the variance accounts for.
+    pub own_forms: usize,
 }
 
 /// Nodes whose meaning depends on the request.

@@ -105,7 +105,7 @@ impl Review<'_> {
         Ok(Array2::from_shape_vec((draws.len(), length), values).expect("it was sized for these"))
     }
 
-    /// The log likelihood as a function of a watched expression.
+    /// The log likelihood, with the priors that it enters, as a function of a watched expression.
     ///
     /// # Errors
     ///
@@ -114,8 +114,14 @@ impl Review<'_> {
         let ((mut compiler, mut inputs), node) = (self.compiler(), self.check.watched[watched]);
         compiler.free(node, self.structure.recording.shape(node));
         inputs.push(node);
-        let program = compiler.gradient(self.structure.parts[1], &inputs)?;
-        Ok(Conditional { review: self, executor: program.executor() })
+        let structure = self.structure;
+        let is_end = |id| id == node || structure.parameter_at(id).is_some();
+        let priors = structure.parameters.iter().map(|parameter| &parameter.term);
+        let priors =
+            priors.filter(|term| structure.recording.sources(&term.inputs, is_end).contains(&node));
+        let terms = priors.map(|term| term.log_density).chain([structure.parts[1]]);
+        let executors = terms.map(|term| Ok(compiler.gradient(term, &inputs)?.executor()));
+        Ok(Conditional { review: self, executors: executors.collect::<Result<_, ModelError>>()? })
     }
 
     fn compiler(&self) -> (flujo_autodiff::Compiler<'_>, Vec<NodeId>) {
@@ -137,7 +143,7 @@ impl Review<'_> {
 /// The log likelihood as a function of one expression, from [`Review::likelihood_in`].
 pub struct Conditional<'a> {
     review: &'a Review<'a>,
-    executor: Executor,
+    executors: Vec<Executor>,
 }
 
 impl Conditional<'_> {
@@ -153,8 +159,13 @@ impl Conditional<'_> {
     pub fn at(&mut self, draw: usize, values: &[f64]) -> Result<(f64, Vec<f64>), ModelError> {
         let input = [&self.review.state(draw)?, values].concat();
         let mut gradient = vec![0.0; input.len()];
-        let value = self.executor.gradient(&input, &mut gradient);
-        Ok((value, gradient.split_off(input.len() - values.len())))
+        let (mut value, mut total) = (0.0, vec![0.0; values.len()]);
+        for executor in &mut self.executors {
+            value += executor.gradient(&input, &mut gradient);
+            let own = &gradient[input.len() - values.len()..];
+            total.iter_mut().zip(own).for_each(|(total, slope)| *total += slope);
+        }
+        Ok((value, total))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use flujo_autodiff::{Array, Expr, NodeId};
+use flujo_autodiff::{Array, Expr, NodeId, Real};
 use flujo_core::{Purpose, Seed};
 use ndarray::Array2;
 
@@ -185,9 +185,12 @@ impl<'g> Builder<'g> {
 
     /// A quantity that simulations give, with its variance given the parameters, for
     /// [`Simulation::moments`](crate::Simulation::moments). It may be a derived quantity or an
-    /// outcome of the same name.
+    /// outcome of the same name. A plain 0 says that the parameters fix it, and it has no form.
     pub fn predicted(&self, name: &str, value: Expr<'g>, variance: Expr<'g>) {
-        let [value, variance] = [value, variance].map(|expr| self.graph().id(expr));
+        let own_forms = usize::from(variance.known().is_none());
+        let [value, variance] =
+            [value, if own_forms == 0 { variance.filling(value) } else { variance }]
+                .map(|expr| self.graph().id(expr));
         let draft = self.draft.borrow();
         let is_stated = draft.observations.last().is_some_and(|last| last.name == name)
             || draft
@@ -197,7 +200,7 @@ impl<'g> Builder<'g> {
         drop(draft);
         match if is_stated { Ok(()) } else { self.claim(name) } {
             Ok(()) => {
-                let predicted = Predicted { name: name.to_owned(), value, variance };
+                let predicted = Predicted { name: name.to_owned(), value, variance, own_forms };
                 self.draft.borrow_mut().components.predicted.push(predicted);
             }
             Err(error) => self.fail(error),

@@ -21,8 +21,9 @@ pub(super) fn outputs(
         let is_stated = structure.observations.iter().any(|stated| stated.name == *name)
             || structure.derived.iter().any(|derived| derived.variable.name == *name);
         rebound.check_rows(name, &[predicted.value])?;
+        rebound.check_parameters(name, &[predicted.value, predicted.variance])?;
         if wants_moments {
-            if !structure.components.has_one_form(structure, predicted.value) {
+            if !structure.components.has_whole_variance(structure, predicted) {
                 continue;
             }
             rebound.check_rows(name, &[predicted.variance])?;

@@ -9,9 +9,8 @@ use rayon::prelude::*;
 
 use super::plan::{Draw, Output, Plan};
 use crate::ModelError;
-use crate::component::fill_with_normals;
 use crate::error::element_name;
-use crate::simulator::Values;
+use crate::simulator::{Values, fill_with_normals};
 
 /// Each thread gets about this many tasks, so that all finish together.
 const TASKS_FOR_A_THREAD: usize = 4;
