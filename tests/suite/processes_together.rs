@@ -70,3 +70,34 @@ fn a_check_sees_an_approximation_that_enters_a_prior() {
     let draw = model.simulation().draws(1).given(Data::new().with("theta", X)).run().unwrap();
     assert_eq!(model.review(&draw).notes, [format!("{:?}", X.map(|theta| 4.0 * theta))]);
 }
+
+/// A fast cycle on a slow one, far beyond twice these resolutions, must not pass for noise.
+#[test]
+fn a_signal_too_fast_for_an_approximation_is_noticed() {
+    let x: Vec<_> = (0..300).map(f64::from).collect();
+    for (cycle, is_inducing) in [(0.0, false), (1.0, false), (0.0, true), (1.0, true)] {
+        let signal =
+            |(x, e): (&f64, f64)| 2.0 * (0.01 * x).sin() + cycle * (0.8976 * x).sin() + 0.2 * e;
+        let y: Vec<_> = x.iter().zip(noise(1, 300)).map(signal).collect();
+        let model = Model::build(|m| {
+            let kernel = ExpQuad::new(m.param("ell", LogNormal::new(4.7, 0.2))).amplitude(2.0);
+            let (sigma, x) = (m.param("sigma", HalfNormal::new(1.0)), m.data("x", &x));
+            if is_inducing {
+                Inducing::new(kernel, sigma).count(12).observe(m, "y", x, &y);
+            } else {
+                m.observe(
+                    "y",
+                    Normal::new(Hsgp::new(kernel).size(20).boundary(4.0).prior(m, "f", x), sigma),
+                    &y,
+                );
+            }
+        });
+        let fit = model.unwrap().fit(Nuts::default().seed(1).draws(200)).unwrap();
+        let warnings = fit.trace().run.warnings.concat();
+        assert_eq!(
+            warnings.contains("residuals that follow the inputs"),
+            cycle > 0.0,
+            "{warnings}"
+        );
+    }
+}

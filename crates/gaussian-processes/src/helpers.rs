@@ -14,6 +14,9 @@ const MOST_POINTS: usize = 50_000;
 /// A prior that keeps a length-scale to what these inputs can tell: the inverse gamma of greatest
 /// entropy with 95% of its mass from twice their least distance to two thirds of their greatest.
 ///
+/// Over a wide interval nearly all of that mass lies in the upper part, which in effect rules out
+/// length-scales below a fifteenth of the range. For a long series, state a prior of your own.
+///
 /// The inputs are a vector, or a matrix with a row for each point. For a length-scale of one
 /// column, give that column.
 ///

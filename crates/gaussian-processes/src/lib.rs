@@ -9,6 +9,7 @@ mod hyperparameter;
 mod inducing;
 mod kernel;
 mod mean;
+mod neighbours;
 mod points;
 mod review;
 

@@ -7,6 +7,7 @@ use ndarray::{ArrayView1, Axis as Along};
 use super::basis::{Axis, Basis};
 use super::evidence::Quadratic;
 use super::spectrum::Spectrum;
+use crate::neighbours::{self, Neighbours};
 use crate::points::Points;
 use crate::review::{DECISIVE, STRETCHES, exceeds, some_draws};
 
@@ -147,6 +148,14 @@ impl Plan {
             }
             finer.axes[at].size = (axis.size as f64 * growth).ceil() as usize;
         }
+        if faults.is_empty()
+            && let Some(inputs) = self.misses_a_signal(review, &basis)?
+        {
+            faults.push(neighbours::FAULT.to_owned());
+            // With about a function for each input, more cannot help.
+            let open = finer.axes.iter_mut().filter(|axis| axis.period.is_none());
+            open.filter(|_| 2 * basis.functions() <= inputs).for_each(|axis| axis.size *= 2);
+        }
         let (name, description) = (&self.name, basis.describe());
         if faults.is_empty() {
             return Ok(Verdict::Adequate {
@@ -162,6 +171,25 @@ impl Plan {
             warning: format!("The basis of `{name}` ({description}) {}.", faults.join("; and it ")),
             finer: Some(finer.settings()).filter(|settings| fits && *settings != basis.settings()),
         })
+    }
+
+    /// The number of distinct inputs, if the likelihood pulls f the same way at neighbouring ones.
+    fn misses_a_signal(
+        &self,
+        review: &Review<'_>,
+        basis: &Basis,
+    ) -> Result<Option<usize>, ModelError> {
+        let open = basis.axes.iter().filter(|axis| axis.period.is_none());
+        let columns: Vec<_> = open.map(|axis| axis.column).collect();
+        let neighbours = Neighbours::new(&self.points, &columns, &self.groups);
+        let draws = some_draws(review, 16);
+        let (f, mut likelihood) = (review.values(0, &draws)?, review.likelihood_in(0)?);
+        let scores =
+            draws.iter().zip(f.outer_iter()).map(|(&draw, f)| likelihood.at(draw, &f.to_vec()));
+        let scores: Vec<_> = scores.collect::<Result<_, _>>()?;
+        Ok(neighbours
+            .agree(scores.iter().map(|score| &score.1[..]))
+            .then(|| neighbours.most_inputs()))
     }
 
     /// For each axis: what doubling it does, if that matters.

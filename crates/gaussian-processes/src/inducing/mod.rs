@@ -13,6 +13,7 @@ use flujo_distributions::Normal;
 use flujo_model::{Builder, Form, ModelError, Outcome, Review, Verdict};
 use ndarray::{Array2, Axis, Ix2};
 
+use crate::neighbours::{self, Neighbours};
 use crate::points::Points;
 use crate::review::{DECISIVE, STRETCHES, exceeds, some_draws};
 use crate::{GpError, Kernel, Mean};
@@ -144,7 +145,7 @@ impl<'g> Inducing<'g> {
             watched.push(evidence(&doubled)? - evidence(&layout)?.max(fitted.evidence));
         }
         let (name, is_fixed) = (name.to_owned(), self.count.is_some() || self.points.is_some());
-        m.check(resolution, &[m.stack(watched)], move |review| {
+        m.check(resolution, &[m.stack(watched), left_out], move |review| {
             placer.judge(review, &name, is_fixed)
         });
         Ok(())
@@ -224,8 +225,16 @@ impl Placer {
         }
     }
 
-    /// The watched vector is the trace term, and then what twice the points gain at shorter
-    /// length-scales.
+    fn misses_a_signal(&self, review: &Review<'_>, draws: &[usize]) -> Result<bool, ModelError> {
+        let (rows, columns) = (self.inputs.rows(), self.inputs.columns.len());
+        let neighbours =
+            Neighbours::new(&self.inputs, &Vec::from_iter(0..columns), &[(0..rows).collect()]);
+        let residuals = review.values(1, draws)?;
+        Ok(neighbours.agree(residuals.as_slice().unwrap_or_default().chunks(rows.max(1))))
+    }
+
+    /// The first watched vector is the trace term, and then what twice the points gain at shorter
+    /// length-scales. The second is each row's residual from the others.
     fn judge(
         &self,
         review: &Review<'_>,
@@ -242,9 +251,15 @@ impl Placer {
                 values.iter().skip(1).fold(0.0, |most, gain| gain.max(most)) / draws.len() as f64;
         }
         let fault = if exceeds(penalty, MOST_PENALTY) {
-            format!("the bound is about {penalty:.1} or more below the log evidence")
+            format!(
+                "are too few: the bound is about {penalty:.1} or more below the log evidence, so raise `count`"
+            )
         } else if shorter > DECISIVE {
-            format!("doubling them gains {shorter:.0} in log evidence at a shorter length-scale")
+            format!(
+                "are too few: doubling them gains {shorter:.0} in log evidence at a shorter length-scale, so raise `count`"
+            )
+        } else if self.misses_a_signal(review, &draws)? {
+            format!("give a fit that {}", neighbours::FAULT)
         } else {
             let note = format!(
                 "`{name}` has {count} inducing points, with a relative jitter of {JITTER:e}"
@@ -255,9 +270,7 @@ impl Placer {
             && count == asked
             && 2 * count <= MOST_AUTOMATIC.min(MOST_VALUES / self.inputs.rows());
         Ok(Verdict::Inadequate {
-            warning: format!(
-                "The {count} inducing points of `{name}` are too few: {fault}, so raise `count`."
-            ),
+            warning: format!("The {count} inducing points of `{name}` {fault}."),
             finer: can_grow.then(|| vec![2.0 * count as f64]),
         })
     }
