@@ -9,9 +9,7 @@ from pathlib import Path
 import numpy as np
 import preliz as pz
 
-OUTPUT = (
-    Path(__file__).parent.parent / "crates/distributions/tests/suite/elicit/preliz.txt"
-)
+OUTPUT = Path(__file__).parent.parent / "crates/distributions/tests/suite/elicit/preliz.txt"
 SAMPLE = [0.12, 0.19, 0.23, 0.31, 0.34, 0.38, 0.45, 0.52, 0.66, 0.81]
 COUNTS = [0, 1, 1, 2, 3, 3, 4, 7, 9, 15]
 
@@ -49,12 +47,8 @@ def main() -> None:
             ("entropy", [lower, upper, 0.9], by_entropy),
             ("likelihood", sample, by_likelihood),
         ]:
-            values = [
-                f"{float(getattr(result, key)):.9g}" for key in parameters.split()
-            ]
-            lines.append(
-                f"{method},{name},{' '.join(map(str, request))},{' '.join(values)}"
-            )
+            values = [f"{float(getattr(result, key)):.9g}" for key in parameters.split()]
+            lines.append(f"{method},{name},{' '.join(map(str, request))},{' '.join(values)}")
     OUTPUT.write_text("\n".join(lines) + "\n")
 
 

@@ -25,29 +25,22 @@ def array(values: list[mp.mpf]) -> str:
     return "[" + ", ".join(repr(float(value)) for value in values) + "]"
 
 
-def fit(
-    name: str, doc: str, curve: Curve, points: list[mp.mpf], top: int, bottom: int = 0
-) -> str:
+def fit(name: str, doc: str, curve: Curve, points: list[mp.mpf], top: int, bottom: int = 0) -> str:
     """A Rust constant: a polynomial of degree `top`, over one of degree `bottom` if that is not 0."""
     values = [curve(x) for x in points]
     q = [mp.mpf(1)]
-    weights = [
-        1 / (y * (1 + abs(x)) ** bottom) for x, y in zip(points, values, strict=True)
-    ]
+    weights = [1 / (y * (1 + abs(x)) ** bottom) for x, y in zip(points, values, strict=True)]
     for _ in range(4 if bottom else 1):
         rows = mp.matrix(
             [
-                [w * x**j for j in range(top + 1)]
-                + [-w * y * x**j for j in range(1, bottom + 1)]
+                [w * x**j for j in range(top + 1)] + [-w * y * x**j for j in range(1, bottom + 1)]
                 for x, y, w in zip(points, values, weights, strict=True)
             ]
         )
         target = mp.matrix([w * y for y, w in zip(values, weights, strict=True)])
         solution = list(mp.lu_solve(rows.T * rows, rows.T * target))
         p, q = solution[: top + 1], [mp.mpf(1), *solution[top + 1 :]]
-        weights = [
-            1 / (y * polynomial(q, x)) for x, y in zip(points, values, strict=True)
-        ]
+        weights = [1 / (y * polynomial(q, x)) for x, y in zip(points, values, strict=True)]
     error = max(
         abs(polynomial(p, x) / polynomial(q, x) / y - 1)
         for x, y in zip(points, values, strict=True)
@@ -69,15 +62,9 @@ def gauss_legendre(name: str, order: int) -> str:
     for i in range(order):
         x = -mp.cos(mp.pi * (i + 0.75) / (order + 0.5))
         for _ in range(8):
-            slope = (
-                order
-                * (x * mp.legendre(order, x) - mp.legendre(order - 1, x))
-                / (x * x - 1)
-            )
+            slope = order * (x * mp.legendre(order, x) - mp.legendre(order - 1, x)) / (x * x - 1)
             x -= mp.legendre(order, x) / slope
-        pairs.append(
-            f"({float((x + 1) / 2)!r}, {float(1 / ((1 - x * x) * slope**2))!r})"
-        )
+        pairs.append(f"({float((x + 1) / 2)!r}, {float(1 / ((1 - x * x) * slope**2))!r})")
     return (
         "/// The nodes and weights of a Gauss–Legendre rule on the unit interval.\n"
         f"pub const {name}: [(f64, f64); {order}] = [{', '.join(pairs)}];\n"

@@ -40,9 +40,7 @@ def ln_ncdf(x: mp.mpf) -> mp.mpf:
     return mp.log(mp.ncdf(x)) if x < 0 else mp.log1p(-mp.ncdf(-x))
 
 
-def fraction(
-    numerator: Callable[[int], mp.mpf], denominator: Callable[[int], mp.mpf]
-) -> mp.mpf:
+def fraction(numerator: Callable[[int], mp.mpf], denominator: Callable[[int], mp.mpf]) -> mp.mpf:
     """1 / (b0 + a1 / (b1 + ...)), by Lentz's method."""
     value = upper = denominator(0)
     lower = mp.mpf(0)
@@ -75,16 +73,12 @@ def ln_gamma_tails(x: mp.mpf, a: mp.mpf) -> tuple[mp.mpf, mp.mpf]:
     if a > 1e5 and abs(x - a) < 4 * mp.sqrt(a):
         lower = ln_left_of(lambda t: (a - 1) * mp.log(t) - t - ln_gamma, x, mp.sqrt(a))
     elif a > 1e5 and x < a:
-        rest = fraction(
-            lambda n: -(a + n // 2) * x if n % 2 else n // 2 * x, lambda n: a + n
-        )
+        rest = fraction(lambda n: -(a + n // 2) * x if n % 2 else n // 2 * x, lambda n: a + n)
         lower = leading + mp.log(rest)
     elif x < a + 30:
         lower = leading + mp.log(mp.hyp1f1(1, a + 1, x, maxterms=10**6) / a)
     else:
-        upper = leading + mp.log(
-            fraction(lambda n: n * (a - n), lambda n: x + 2 * n + 1 - a)
-        )
+        upper = leading + mp.log(fraction(lambda n: n * (a - n), lambda n: x + 2 * n + 1 - a))
         return mp.log1p(-mp.exp(upper)), upper
     return lower, mp.log1p(-mp.exp(lower))
 
@@ -100,27 +94,17 @@ def ln_beta_lower(x: mp.mpf, y: mp.mpf, a: mp.mpf, b: mp.mpf) -> mp.mpf:
     constant, n = ln_beta(a, b), a + b
     sd = mp.sqrt(a * b / n**3)
     if min(a, b) > 1e5 and abs(x - a / n) < 4 * sd:
-        return ln_left_of(
-            lambda t: (a - 1) * mp.log(t) + (b - 1) * mp.log1p(-t) - constant, x, sd
-        )
+        return ln_left_of(lambda t: (a - 1) * mp.log(t) + (b - 1) * mp.log1p(-t) - constant, x, sd)
 
     def near(x: mp.mpf, y: mp.mpf, a: mp.mpf, b: mp.mpf) -> mp.mpf:
         def numerator(k: int) -> mp.mpf:
             m = k // 2
-            return (
-                (-(a + m) * (n + m) if k % 2 else m * (b - m))
-                * x
-                / ((a + k - 1) * (a + k))
-            )
+            return (-(a + m) * (n + m) if k % 2 else m * (b - m)) * x / ((a + k - 1) * (a + k))
 
         rest = fraction(numerator, lambda _: mp.mpf(1))
         return a * mp.log(x) + b * mp.log(y) - constant + mp.log(rest / a)
 
-    return (
-        near(x, y, a, b)
-        if x < (a + 1) / (n + 2)
-        else mp.log1p(-mp.exp(near(y, x, b, a)))
-    )
+    return near(x, y, a, b) if x < (a + 1) / (n + 2) else mp.log1p(-mp.exp(near(y, x, b, a)))
 
 
 def ln_urn_series(m: mp.mpf, a: mp.mpf, c: mp.mpf, b: mp.mpf) -> mp.mpf:
@@ -136,10 +120,7 @@ def ln_urn_series(m: mp.mpf, a: mp.mpf, c: mp.mpf, b: mp.mpf) -> mp.mpf:
 def gamma_points() -> Iterator[Point]:
     """Each shape with points in both tails, in the middle, and where the method changes."""
     for a in SHAPES:
-        central = [
-            a + z * math.sqrt(a)
-            for z in (-8, -3.01, -2.99, -0.4, 0, 1.5, 2.99, 3.01, 30)
-        ]
+        central = [a + z * math.sqrt(a) for z in (-8, -3.01, -2.99, -0.4, 0, 1.5, 2.99, 3.01, 30)]
         others = [
             1e-300,
             1e-9,
@@ -161,10 +142,7 @@ def beta_points() -> Iterator[Point]:
         n = a + b
         sd = math.sqrt(a * b / (n + 1)) / n
         pairs = {(a / n + z * sd, b / n - z * sd) for z in (-6, -2.9, 0.2, 3.1)}
-        pairs |= {
-            ((a + 1) * f / (n + 2), (b + 1 + (1 - f) * (a + 1)) / (n + 2))
-            for f in (0.98,)
-        }
+        pairs |= {((a + 1) * f / (n + 2), (b + 1 + (1 - f) * (a + 1)) / (n + 2)) for f in (0.98,)}
         pairs |= {(1e-200, 1), (0.3, 0.7), (1, 1e-30)}
         for x, y in sorted(pairs):
             if min(x, y) > 0:
@@ -210,12 +188,8 @@ def cases() -> Iterator[tuple[str, Formula, Sequence[Point]]]:
         singles(spread, negated),
         singles(spread, huge, [1, 2, 4, 0.9999, 2.0001]),
     )
-    above_minus_one = singles(
-        spread, huge, [x for x in negated if x > -1], [-1 + 1e-12]
-    )
-    normal = singles(
-        spread[1:-1], negated[1:], [0, 37, -39.9, -40.1, -1e5, -1e19, -1e21, -1e150]
-    )
+    above_minus_one = singles(spread, huge, [x for x in negated if x > -1], [-1 + 1e-12])
+    normal = singles(spread[1:-1], negated[1:], [0, 37, -39.9, -40.1, -1e5, -1e19, -1e21, -1e150])
     yield "Exp", mp.exp, [*signed, (709.7,), (-708.2,)]
     yield "ExpM1", mp.expm1, [*signed, (709.7,), (-708.2,)]
     yield "Ln", mp.log, positive
@@ -226,9 +200,7 @@ def cases() -> Iterator[tuple[str, Formula, Sequence[Point]]]:
         mp.power,
         list(product([1e-9, 0.3, 0.9999, 1.41, 7, 1e9], [-30, -1.5, 1e-5, 2, 14])),
     )
-    turns = singles(
-        [k * math.pi / 2 for k in (1, 2, 3, 29, 58, 204551)], [9.9e5, 1e6, 1e22]
-    )
+    turns = singles([k * math.pi / 2 for k in (1, 2, 3, 29, 58, 204551)], [9.9e5, 1e6, 1e22])
     yield "Sin", mp.sin, signed + turns
     yield "Cos", mp.cos, signed + turns
     yield "Atan", mp.atan, signed
@@ -291,11 +263,7 @@ def line(name: str, formula: Formula, point: Point) -> str:
 
 def main() -> None:
     """Write the table."""
-    lines = [
-        line(name, formula, point)
-        for name, formula, points in cases()
-        for point in points
-    ]
+    lines = [line(name, formula, point) for name, formula, points in cases() for point in points]
     OUTPUT.write_text("\n".join(lines) + "\n")
 
 

@@ -10,10 +10,7 @@ from pathlib import Path
 import mpmath as mp
 
 mp.mp.dps = 80
-OUTPUT = (
-    Path(__file__).parent.parent
-    / "crates/distributions/tests/suite/multivariate/table.txt"
-)
+OUTPUT = Path(__file__).parent.parent / "crates/distributions/tests/suite/multivariate/table.txt"
 
 type Number = mp.mpf
 type Floats = Sequence[float]
@@ -23,9 +20,7 @@ type Case = tuple[str, Sequence[Floats], Number]
 def square(entries: Floats) -> mp.matrix:
     """The square matrix with these entries."""
     size = round(len(entries) ** 0.5)
-    return mp.matrix(
-        [list(entries[row * size : (row + 1) * size]) for row in range(size)]
-    )
+    return mp.matrix([list(entries[row * size : (row + 1) * size]) for row in range(size)])
 
 
 def elliptical(nu: float | None, mu: Floats, scale: mp.matrix, x: Floats) -> Number:
@@ -35,11 +30,7 @@ def elliptical(nu: float | None, mu: Floats, scale: mp.matrix, x: Floats) -> Num
     volume = mp.log(mp.det(scale)) / 2
     if nu is None:
         return -distance / 2 - volume - size / 2 * mp.log(2 * mp.pi)
-    peak = (
-        mp.loggamma((nu + size) / 2)
-        - mp.loggamma(nu / 2)
-        - size / 2 * mp.log(nu * mp.pi)
-    )
+    peak = mp.loggamma((nu + size) / 2) - mp.loggamma(nu / 2) - size / 2 * mp.log(nu * mp.pi)
     return peak - volume - (nu + size) / 2 * mp.log1p(distance / nu)
 
 
@@ -80,9 +71,7 @@ def compositions() -> Iterator[Case]:
     shapes = [[scale * share for share in p] for scale in scales] + [[0.5, 3.0, 1e9]]
     for a in shapes:
         for x in (p, [0.75, 0.25 - 2.0**-40, 2.0**-40]):
-            kernel = mp.fsum(
-                (mp.mpf(k) - 1) * mp.log(y) for k, y in zip(a, x, strict=True)
-            )
+            kernel = mp.fsum((mp.mpf(k) - 1) * mp.log(y) for k, y in zip(a, x, strict=True))
             yield "dirichlet", [a, x], kernel - ln_beta(a)
     counts = [
         [0.0, 0.0, 0.0],
@@ -115,9 +104,7 @@ def correlations() -> Iterator[Case]:
             log_density = (mp.mpf(eta) - 1) * mp.log(mp.det(square(entries))) - constant
             yield "lkj", [[eta], entries], log_density
             lower = mp.cholesky(square(entries))
-            jacobian = mp.fsum(
-                (size - 1 - i) * mp.log(lower[i, i]) for i in range(size)
-            )
+            jacobian = mp.fsum((size - 1 - i) * mp.log(lower[i, i]) for i in range(size))
             factor = [float(lower[i, j]) for i in range(size) for j in range(size)]
             yield "lkj_cholesky", [[eta], factor], log_density + jacobian
 
@@ -130,10 +117,7 @@ def main() -> None:
         *compositions(),
         *correlations(),
     ):
-        parts = [
-            " ".join(repr(float(x)) for x in array)
-            for array in (*arrays, [log_density])
-        ]
+        parts = [" ".join(repr(float(x)) for x in array) for array in (*arrays, [log_density])]
         lines.append("|".join([family, *parts]) + "\n")
     OUTPUT.write_text("".join(lines))
 
