@@ -5,7 +5,7 @@ use flujo::prelude::*;
 use nalgebra::{DMatrix, DVector};
 
 use super::{conditional, exp_quad, grid, matern12, plus_diagonal, together};
-use crate::support::{assert_mean, fit, noise, on_threads};
+use crate::support::{assert_mean, assert_mentions, fit, noise, on_threads, refusal};
 
 const DRAWS: usize = 10_000;
 
@@ -244,4 +244,97 @@ fn a_kernel_keeps_its_training_data() {
     let data = Data::new().with("x", [1.0]).with("ell", 5.0);
     let moments = model.simulation().posterior(&trace).data(data).moments().run().unwrap();
     assert_relative_eq!(matrix(&moments, "y_mean")[0], (-0.5f64).exp(), epsilon = 1e-10);
+}
+
+const YEARS: [f64; 5] = [2000.0, 2001.0, 2002.5, 2004.0, 2007.0];
+const OUTCOMES: [f64; 5] = [0.3, 1.0, 0.2, -1.0, 0.8];
+
+#[test]
+fn a_large_trend_leaves_the_noise_as_it_is() {
+    let model = Model::build(|m| {
+        let kernel = ExpQuad::new(1.5) + Polynomial::new(0.0, 2, 1.0).amplitude(0.1);
+        Marginal::new(kernel, 0.3).observe(m, "y", m.data("x", YEARS), OUTCOMES);
+    });
+    let (model, new) = (model.unwrap(), [2000.5, 2001.5, 2002.0, 2003.0, 2003.5]);
+    // The trend has rank 1, and its variance of 1.6e11 is as good as one of 1e6.
+    let k = |a: &[f64], b: &[f64]| {
+        let trend = DMatrix::from_fn(a.len(), b.len(), |i, j| (a[i] * b[j] / 4e3).powi(2));
+        exp_quad(a, b, 1.5) + trend
+    };
+    let old = plus_diagonal(k(&YEARS, &YEARS), 0.09);
+    let expected = conditional([old, k(&new, &YEARS), k(&new, &new)], &OUTCOMES);
+    let trace = held(&model, Data::new(), DRAWS);
+    let request = model.simulation().posterior(&trace).data(Data::new().with("x", new)).seed(2);
+    let moments = request.clone().moments().run().unwrap();
+    let first = |name| matrix(&moments, name).column(0).into_owned();
+    // The covariance is itself rounded, by n ε times its variance, which counts against the noise.
+    let rounding = 5.0 * f64::EPSILON * 1.6e11 / 0.09;
+    assert_relative_eq!(first("y_latent_mean"), expected.0, epsilon = rounding);
+    assert_relative_eq!(first("y_latent_variance"), expected.1.diagonal(), epsilon = rounding);
+    assert_normal(&request.run().unwrap(), "y_latent", &expected);
+}
+
+#[test]
+fn jitter_that_swamps_the_noise_or_a_term_is_refused_or_warned_of() {
+    let message = refusal(|m| {
+        let stamps = m.data("x", YEARS) + 1.7e9;
+        Marginal::new(ExpQuad::new(1.5) + Linear::new(0.0), 0.3).observe(m, "y", stamps, OUTCOMES);
+    });
+    assert_mentions(&message, &["`y`", "swamps its noise", "centre"]);
+    let message = refusal(|m| {
+        let kernel = ExpQuad::new(1.5).amplitude(0.1) + Linear::new(0.0);
+        Latent::new(kernel).prior(m, "f", m.data("x", YEARS));
+    });
+    assert_mentions(&message, &["`f`", "swamps the smallest term", "centre"]);
+
+    for (centre, count) in [(0.0, 1), (2003.0, 0)] {
+        let model = Model::build(|m| {
+            let eta = m.param("eta", Uniform::new(0.1, 0.2));
+            let kernel = ExpQuad::new(1.5).amplitude(eta) + Linear::new(0.0);
+            Latent::new(kernel).prior(m, "f", m.data("x", YEARS) - centre);
+        });
+        let model = model.unwrap();
+        let warnings = model.review(&held(&model, Data::new(), 50)).warnings;
+        assert_eq!(warnings.iter().filter(|warning| warning.contains("swamps")).count(), count);
+        assert_eq!(warnings.len(), count);
+    }
+}
+
+#[test]
+fn latent_white_noise_is_never_drawn_afresh_at_training_rows() {
+    let message = refusal(|m| {
+        let parts = [("s", ExpQuad::new(5.0)), ("w", WhiteNoise::new(1.0))];
+        Latent::sum(parts).prior(m, "f", m.data("x", YEARS));
+    });
+    assert_mentions(&message, &["white noise", "Latent::new"]);
+
+    let model = Model::build(|m| {
+        let process = Latent::new(ExpQuad::new(5.0) + WhiteNoise::new(1.0));
+        m.observe("y", Normal::new(process.prior(m, "f", m.data("x", YEARS)), 0.1), OUTCOMES);
+    });
+    let model = model.unwrap();
+    let trace = held(&model, Data::new().with("f_z", noise(1, 5)), DRAWS);
+    let f = matrix(&trace, "f").column(0).into_owned();
+    let request = model.simulation().posterior(&trace).seed(2);
+    assert_normal(&request.run().unwrap(), "y", &(f.clone(), DMatrix::identity(5, 5) * 0.01));
+    let message = request.clone().moments().run().unwrap_err().to_string();
+    assert_mentions(&message, &["`f`", "white noise", "draws"]);
+
+    let (new, k) = ([2001.0, 2005.0], |a: &[f64], b: &[f64]| exp_quad(a, b, 5.0));
+    let [old, own] = [k(&YEARS, &YEARS), k(&new, &new)].map(|smooth| plus_diagonal(smooth, 1.0));
+    let expected = conditional([plus_diagonal(old, 1e-8), k(&new, &YEARS), own], f.as_slice());
+    let moments = request.data(Data::new().with("x", new)).moments().run().unwrap();
+    assert_moments(&moments, "f", &expected);
+}
+
+#[test]
+fn inducing_points_predict_no_rows_as_an_exact_process_does() {
+    let model = Model::build(|m| {
+        Inducing::new(ExpQuad::new(1.5), 0.3).observe(m, "y", m.data("x", YEARS), OUTCOMES);
+    });
+    let model = model.unwrap();
+    let trace = held(&model, Data::new(), 2);
+    let request = model.simulation().posterior(&trace).data(Data::new().with("x", [0.0; 0]));
+    assert_eq!(request.run().unwrap().get("y").unwrap().variable().size(), 0);
+    assert_eq!(request.moments().run().unwrap().get("y_mean").unwrap().variable().size(), 0);
 }

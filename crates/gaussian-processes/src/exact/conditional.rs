@@ -44,8 +44,12 @@ impl<'g> Process<'_, 'g> {
 
         let mut priors = Vec::new();
         for (_, kernel) in &self.settings.parts {
-            let joint = covariance(kernel, (&all, left), (&all, right))?;
-            priors.push(self.call(Task::Draw, &[orders, joint, m.fresh_normals(points)]));
+            // Terms are drawn apart, since a small one would be lost in the rounding of a large one.
+            let terms = kernel.terms().into_iter().map(|term| {
+                let joint = covariance(&term, (&all, left), (&all, right))?;
+                Ok(self.call(Task::Draw, &[orders, joint, m.fresh_normals(points)]))
+            });
+            priors.push(terms.sum::<Result<Expr, GpError>>()?);
         }
         let simulated = priors.iter().map(|prior| prior.take(of_old)).sum::<Expr>()
             + noise.sqrt() * m.fresh_normals(values);

@@ -1,6 +1,6 @@
 //! An exact process whose values are sampled.
 
-use flujo_autodiff::Expr;
+use flujo_autodiff::{Array, Expr};
 use flujo_distributions::Normal;
 use flujo_model::{Builder, Factor, Form};
 
@@ -8,8 +8,6 @@ use super::conditional::Conditional;
 use super::fitting::Use;
 use super::process::{Process, Settings, with_mean};
 use crate::{GpError, Kernel, Mean};
-
-const JITTER: f64 = 1e-8;
 
 /// An exact Gaussian process as a prior for a function, under any likelihood.
 ///
@@ -46,13 +44,13 @@ pub struct Latent<'g>(Settings<'g>);
 impl<'g> Latent<'g> {
     /// A process with this kernel and a mean of 0.
     pub fn new(kernel: Kernel<Expr<'g>>) -> Self {
-        Self(Settings::new([(None, kernel)], JITTER))
+        Self(Settings::new([(None, kernel)]))
     }
 
     /// A sum of independent processes. It costs as much to fit as one, and predictions also give
-    /// each part, without the mean, as `{name}_{part}`.
+    /// each part, without the mean, as `{name}_{part}`. No part may have white noise.
     pub fn sum<'n>(parts: impl IntoIterator<Item = (&'n str, Kernel<Expr<'g>>)>) -> Self {
-        Self(Settings::new(parts.into_iter().map(|(name, kernel)| (Some(name), kernel)), JITTER))
+        Self(Settings::new(parts.into_iter().map(|(name, kernel)| (Some(name), kernel))))
     }
 
     /// The mean: a number, an expression or a [`Mean`].
@@ -65,9 +63,10 @@ impl<'g> Latent<'g> {
         Self(Settings { groups: Some(groups.into()), ..self.0 })
     }
 
-    /// What is added to the diagonal, as a share of the mean variance. The default is 1e-8.
+    /// What is added to the diagonal, as a share of the mean variance. The default is 1e-8, and is
+    /// refused or warned of if that exceeds 1% of a term of the kernel.
     pub fn jitter(self, jitter: f64) -> Self {
-        Self(Settings { jitter, ..self.0 })
+        Self(Settings { jitter: Some(jitter), ..self.0 })
     }
 
     /// The function at the rows of `x`, a vector or a matrix. It is recorded as `name`, and its
@@ -81,6 +80,12 @@ impl<'g> Latent<'g> {
 
     fn state(self, m: &Builder<'g>, name: &str, x: Expr<'g>) -> Result<Expr<'g>, GpError> {
         let process = Process::new(m, name, self.0, x, None)?;
+        let mut parts = process.settings.parts.iter();
+        if let Some(part) = parts.find(|part| part.0.is_some() && part.1.has_white_noise()) {
+            let problem = "has white noise, which cannot be predicted as a part; add a normal \
+                           effect for each row, or give the whole kernel to `Latent::new`";
+            return Err(GpError::unsuitable(&part.1, problem));
+        }
         let z =
             m.param_over(&format!("{name}_z"), process.points.rows.len(), Normal::new(0.0, 1.0));
         let fitted = process.factor(0.0.into(), z, Use::Colour)?;
@@ -90,7 +95,28 @@ impl<'g> Latent<'g> {
         let deviation =
             m.with_form(&format!("GP({})", process.kernel), process.at_rows(fitted.result), form);
         let f = m.derived(name, with_mean(process.mean()?, deviation));
-        m.predicted(name, f, variance);
+        let has_white_noise = process.kernel.has_white_noise();
+        m.predicted(
+            name,
+            f,
+            if has_white_noise { variance + only_new(&process) } else { variance },
+        );
         Ok(f)
     }
+}
+
+/// 0, or a refusal at the training inputs: the moments give each row fresh white noise, but a
+/// training row keeps its own.
+fn only_new<'g>(process: &Process<'_, 'g>) -> Expr<'g> {
+    let (m, inputs) = (process.m, [process.keys, process.groups]);
+    let (old, zero) = (inputs.map(|input| m.value_of(input)), || [Array::zeros(&[1][..])]);
+    let [zero] = m.computed_for_form(process.name, &inputs, zero(), move |new| {
+        if old.iter().zip(new).all(|(old, new)| old.as_ref() == Some(new)) {
+            return Err("has white noise, so `moments` cannot give it at its training inputs; \
+                        summarise its draws instead"
+                .to_owned());
+        }
+        Ok(zero())
+    });
+    zero.sum()
 }

@@ -10,8 +10,6 @@ use super::operations::Task;
 use super::process::{Process, Settings, log_density, with_mean};
 use crate::{GpError, Kernel, Mean};
 
-const JITTER: f64 = 1e-11;
-
 /// Gaussian process regression: y ~ N(mean, K + σ² I), so that only hyperparameters are sampled.
 ///
 /// Predictions give the outcome `name`, with noise, and `{name}_latent`, without. The pointwise
@@ -53,7 +51,7 @@ impl<'g> Marginal<'g> {
     /// A process with this kernel and a mean of 0, under noise whose standard deviation is `sigma`:
     /// one for all rows, or one for each.
     pub fn new(kernel: Kernel<Expr<'g>>, sigma: impl Into<Expr<'g>>) -> Self {
-        let settings = Settings::new([(None, kernel)], JITTER);
+        let settings = Settings::new([(None, kernel)]);
         Self { settings, sigma: sigma.into(), allows_missing: false }
     }
 
@@ -64,7 +62,7 @@ impl<'g> Marginal<'g> {
         sigma: impl Into<Expr<'g>>,
     ) -> Self {
         let parts = parts.into_iter().map(|(name, kernel)| (Some(name), kernel));
-        Self { settings: Settings::new(parts, JITTER), sigma: sigma.into(), allows_missing: false }
+        Self { settings: Settings::new(parts), sigma: sigma.into(), allows_missing: false }
     }
 
     /// The mean: a number, an expression or a [`Mean`].
@@ -79,9 +77,10 @@ impl<'g> Marginal<'g> {
         self
     }
 
-    /// What is added to the diagonal, as a share of the kernel's mean variance. The default is 1e-11.
+    /// What is added to the diagonal, as a share of the kernel's mean variance. By default nothing
+    /// is added unless the noise is lost in rounding, which is refused or warned of.
     pub fn jitter(mut self, jitter: f64) -> Self {
-        self.settings.jitter = jitter;
+        self.settings.jitter = Some(jitter);
         self
     }
 

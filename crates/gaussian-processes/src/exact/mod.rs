@@ -3,6 +3,7 @@
 mod conditional;
 mod factor;
 mod fitting;
+mod jitter;
 mod latent;
 mod marginal;
 mod operations;

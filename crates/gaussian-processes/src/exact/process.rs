@@ -16,16 +16,14 @@ pub(super) struct Settings<'g> {
     pub parts: Vec<(Option<String>, Kernel<Expr<'g>>)>,
     pub mean: Mean<Expr<'g>>,
     pub groups: Option<Expr<'g>>,
-    pub jitter: f64,
+    /// The user's choice, which is added as it is.
+    pub jitter: Option<f64>,
 }
 
 impl<'g> Settings<'g> {
-    pub fn new<'n>(
-        parts: impl IntoIterator<Item = (Option<&'n str>, Kernel<Expr<'g>>)>,
-        jitter: f64,
-    ) -> Self {
+    pub fn new<'n>(parts: impl IntoIterator<Item = (Option<&'n str>, Kernel<Expr<'g>>)>) -> Self {
         let parts = parts.into_iter().map(|(name, kernel)| (name.map(String::from), kernel));
-        Self { parts: parts.collect(), mean: Mean::zero(), groups: None, jitter }
+        Self { parts: parts.collect(), mean: Mean::zero(), groups: None, jitter: None }
     }
 }
 
@@ -72,11 +70,8 @@ impl<'b, 'g> Process<'b, 'g> {
             settings.parts.iter().map(|part| part.1.clone()).reduce(|sum, part| sum + part);
         let kernel =
             kernel.ok_or_else(|| GpError::input("parts", "is empty; give at least one kernel"))?;
-        if !(0.0..1.0).contains(&settings.jitter) {
-            let problem = format!(
-                "is {}, but it is a share of the variance, from 0 up to 1",
-                settings.jitter
-            );
+        if let Some(jitter) = settings.jitter.filter(|jitter| !(0.0..1.0).contains(jitter)) {
+            let problem = format!("is {jitter}, but it is a share of the variance, from 0 up to 1");
             return Err(GpError::input("jitter", problem));
         }
         let columns: Vec<_> = match x.shape() {
@@ -160,10 +155,11 @@ impl<'b, 'g> Process<'b, 'g> {
         vector: Expr<'g>,
         purpose: Use,
     ) -> Result<Factors<'g>, GpError> {
-        let (m, jitter, count) = (self.m, self.settings.jitter, self.points.rows.len());
+        let (m, count) = (self.m, self.points.rows.len());
         let [left, right] = self.points.pairs().map(|rows| m.graph().constant(rows));
         let covariance = covariance(&self.kernel, (&self.columns, left), (&self.columns, right))?;
         let noise = self.at_points(noise + self.kernel.white_variance(&self.columns)?);
+        let (jitter, noise) = self.jitter(noise, purpose)?;
         let operation = Factored { points: Arc::clone(&self.points), jitter, purpose };
         let place = operation.jitter_place();
         let output = m.graph().call(operation, &[covariance, noise, vector]);
@@ -191,10 +187,6 @@ impl<'b, 'g> Process<'b, 'g> {
             }
         }
         m.explain(if purpose == Use::Colour { result } else { factors }, explanation);
-        m.note(format!(
-            "`{}` is an exact Gaussian process on {count} points, with a jitter of {jitter:e} times its mean variance",
-            self.name
-        ));
         Ok(Factors { result, noise: noise + output.at(place), factors })
     }
 

@@ -82,7 +82,9 @@ impl<'g> Layout<'g> {
 
 /// The sum of squares of each column.
 pub(super) fn column_squares(matrix: Expr<'_>) -> Expr<'_> {
-    Expr::from(1.0).filling(matrix.column(0)).dot(matrix.square())
+    // This has the shape of a column even if there are none.
+    let column = matrix.dot(matrix.transpose()).diagonal();
+    Expr::from(1.0).filling(column).dot(matrix.square())
 }
 
 /// The regression of residuals r on Vᵀw.
