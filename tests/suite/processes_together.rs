@@ -101,3 +101,18 @@ fn a_signal_too_fast_for_an_approximation_is_noticed() {
         );
     }
 }
+
+#[test]
+fn jitter_never_quietly_swamps_a_term_or_a_slope() {
+    let on = |origin: f64, is_nested: bool| {
+        Model::build(|m| {
+            let (trend, wiggle) = (Linear::new(0.0), ExpQuad::new(1.5).amplitude(0.1));
+            let kernel = if is_nested { (wiggle + trend).amplitude(2.0) } else { trend };
+            Latent::new(kernel).prior(m, "f", m.data("x", X.map(|x| x + origin)));
+        })
+    };
+    for (origin, is_nested) in [(2000.0, true), (1.7e9, false)] {
+        assert_mentions(&on(origin, is_nested).unwrap_err().to_string(), &["swamps", "centre"]);
+        assert!(on(0.0, is_nested).is_ok());
+    }
+}

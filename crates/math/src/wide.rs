@@ -35,8 +35,8 @@ impl<S: Simd, F: Floats<S>> Wide<S, F> {
     /// Writes the lanes to the first cells.
     #[inline(always)]
     pub fn store(self, cells: &[Cell<f64>]) {
-        for lane in 0..F::LEN {
-            cells[lane].set(self.0[lane]);
+        for (lane, cell) in cells[..F::LEN].iter().enumerate() {
+            cell.set(self.0[lane]);
         }
     }
 }

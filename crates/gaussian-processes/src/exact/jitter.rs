@@ -37,17 +37,23 @@ impl<'g> Process<'_, 'g> {
             return Ok((0.0, noise.max(least)));
         }
         let share = self.settings.jitter.unwrap_or(LATENT);
-        let (note, terms) = (note(format!("a jitter of {share:e}")), self.kernel.terms());
-        if self.settings.jitter.is_some() || terms.len() == 1 {
+        let (note, terms) = (note(format!("a jitter of {share:e}")), self.kernel.inner_terms());
+        if self.settings.jitter.is_some() {
             m.note(note);
             return Ok((share, noise));
         }
         let added = share * self.mean_variance(&self.kernel)?;
+        let excess = |variance: Expr<'g>| {
+            variance.at_least(f64::MIN_POSITIVE).select(added - MOST_OF_A_TERM * variance, 0.0)
+        };
         let mut excesses = vec![Expr::from(0.0)];
         for term in terms.iter().filter(|term| !term.has_white_noise()) {
-            let variance = self.mean_variance(term)?;
-            let is_present = variance.at_least(f64::MIN_POSITIVE);
-            excesses.push(is_present.select(added - MOST_OF_A_TERM * variance, 0.0));
+            excesses.push(excess(self.mean_variance(term)?));
+        }
+        // A lone trend far from its origin is mostly a level, and only its slope is at stake.
+        let deviations = self.at_points(self.kernel.at(&Pair::diagonal(&self.columns))?).sqrt();
+        if terms.len() == 1 && deviations.shape().size() > 1 {
+            excesses.push(excess((deviations - deviations.at(0)).square().mean()));
         }
         self.check_jitter(m.stack(excesses), "the smallest term of its kernel", note);
         Ok((share, noise))

@@ -22,6 +22,8 @@ use placement::{farthest_rows, matrix};
 
 const FIRST_COUNT: usize = 32;
 const MOST_AUTOMATIC: usize = 1024;
+/// Residuals that agree may have other causes, so they alone earn only the cheap refits.
+const MOST_FOR_RESIDUALS: usize = 64;
 const MOST_POINTS: usize = 4096;
 /// The most new rows whose remainders are drawn jointly.
 const MOST_JOINT: usize = 500;
@@ -250,6 +252,7 @@ impl Placer {
             shorter +=
                 values.iter().skip(1).fold(0.0, |most, gain| gain.max(most)) / draws.len() as f64;
         }
+        let mut most = MOST_AUTOMATIC;
         let fault = if exceeds(penalty, MOST_PENALTY) {
             format!(
                 "are too few: the bound is about {penalty:.1} or more below the log evidence, so raise `count`"
@@ -259,6 +262,7 @@ impl Placer {
                 "are too few: doubling them gains {shorter:.0} in log evidence at a shorter length-scale, so raise `count`"
             )
         } else if self.misses_a_signal(review, &draws)? {
+            most = MOST_FOR_RESIDUALS;
             format!("give a fit that {}", neighbours::FAULT)
         } else {
             let note = format!(
@@ -266,9 +270,8 @@ impl Placer {
             );
             return Ok(Verdict::Adequate { note });
         };
-        let can_grow = !is_fixed
-            && count == asked
-            && 2 * count <= MOST_AUTOMATIC.min(MOST_VALUES / self.inputs.rows());
+        let can_grow =
+            !is_fixed && count == asked && 2 * count <= most.min(MOST_VALUES / self.inputs.rows());
         Ok(Verdict::Inadequate {
             warning: format!("The {count} inducing points of `{name}` {fault}."),
             finer: can_grow.then(|| vec![2.0 * count as f64]),

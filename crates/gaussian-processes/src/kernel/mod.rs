@@ -124,6 +124,33 @@ impl<R: Real> Kernel<R> {
         parts.map(|(form, own)| Self::of(form.clone(), own.to_vec())).collect()
     }
 
+    /// The terms of every sum, however deep, each with the factors and views around it.
+    pub(crate) fn inner_terms(&self) -> Vec<Self> {
+        let split = |parts| {
+            let parts = shares(parts, &self.hyperparameters);
+            parts.map(|(form, own)| Self::of(form.clone(), own.to_vec())).collect::<Vec<_>>()
+        };
+        let mut terms = Vec::new();
+        match &self.form {
+            Form::Sum(parts) => terms.extend(split(parts).iter().flat_map(Self::inner_terms)),
+            Form::Viewed(view, form) => {
+                let inner = Self::of((**form).clone(), self.hyperparameters.clone()).inner_terms();
+                terms.extend(inner.into_iter().map(|term| term.viewed(view.clone())));
+            }
+            Form::Product(parts) => {
+                let factors = split(parts);
+                for (at, inner) in
+                    factors.iter().map(Self::inner_terms).enumerate().filter(|one| one.1.len() > 1)
+                {
+                    let others = || factors[..at].iter().chain(&factors[at + 1..]).cloned();
+                    terms.extend(inner.into_iter().map(|term| others().fold(term, Mul::mul)));
+                }
+            }
+            Form::Family(..) | Form::Custom { .. } => {}
+        }
+        if terms.is_empty() { vec![self.clone()] } else { terms }
+    }
+
     /// Whether two rows with equal inputs can have different values.
     pub fn has_white_noise(&self) -> bool {
         self.form.has_white_noise()
