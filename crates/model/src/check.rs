@@ -47,7 +47,7 @@ fn factors(structure: &Structure) -> Result<(), ModelError> {
     let recording = &structure.recording;
     let mut first_use = HashMap::new();
     for (table, index) in recording.lookups() {
-        let Some(input) = structure.inputs.iter().find(|input| input.node == index) else {
+        let Some(input) = structure.input_at(index) else {
             continue;
         };
         let InputKind::Factor(levels) = &input.kind else { continue };

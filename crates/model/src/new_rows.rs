@@ -20,7 +20,6 @@ impl Structure {
     /// What is aligned with a term's rows, directly or through the prior of something that is.
     pub fn aligned(&self, term: &Term, frozen: &HashSet<NodeId>) -> Aligned<'_> {
         let (mut aligned, mut pending) = (Aligned::default(), vec![term]);
-        let column = |node| self.inputs.iter().find(|input| input.node == node);
         while let Some(term) = pending.pop() {
             let rank = |node| self.recording.shape(node).axes().len();
             let mut inputs = term.inputs.clone();
@@ -31,10 +30,10 @@ impl Structure {
             let is_end = |node| {
                 frozen.contains(&node)
                     || self.parameter_at(node).is_some()
-                    || column(node).is_some()
+                    || self.input_at(node).is_some()
             };
             for node in self.recording.row_sources(&inputs, is_end) {
-                aligned.columns.extend(column(node));
+                aligned.columns.extend(self.input_at(node));
                 if let Some(index) =
                     self.parameter_at(node).filter(|index| !aligned.parameters.contains(index))
                 {
@@ -55,11 +54,10 @@ impl<'s> Rebound<'s> {
         if !self.has_new_data() {
             return Ok(());
         }
-        let grown = structure.parameters.iter().zip(&self.parameters).enumerate();
-        for (_, (old, _)) in grown
-            .filter(|(index, (old, new))| old.variable != **new && !self.renewed.contains(index))
-        {
-            if !self.used_reductions(&[old.value]).is_empty() {
+        for (index, old) in structure.parameters.iter().enumerate() {
+            let has_new_groups =
+                old.variable != self.parameters[index] && !self.renewed.contains(&index);
+            if has_new_groups && !self.used_reductions(&[old.value]).is_empty() {
                 return Err(ModelError::invalid(
                     &old.variable.name,
                     "cannot get new groups, since a sum over its groups would change the old ones; \
@@ -70,7 +68,6 @@ impl<'s> Rebound<'s> {
         let lengths: Vec<_> = self.replaced.iter().map(|(input, _)| rows(input.shape)).collect();
         let alike = structure.inputs.iter().filter(|input| lengths.contains(&rows(input.shape)));
         let mut learned = self.used_reductions(&alike.map(|input| input.node).collect::<Vec<_>>());
-
         learned.extend(&structure.frozen);
         self.compiler.pin(&learned, &self.state())?;
         self.frozen.extend(learned);
@@ -102,7 +99,7 @@ impl<'s> Rebound<'s> {
         observation: &Observation,
         aligned: &Aligned<'_>,
     ) -> Option<(&'s Input, Shape)> {
-        let is_column = |node| self.structure.inputs.iter().any(|input| input.node == node);
+        let is_column = |node| self.structure.input_at(node).is_some();
         let outcome = self.structure.recording.row_sources(&[observation.term.value], is_column);
         let is_aligned = |node| {
             outcome.contains(&node) || aligned.columns.iter().any(|column| column.node == node)

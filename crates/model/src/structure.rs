@@ -170,6 +170,11 @@ impl Structure {
         self.sampled().chain(drawn).map(|parameter| parameter.coordinates).collect()
     }
 
+    /// The column whose values this node is.
+    pub fn input_at(&self, node: NodeId) -> Option<&Input> {
+        self.inputs.iter().find(|input| input.node == node)
+    }
+
     /// The parameter whose value this node is.
     pub fn parameter_at(&self, node: NodeId) -> Option<usize> {
         self.parameters.binary_search_by_key(&node, |parameter| parameter.value).ok()

@@ -5,6 +5,7 @@ use flujo_model::Verdict;
 
 use super::fitting::Use;
 use super::process::Process;
+use crate::review::some_draws;
 use crate::{GpError, Kernel, Pair};
 
 /// What a latent process adds to its diagonal, as a share of the mean variance.
@@ -31,7 +32,7 @@ impl<'g> Process<'_, 'g> {
         if self.settings.jitter.is_none() && purpose == Use::Density {
             // A Cholesky factor's rounding error is about n ε of the variance.
             let share = (count + 16) as f64 * f64::EPSILON;
-            let least = share * self.mean_variance(&self.kernel)?;
+            let least = share * self.variances(&self.kernel)?.mean();
             let note = note(format!("jitter only to bring its noise up to {share:.0e}"));
             self.check_jitter(least - MOST_OF_THE_NOISE * noise, "its noise", note);
             return Ok((0.0, noise.max(least)));
@@ -42,16 +43,17 @@ impl<'g> Process<'_, 'g> {
             m.note(note);
             return Ok((share, noise));
         }
-        let added = share * self.mean_variance(&self.kernel)?;
+        let variances = self.variances(&self.kernel)?;
+        let added = share * variances.mean();
         let excess = |variance: Expr<'g>| {
             variance.at_least(f64::MIN_POSITIVE).select(added - MOST_OF_A_TERM * variance, 0.0)
         };
         let mut excesses = vec![Expr::from(0.0)];
         for term in terms.iter().filter(|term| !term.has_white_noise()) {
-            excesses.push(excess(self.mean_variance(term)?));
+            excesses.push(excess(self.variances(term)?.mean()));
         }
         // A lone trend far from its origin is mostly a level, and only its slope is at stake.
-        let deviations = self.at_points(self.kernel.at(&Pair::diagonal(&self.columns))?).sqrt();
+        let deviations = variances.sqrt();
         if terms.len() == 1 && deviations.shape().size() > 1 {
             excesses.push(excess((deviations - deviations.at(0)).square().mean()));
         }
@@ -59,8 +61,8 @@ impl<'g> Process<'_, 'g> {
         Ok((share, noise))
     }
 
-    fn mean_variance(&self, kernel: &Kernel<Expr<'g>>) -> Result<Expr<'g>, GpError> {
-        Ok(self.at_points(kernel.at(&Pair::diagonal(&self.columns))?).mean())
+    fn variances(&self, kernel: &Kernel<Expr<'g>>) -> Result<Expr<'g>, GpError> {
+        Ok(self.at_points(kernel.at(&Pair::diagonal(&self.columns))?))
     }
 
     /// Refuses the model if an `excess` is known to be positive, and else checks it in the draws.
@@ -78,11 +80,10 @@ impl<'g> Process<'_, 'g> {
         }
         let warning = format!("`{name}` {problem}.");
         m.check(m.resolution(name, &[0.0]), &[excess], move |review| {
-            let count = CHECKED.min(review.draws());
-            let draws: Vec<_> = (0..count).map(|at| at * review.draws() / count).collect();
+            let draws = some_draws(review, CHECKED);
             let values = review.values(0, &draws)?;
             let faults = values.outer_iter().filter(|row| row.iter().any(|&excess| excess > 0.0));
-            Ok(if 10 * faults.count() > count {
+            Ok(if 10 * faults.count() > draws.len() {
                 Verdict::Inadequate { warning: warning.clone(), finer: None }
             } else {
                 Verdict::Adequate { note: note.clone() }
