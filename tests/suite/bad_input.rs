@@ -154,7 +154,7 @@ fn a_parameter_that_no_observation_uses_is_reported() {
         m.observe("y", Normal::new(m.param("mu", Normal::new(0.0, scale)), 1.0), [0.3]);
     })
     .unwrap();
-    assert_eq!(model.warnings().len(), 1);
+    assert_eq!(model.priors().iter().filter(|prior| prior.is_unused).count(), 1);
     assert_mentions(&fit(&model).summary().to_string(), &["No observation depends on `ell`"]);
 }
 

@@ -273,23 +273,3 @@ pub(crate) fn range(lower: f64, upper: f64, is_open: bool) -> String {
 fn known(compiler: &mut Compiler<'_>, node: NodeId) -> Result<Option<Vec<f64>>, ModelError> {
     Ok(compiler.constant(node)?.map(|values| values.iter().copied().collect()))
 }
-
-/// A warning for each parameter that the data say nothing about.
-pub(crate) fn uninformed(structure: &Structure) -> Vec<String> {
-    let observations =
-        structure.observations.iter().map(|observation| observation.term.log_density);
-    let evidence: Vec<_> =
-        observations.chain(structure.potentials.iter().map(|potential| potential.node)).collect();
-    let informed = structure.ancestors(&evidence);
-    let parameters = structure.parameters.iter().enumerate();
-    let uninformed = parameters.filter(|(index, parameter)| {
-        !structure.observations.is_empty() && !informed.contains(index) && parameter.gaps.is_none()
-    });
-    let warn = |(_, parameter): (usize, &Parameter)| {
-        format!(
-            "No observation depends on `{}`, so its draws follow its prior; check that the model uses it.",
-            parameter.variable.name
-        )
-    };
-    uninformed.map(warn).collect()
-}

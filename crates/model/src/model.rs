@@ -25,6 +25,11 @@ pub(crate) struct Compiled {
     pub weights: Vec<Program>,
     /// What few runs need is compiled on first use.
     pub parts: OnceLock<Option<Program>>,
+    pub value: OnceLock<Option<Program>>,
+    /// From a position and three weights to the parts, and the gradient of their weighted sum.
+    pub weighted: OnceLock<Option<Program>>,
+    pub centring: crate::centring::Cache,
+    pub gaussian_blocks: OnceLock<Vec<usize>>,
     pub inverses: Vec<OnceLock<Option<Program>>>,
 }
 
@@ -55,14 +60,13 @@ impl Model {
             values: compiler.program(&structure.position(structure.summed_out.len()), &nodes)?,
             layout,
             parts: OnceLock::new(),
+            value: OnceLock::new(),
+            weighted: OnceLock::new(),
+            centring: crate::centring::Cache::default(),
+            gaussian_blocks: OnceLock::new(),
             inverses: vec![OnceLock::new(); structure.parameters.len()],
             structure,
         })))
-    }
-
-    /// What is allowed but is nearly always a slip: a parameter on which no observation depends.
-    pub fn warnings(&self) -> Vec<String> {
-        check::uninformed(&self.0.structure)
     }
 
     /// The names of the discrete parameters that are summed out, and drawn back exactly.

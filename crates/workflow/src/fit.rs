@@ -1,25 +1,69 @@
 //! A model with its draws.
 
-use flujo_core::{Data, SampleError, Sampler, Silent, Trace};
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use flujo_core::{Data, Purpose, SampleError, Sampler, Seed, Silent, Trace};
 use flujo_diagnostics::Summary;
 use flujo_model::{LogLikelihood, Model, ModelError, Simulation};
+use rand::RngExt;
 
+use crate::diagnosis::{Diagnosis, diagnose};
+use crate::judge::{GoodEnough, History};
 use crate::progress::Bar;
+use crate::study::{Calibrate, Recovery, StudyError, recover};
 
 /// Gives a [`Model`] its `fit` method.
 pub trait FitModel {
-    /// Draws from the posterior with this sampler. An approximation that the draws show to be too
-    /// coarse is made finer and the model is fitted again, so [`Fit::model`] may differ from this one.
+    /// Draws from the posterior with this sampler.
+    ///
+    /// Unless the number of draws is set, chains go on until every R-hat is at most 1.01 and every
+    /// bulk and tail ESS at least 400 (100 a chain, if that is more). Unless the target acceptance
+    /// is set, it is raised while that cures divergences. A further round begins only if it should
+    /// keep the gradients within ten times those of the first, or within a million. What remains
+    /// wrong is in the [diagnosis](Fit::diagnosis).
+    ///
+    /// An approximation that the draws show to be too coarse is made finer and the model is fitted
+    /// again, so [`Fit::model`] may differ from this one.
     ///
     /// # Errors
     ///
     /// If a setting is invalid, no start is found, or the sampler breaks down.
     fn fit(&self, sampler: impl Sampler) -> Result<Fit, SampleError>;
+
+    /// Simulates outcomes with the parameters at `truth`, fits them, and compares. Parameters that
+    /// `truth` leaves out are drawn from their priors. `seed` fixes the data and the fit.
+    ///
+    /// # Errors
+    ///
+    /// If the outcomes cannot be simulated from these values, or the fit fails.
+    fn recover(
+        &self,
+        truth: Data,
+        sampler: impl Sampler,
+        seed: u64,
+    ) -> Result<Recovery, StudyError>;
+
+    /// Starts a request for simulation-based calibration, which tests a sampler on this model.
+    fn calibration(&self) -> Calibrate<'_>;
 }
 
 impl FitModel for Model {
     fn fit(&self, sampler: impl Sampler) -> Result<Fit, SampleError> {
-        fit(self, &sampler)
+        fit(self, &sampler, true)
+    }
+
+    fn recover(
+        &self,
+        truth: Data,
+        sampler: impl Sampler,
+        seed: u64,
+    ) -> Result<Recovery, StudyError> {
+        recover(self, truth, &sampler, Seed(seed))
+    }
+
+    fn calibration(&self) -> Calibrate<'_> {
+        Calibrate::new(self)
     }
 }
 
@@ -27,12 +71,12 @@ impl FitModel for Model {
 const MOST_REFITS: usize = 6;
 
 /// Not generic, so that it is not compiled again with each edit of a user's model.
-fn fit(model: &Model, sampler: &dyn Sampler) -> Result<Fit, SampleError> {
-    let (mut fit, mut refits) = (fit_once(model, sampler)?, 0);
+fn fit(model: &Model, sampler: &dyn Sampler, is_watched: bool) -> Result<Fit, SampleError> {
+    let (mut fit, mut refits) = (fit_once(model, sampler, is_watched)?, 0);
     let mut reviewed = model.review(&fit.trace);
     while let Some(finer) = reviewed.finer.take().filter(|_| refits < MOST_REFITS) {
         let spent = fit.trace.run.gradients;
-        (fit, refits) = (fit_once(&finer, sampler)?, refits + 1);
+        (fit, refits) = (fit_once(&finer, sampler, is_watched)?, refits + 1);
         fit.trace.run.gradients += spent;
         reviewed = finer.review(&fit.trace);
     }
@@ -44,28 +88,73 @@ fn fit(model: &Model, sampler: &dyn Sampler) -> Result<Fit, SampleError> {
     Ok(fit)
 }
 
-fn fit_once(model: &Model, sampler: &dyn Sampler) -> Result<Fit, SampleError> {
-    let mut trace = match Bar::on_terminal() {
-        Some(bar) => sampler.sample_with_progress(model, &bar),
-        None => sampler.sample_with_progress(model, &Silent),
+fn fit_once(model: &Model, sampler: &dyn Sampler, is_watched: bool) -> Result<Fit, SampleError> {
+    let judge = GoodEnough::new(model);
+    let mut trace = match is_watched.then(Bar::on_terminal).flatten() {
+        Some(bar) => sampler.sample_until(model, &bar, &judge),
+        None => sampler.sample_until(model, &Silent, &judge),
     }?;
-    trace.run.warnings.extend(model.warnings());
     let summed_out: Vec<_> = model.summed_out().iter().map(|name| format!("`{name}`")).collect();
     if !summed_out.is_empty() {
         trace.run.method +=
             &format!("; {} summed out and drawn back exactly", summed_out.join(", "));
     }
-    Ok(Fit { model: model.clone(), trace })
+    Ok(Fit {
+        model: model.clone(),
+        trace,
+        sampler: sampler.reseeded(Seed(0)).map(Arc::from),
+        history: judge.into_history(),
+        assessment: OnceLock::new(),
+    })
+}
+
+/// Fits silently, with a seed that follows from `seed` and `index`.
+pub(crate) fn fit_in_series(
+    model: &Model,
+    sampler: &dyn Sampler,
+    seed: Seed,
+    index: u64,
+) -> Result<Fit, SampleError> {
+    let sampler = sampler.reseeded(Seed(seed.stream(Purpose::Refit, index).random()));
+    fit(model, &*sampler.ok_or_else(cannot_repeat)?, false)
+}
+
+pub(crate) fn cannot_repeat() -> SampleError {
+    let reason =
+        "this sampler cannot be run again with another seed; implement `Sampler::reseeded`";
+    SampleError::Failed { reason: reason.to_owned() }
 }
 
 /// A model with draws from its posterior.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Fit {
     model: Model,
     trace: Trace,
+    sampler: Option<Arc<dyn Sampler + Send>>,
+    history: History,
+    /// Computed when first asked for, and again after the trace has been lent out to be changed.
+    assessment: OnceLock<(Summary, Diagnosis)>,
+}
+
+impl fmt::Debug for Fit {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = out.debug_struct("Fit");
+        fields.field("model", &self.model).field("trace", &self.trace).finish_non_exhaustive()
+    }
 }
 
 impl Fit {
+    /// Fits another model silently and in the same way. Each index gives another seed.
+    pub(crate) fn refit(&self, model: &Model, index: u64) -> Result<Self, SampleError> {
+        let sampler = self.sampler.as_deref().ok_or_else(cannot_repeat)?;
+        fit_in_series(model, sampler, self.seed(), index)
+    }
+
+    /// The seed of whatever is random in the analysis of this fit.
+    pub(crate) fn seed(&self) -> Seed {
+        self.trace.run.seed.unwrap_or(Seed(0))
+    }
+
     /// The model.
     pub fn model(&self) -> &Model {
         &self.model
@@ -79,6 +168,7 @@ impl Fit {
     /// The draws, to [derive](Trace::derive) more quantities from, or to replace by a
     /// [thinned](Trace::thin) copy.
     pub fn trace_mut(&mut self) -> &mut Trace {
+        self.assessment.take();
         &mut self.trace
     }
 
@@ -87,9 +177,48 @@ impl Fit {
         &self.trace.run.method
     }
 
-    /// Means, intervals and convergence diagnostics. It prints as a table, with any warnings below.
+    /// Means, intervals and convergence diagnostics. It prints as a table, with the
+    /// [diagnosis](Fit::diagnosis) below if that found anything.
     pub fn summary(&self) -> Summary {
-        Summary::of(&self.trace)
+        let (summary, diagnosis) = self.assessment();
+        match diagnosis.findings() {
+            [] => summary.clone().explained(String::new()),
+            _ => summary.clone().explained(diagnosis.to_string()),
+        }
+    }
+
+    /// What is wrong with the draws, if anything: the variables, the evidence and the remedy.
+    ///
+    /// ```
+    /// # use flujo_distributions::{Normal, Uniform};
+    /// # use flujo_samplers::Nuts;
+    /// use flujo_workflow::{Cause, FitModel};
+    ///
+    /// let model = flujo_model::Model::build(|m| {
+    ///     let sigma = m.param("sigma", Uniform::new(0.0, 10.0));
+    ///     m.observe("y", Normal::new(0.0, sigma), [31.0, -54.0, 12.0, 40.0]);
+    /// })?;
+    /// let fit = model.fit(Nuts::default().seed(1))?;
+    /// assert!(!fit.is_reliable());
+    /// assert_eq!(fit.diagnosis().find(Cause::AgainstBound).unwrap().variables, ["sigma"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn diagnosis(&self) -> &Diagnosis {
+        &self.assessment().1
+    }
+
+    /// Whether the [diagnosis](Fit::diagnosis) has no alarm.
+    pub fn is_reliable(&self) -> bool {
+        self.diagnosis().is_reliable()
+    }
+
+    fn assessment(&self) -> &(Summary, Diagnosis) {
+        // Not `get_or_init`: a thread that waits for rayon may take up a job that asks again.
+        self.assessment.get().unwrap_or_else(|| {
+            let summary = Summary::of(&self.trace);
+            let diagnosis = diagnose(&self.model, &self.trace, &summary, self.history);
+            self.assessment.get_or_init(|| (summary, diagnosis))
+        })
     }
 
     /// New observations for new rows, one set for each posterior draw. The rows need no outcome.

@@ -1,0 +1,341 @@
+//! Simulation-based calibration.
+//!
+//! If parameters are drawn from the prior and data from them, the truth is one more draw from the
+//! posterior, so its rank among a sampler's draws is uniform. Talts, Betancourt, Simpson, Vehtari and
+//! Gelman (2018), "Validating Bayesian inference algorithms with simulation-based calibration".
+
+use std::collections::HashMap;
+use std::fmt;
+
+use flujo_core::{Data, Origin, Purpose, SampleError, Sampler, Seed, Stream, UnknownName};
+use flujo_diagnostics::{Uniformity, ess_bulk, printable};
+use flujo_model::Model;
+use ndarray::ArrayView2;
+use rand::RngExt;
+use rayon::prelude::*;
+
+use super::{StudyError, Trial};
+use crate::words::{names, table};
+
+const SIMULATIONS: std::ops::RangeInclusive<usize> = 10..=1_000_000;
+/// If this many first simulations all fail, the rest are not tried.
+const FIRST: usize = 8;
+/// A calibration does not pass if more than this share of its fits fail.
+const MOST_FAILED: f64 = 0.05;
+/// A table shows this many quantities, the worst first.
+const SHOWN: usize = 12;
+
+/// A request for simulation-based calibration, from
+/// [`FitModel::calibration`](crate::FitModel::calibration).
+///
+/// Each simulation draws parameters from the priors and outcomes from them, and fits those. They run
+/// in parallel, and threads do not change the result.
+///
+/// ```
+/// # use flujo_distributions::{Gamma, Poisson};
+/// # use flujo_samplers::Nuts;
+/// # use flujo_workflow::FitModel;
+/// let model = flujo_model::Model::build(|m| {
+///     m.observe("count", Poisson::new(m.param("rate", Gamma::new(3.0, 1.0))), [0; 5]);
+/// })?;
+/// let calibration = model.calibration().simulations(50).seed(1).run(Nuts::default())?;
+/// assert!(calibration.passes(), "{calibration}");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Calibrate<'m> {
+    source: &'m Model,
+    fitted: &'m Model,
+    simulations: usize,
+    level: f64,
+    seed: Option<Seed>,
+}
+
+/// The ranks of the truth in many fits, and a test of their uniformity. It prints as a table.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Calibration {
+    /// Every element that varies, and then the [log likelihood](Calibration::LOG_LIKELIHOOD).
+    pub quantities: Vec<Ranks>,
+    /// The number of simulations, those that failed included.
+    pub simulations: usize,
+    /// The simulations that gave no fit, by number.
+    pub failures: Vec<(usize, StudyError)>,
+    /// The simulations whose fits were unreliable. Their ranks count like the others.
+    pub unreliable: Vec<usize>,
+    /// The greatest chance that an exact sampler does not pass.
+    pub level: f64,
+    /// The seed that reproduces it.
+    pub seed: Seed,
+}
+
+/// Where the truth fell among the draws of one quantity.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Ranks {
+    /// The element, named as in a summary.
+    pub name: String,
+    /// For each fit, the rank as a share from 0 to 1. The draws are thinned to their ESS, and the
+    /// share is drawn evenly within the rank and its ties, so that it is uniform for an exact sampler.
+    pub shares: Vec<f64>,
+    /// The test of these alone.
+    pub uniformity: Uniformity,
+}
+
+impl<'m> Calibrate<'m> {
+    pub(crate) fn new(model: &'m Model) -> Self {
+        Self { source: model, fitted: model, simulations: 500, level: 0.001, seed: None }
+    }
+
+    /// The number of data sets, from 10 to a million. The default is 500.
+    pub fn simulations(self, simulations: usize) -> Self {
+        Self { simulations, ..self }
+    }
+
+    /// The chance of a false alarm over all the quantities together. The default is 0.001.
+    pub fn level(self, level: f64) -> Self {
+        Self { level, ..self }
+    }
+
+    /// The seed of the data and of every fit, which takes the place of the sampler's own.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed: Some(Seed(seed)), ..self }
+    }
+
+    /// Fits this model to the simulated outcomes, to test that it is the same one written another
+    /// way. Outcomes and quantities are matched by name.
+    pub fn fitting(self, fitted: &'m Model) -> Self {
+        Self { fitted, ..self }
+    }
+
+    /// Runs the simulations. One that fails is recorded, and the rest go on.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is out of range, the first eight simulations all fail, or the two models have no
+    /// quantity in common.
+    pub fn run(&self, sampler: impl Sampler) -> Result<Calibration, StudyError> {
+        self.run_with(&sampler)
+    }
+
+    fn run_with(&self, sampler: &dyn Sampler) -> Result<Calibration, StudyError> {
+        self.check()?;
+        let seed = self.seed.unwrap_or_else(Seed::random);
+        let simulate = |index: usize| self.simulate(sampler, seed, index as u64);
+        let mut outcomes: Vec<_> = (0..FIRST).into_par_iter().map(simulate).collect();
+        if outcomes.iter().all(Result::is_err) {
+            outcomes.swap_remove(0)?;
+        }
+        outcomes
+            .par_extend((FIRST..self.simulations).into_par_iter().with_max_len(4).map(simulate));
+
+        let (mut failures, mut unreliable) = (Vec::new(), Vec::new());
+        let (mut places, mut columns) = (HashMap::new(), Vec::<(String, Vec<f64>, bool)>::new());
+        for (index, outcome) in outcomes.into_iter().enumerate() {
+            let Ok((ranks, is_reliable)) = outcome.map_err(|error| failures.push((index, error)))
+            else {
+                continue;
+            };
+            unreliable.extend((!is_reliable).then_some(index));
+            for Rank { name, share, varies } in ranks {
+                let place = *places.entry(name).or_insert_with_key(|name| {
+                    columns.push((name.clone(), Vec::new(), false));
+                    columns.len() - 1
+                });
+                columns[place].1.push(share);
+                columns[place].2 |= varies;
+            }
+        }
+        let quantities = columns.into_par_iter().filter_map(|(name, shares, varies)| {
+            Some(Ranks {
+                uniformity: Uniformity::of(&shares).ok().filter(|_| varies)?,
+                name,
+                shares,
+            })
+        });
+        let quantities: Vec<_> = quantities.collect();
+        if quantities.is_empty() {
+            let reason = "no quantity varies and has the same name and shape in both models; \
+                          add one with `m.derived`";
+            return Err(SampleError::Failed { reason: reason.to_owned() }.into());
+        }
+        let Self { simulations, level, .. } = *self;
+        Ok(Calibration { quantities, simulations, failures, unreliable, level, seed })
+    }
+
+    fn check(&self) -> Result<(), SampleError> {
+        let (setting, value, expected) = if !SIMULATIONS.contains(&self.simulations) {
+            let range = format!("from {} to {}", SIMULATIONS.start(), SIMULATIONS.end());
+            ("simulations", self.simulations.to_string(), range)
+        } else if !(self.level > 0.0 && self.level < 1.0) {
+            ("level", self.level.to_string(), "above 0 and below 1".to_owned())
+        } else {
+            return Ok(());
+        };
+        Err(SampleError::Setting { setting, value, expected })
+    }
+
+    /// The ranks in one simulation, and whether its fit was reliable.
+    fn simulate(
+        &self,
+        sampler: &dyn Sampler,
+        seed: Seed,
+        index: u64,
+    ) -> Result<(Vec<Rank>, bool), StudyError> {
+        let trial = Trial::run([self.source, self.fitted], Data::new(), sampler, (seed, index))?;
+        let (trace, summary) = (trial.fit.trace(), trial.fit.summary());
+        let stream = &mut seed.stream(Purpose::Statistic, index);
+        let worth = |ess: Option<f64>| match trace.run.origin {
+            Origin::Runs { effective_size } | Origin::Independent { effective_size } => {
+                effective_size
+            }
+            _ => ess.unwrap_or(f64::INFINITY),
+        };
+        let ranks = trial.pairs(&summary).into_iter().map(|(element, truth)| {
+            Rank::new(
+                &element.row.name,
+                truth,
+                element.draws,
+                worth(element.row.least_ess()),
+                stream,
+            )
+        });
+        let mut ranks: Vec<_> = ranks.collect();
+
+        // Parameters alone have uniform ranks under a sampler that ignores the data; this has not.
+        // Modrák et al. (2023), "Simulation-based calibration checking for Bayesian computation".
+        let model = match std::ptr::eq(self.source, self.fitted) {
+            true => trial.fit.model().clone(),
+            false => self.source.with_outcomes(&trial.truth)?,
+        };
+        if let [Ok(truth), Ok(draws)] =
+            [&trial.truth, trace].map(|at| model.total_log_likelihood(at))
+        {
+            let (name, ess) = (Calibration::LOG_LIKELIHOOD, worth(ess_bulk(&draws).ok()));
+            ranks.push(Rank::new(name, truth[[0, 0]], draws.view(), ess, stream));
+        }
+        Ok((ranks, trial.fit.is_reliable()))
+    }
+}
+
+/// One of the [`Ranks::shares`].
+struct Rank {
+    name: String,
+    share: f64,
+    /// Whether any draw differs from the truth by more than rounding.
+    varies: bool,
+}
+
+impl Rank {
+    fn new(
+        name: &str,
+        truth: f64,
+        draws: ArrayView2<'_, f64>,
+        ess: f64,
+        stream: &mut Stream,
+    ) -> Self {
+        let step = (draws.len() as f64 / ess).ceil().clamp(1.0, draws.len().max(1) as f64) as usize;
+        let (mut below, mut tied, mut count) = (0.0, 0.0, 0.0);
+        for &draw in draws.iter().skip(step / 2).step_by(step) {
+            let is_tied = draw == truth || (draw - truth).abs() < 1e-14 * truth.abs();
+            tied += f64::from(is_tied);
+            below += f64::from(!is_tied && draw < truth);
+            count += 1.0;
+        }
+        let share = (below + stream.random::<f64>() * (tied + 1.0)) / (count + 1.0);
+        Self { name: name.to_owned(), share, varies: tied < count }
+    }
+}
+
+impl Ranks {
+    /// What is wrong with the posteriors, if the ranks are not uniform.
+    fn reading(&self) -> &'static str {
+        let mean = |of: fn(f64) -> f64| {
+            self.shares.iter().map(|&share| of(share - 0.5)).sum::<f64>() / self.shares.len() as f64
+        };
+        // Each is in standard deviations of its own term under uniform ranks.
+        let shift = mean(|x| x) * 12_f64.sqrt();
+        let spread = mean(|x| x * x - 1.0 / 12.0) * 180_f64.sqrt();
+        match (shift.abs() > 0.7 * spread.abs(), shift > 0.0, spread > 0.0) {
+            (true, true, _) => "the draws are too low",
+            (true, false, _) => "the draws are too high",
+            (false, _, true) => "the draws are too narrow",
+            (false, _, false) => "the draws are too wide",
+        }
+    }
+}
+
+impl Calibration {
+    /// The name of the quantity that is the joint log likelihood of the simulated data.
+    pub const LOG_LIKELIHOOD: &'static str = "log likelihood";
+
+    /// Whether no quantity is [miscalibrated](Calibration::miscalibrated), and at most 5% of the
+    /// fits failed.
+    pub fn passes(&self) -> bool {
+        self.miscalibrated().next().is_none() && !self.has_too_many_failures()
+    }
+
+    /// The least p-value times the number of quantities, which allows for testing them all.
+    pub fn p_value(&self) -> f64 {
+        self.quantities.iter().map(|ranks| self.adjusted(ranks)).fold(1.0, f64::min)
+    }
+
+    /// The quantities whose ranks are not uniform, at the family-wise level.
+    pub fn miscalibrated(&self) -> impl Iterator<Item = &Ranks> {
+        self.quantities.iter().filter(|ranks| self.adjusted(ranks) < self.level)
+    }
+
+    /// The ranks of one quantity.
+    ///
+    /// # Errors
+    ///
+    /// If there is none of that name.
+    pub fn ranks(&self, name: &str) -> Result<&Ranks, UnknownName> {
+        let known = self.quantities.iter().map(|ranks| &ranks.name);
+        let found = self.quantities.iter().find(|ranks| ranks.name == name);
+        found.ok_or_else(|| UnknownName::new("quantity", name, known))
+    }
+
+    fn adjusted(&self, ranks: &Ranks) -> f64 {
+        ranks.uniformity.p_value * self.quantities.len() as f64
+    }
+
+    fn has_too_many_failures(&self) -> bool {
+        self.failures.len() as f64 > MOST_FAILED * self.simulations as f64
+    }
+}
+
+impl fmt::Display for Calibration {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut worst: Vec<_> = self.quantities.iter().collect();
+        worst.sort_by(|a, b| a.uniformity.p_value.total_cmp(&b.uniformity.p_value));
+        let rows = worst.iter().take(SHOWN).map(|ranks| {
+            let p = ranks.uniformity.p_value;
+            let shown = if p < 0.001 { format!("{p:.0e}") } else { format!("{p:.3}") };
+            let reading = if self.adjusted(ranks) < self.level { ranks.reading() } else { "" };
+            [ranks.name.clone(), shown, reading.to_owned()]
+        });
+        table(out, ["", "p-value", ""], rows)?;
+        if let more @ 1.. = worst.len().saturating_sub(SHOWN) {
+            writeln!(out, "and {more} more, with higher p-values")?;
+        }
+        let wrong: Vec<_> = self.miscalibrated().map(|ranks| printable(&ranks.name)).collect();
+        let verdict = match (&wrong[..], self.has_too_many_failures()) {
+            ([], false) => "Calibrated: all ranks pass as uniform".to_owned(),
+            ([], true) => "NOT CALIBRATED: too many fits failed".to_owned(),
+            _ => format!("NOT CALIBRATED: the ranks of {} are not uniform", names(&wrong)),
+        };
+        let Self { simulations, level, .. } = self;
+        write!(
+            out,
+            "\n{verdict}, in {simulations} simulations at a family-wise level of {level}."
+        )?;
+        if !self.unreliable.is_empty() {
+            write!(out, "\nUnreliable fits, whose ranks count: {}.", self.unreliable.len())?;
+        }
+        self.failures.first().map_or(Ok(()), |(index, error)| {
+            write!(out, "\nFailed fits: {}. Simulation {index}: {error}.", self.failures.len())
+        })
+    }
+}
