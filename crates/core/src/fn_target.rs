@@ -11,13 +11,14 @@ use crate::{
 pub struct FnTarget<F> {
     layout: Layout,
     log_density: F,
+    has_gradient: bool,
+    gaussian_blocks: Vec<usize>,
 }
 
 impl<F: Fn(&[f64], &mut [f64]) -> f64 + Sync> FnTarget<F> {
     /// A target over `dimension` real numbers.
     pub fn new(dimension: usize, log_density: F) -> Self {
-        let x = Variable::new("x", Role::Parameter, vec![Dimension::unnamed(dimension)]);
-        Self::with_variables([x], log_density)
+        Self::with_variables([vector(dimension)], log_density)
     }
 
     /// A target whose position holds the elements of these variables, one after another.
@@ -27,8 +28,41 @@ impl<F: Fn(&[f64], &mut [f64]) -> f64 + Sync> FnTarget<F> {
             let size = variable.size();
             layout.push_block(variable, size, BlockKind::Continuous);
         }
-        Self { layout, log_density }
+        Self { layout, log_density, has_gradient: true, gaussian_blocks: Vec::new() }
     }
+
+    /// Declares the variables, counted from 0, whose prior given the others is jointly normal.
+    #[must_use]
+    pub fn with_gaussian_blocks(self, blocks: impl IntoIterator<Item = usize>) -> Self {
+        Self { gaussian_blocks: blocks.into_iter().collect(), ..self }
+    }
+}
+
+impl FnTarget<()> {
+    /// A target over `dimension` real numbers, from the log density alone. Methods that need a
+    /// gradient refuse it.
+    pub fn without_gradient(
+        dimension: usize,
+        log_density: impl Fn(&[f64]) -> f64 + Sync,
+    ) -> FnTarget<impl Fn(&[f64], &mut [f64]) -> f64 + Sync> {
+        Self::with_variables_without_gradient([vector(dimension)], log_density)
+    }
+
+    /// [`FnTarget::with_variables`] from the log density alone.
+    pub fn with_variables_without_gradient(
+        variables: impl IntoIterator<Item = Variable>,
+        log_density: impl Fn(&[f64]) -> f64 + Sync,
+    ) -> FnTarget<impl Fn(&[f64], &mut [f64]) -> f64 + Sync> {
+        let target = FnTarget::with_variables(variables, move |position, gradient| {
+            gradient.fill(f64::NAN);
+            log_density(position)
+        });
+        FnTarget { has_gradient: false, ..target }
+    }
+}
+
+fn vector(dimension: usize) -> Variable {
+    Variable::new("x", Role::Parameter, vec![Dimension::unnamed(dimension)])
 }
 
 impl<F: Fn(&[f64], &mut [f64]) -> f64 + Sync> Target for FnTarget<F> {
@@ -38,6 +72,14 @@ impl<F: Fn(&[f64], &mut [f64]) -> f64 + Sync> Target for FnTarget<F> {
 
     fn evaluator(&self) -> Box<dyn Evaluator + '_> {
         Box::new(FnEvaluator(&self.log_density))
+    }
+
+    fn has_gradient(&self) -> bool {
+        self.has_gradient
+    }
+
+    fn gaussian_blocks(&self) -> Vec<usize> {
+        self.gaussian_blocks.clone()
     }
 
     fn place(&self, values: &Data, position: &mut [f64]) -> Result<(), ValueError> {

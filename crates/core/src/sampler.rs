@@ -1,9 +1,9 @@
 //! What every inference method offers.
 
-use crate::{Progress, Silent, Target, Trace, ValueError};
+use crate::{Progress, Seed, Silent, Target, Trace, ValueError};
 
 /// A method that draws from any [`Target`].
-pub trait Sampler {
+pub trait Sampler: Sync {
     /// Draws from `target`, and reports to `progress` on the way.
     ///
     /// # Errors
@@ -14,6 +14,29 @@ pub trait Sampler {
         target: &dyn Target,
         progress: &dyn Progress,
     ) -> Result<Trace, SampleError>;
+
+    /// Draws from `target`, and does as `judge` asks until it is content.
+    ///
+    /// A setting that the user chose is never changed, and a request that a method cannot meet ends
+    /// the run. The default asks nothing of the judge.
+    ///
+    /// # Errors
+    ///
+    /// As [`Sampler::sample_with_progress`].
+    fn sample_until(
+        &self,
+        target: &dyn Target,
+        progress: &dyn Progress,
+        _judge: &dyn Judge,
+    ) -> Result<Trace, SampleError> {
+        self.sample_with_progress(target, progress)
+    }
+
+    /// A copy with this seed, for further fits of the same kind: the refits of cross-validation,
+    /// and the simulations of a calibration. Those are refused for a method that gives none.
+    fn reseeded(&self, _seed: Seed) -> Option<Box<dyn Sampler + Send>> {
+        None
+    }
 
     /// Draws from `target` silently.
     ///
@@ -33,6 +56,47 @@ impl<S: Sampler + ?Sized> Sampler for &S {
     ) -> Result<Trace, SampleError> {
         (**self).sample_with_progress(target, progress)
     }
+
+    fn sample_until(
+        &self,
+        target: &dyn Target,
+        progress: &dyn Progress,
+        judge: &dyn Judge,
+    ) -> Result<Trace, SampleError> {
+        (**self).sample_until(target, progress, judge)
+    }
+
+    fn reseeded(&self, seed: Seed) -> Option<Box<dyn Sampler + Send>> {
+        (**self).reseeded(seed)
+    }
+}
+
+/// Decides whether the draws so far are good enough.
+pub trait Judge: Sync {
+    /// What to do next, given the whole trace as it would be returned now, and what may still
+    /// change. [`Request::Stop`] returns that trace.
+    fn review(&self, trace: &Trace, freedom: Freedom) -> Request;
+}
+
+/// The settings that the user left open, and that the method can change.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Freedom {
+    /// Whether the chains may grow longer.
+    pub draws: bool,
+    /// The acceptance that the steps are now tuned for, if it may be raised.
+    pub target_accept: Option<f64>,
+}
+
+/// What a [`Judge`] asks of a sampler.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Request {
+    /// Return the draws.
+    Stop,
+    /// Go on until each chain has this many draws.
+    Draws(usize),
+    /// Discard the draws, tune again for this acceptance, and make the first number of draws anew.
+    TargetAccept(f64),
 }
 
 /// Why a sampler returned no draws.

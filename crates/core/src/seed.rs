@@ -13,6 +13,18 @@ pub enum Purpose {
     Chain = 0,
     /// One forward draw from a model.
     Simulation = 1,
+    /// A split of rows into folds.
+    Folds = 2,
+    /// Randomisation within a statistic: ties in a PIT, a bootstrap, a choice among draws.
+    Statistic = 3,
+    /// The proposals of an estimate of the evidence.
+    Evidence = 4,
+    /// The seeds of further fits: refits, and the simulations of a calibration.
+    Refit = 5,
+    /// The fitting of an approximation, and its draws.
+    Approximation = 6,
+    /// The particles of sequential Monte Carlo.
+    Particles = 7,
 }
 
 /// The number from which all the streams of a run follow.

@@ -147,6 +147,13 @@ pub trait Density<R: Real>: Parameters<R> {
         false
     }
 
+    /// For a location-scale family: the location, and the scale in units where the Fisher
+    /// information on the location is 1. Where the support is bounded they are those of the
+    /// logarithm or the logit. A sampler chooses the centring from them, so only speed is at stake.
+    fn location_scale(&self) -> Option<(R, R)> {
+        None
+    }
+
     /// The density at `x`.
     fn density(&self, x: R) -> R {
         self.log_density(x).exp()

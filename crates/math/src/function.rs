@@ -218,6 +218,17 @@ impl Function {
         output[start..].iter().zip(&padded[0]).for_each(|(cell, value)| cell.set(value.get()));
     }
 
+    /// About how many additions one value of the vector kernel costs, for choices between rewrites.
+    pub fn cost(self) -> usize {
+        // The table goes from arithmetic through elementary functions to special ones.
+        match self {
+            Self::Div | Self::Sqrt => 3,
+            _ if self < Self::Exp => 1,
+            _ if self < Self::LnGamma => 10,
+            _ => 40,
+        }
+    }
+
     /// Bounds that the exact value never passes, whatever the arguments. A function that is never
     /// 0 but for underflow has [`f64::MIN_POSITIVE`] as its lower bound.
     pub fn range(self) -> (f64, f64) {

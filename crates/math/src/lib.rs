@@ -20,7 +20,7 @@ pub use block::Block;
 pub use box_muller::box_muller;
 pub use dual::Dual;
 pub use function::{Function, MAX_ARITY};
-pub use minimise::{MinimiseError, Minimum, minimise};
+pub use minimise::{MinimiseError, Minimum, minimise, minimise_within};
 pub use nalgebra;
 pub use quadrature::{IntegralError, integrate};
 pub use real::Real;

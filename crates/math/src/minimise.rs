@@ -71,18 +71,37 @@ pub fn minimise(
     start: &[f64],
     tolerance: f64,
 ) -> Result<Minimum, MinimiseError> {
-    run(&mut function, start, tolerance)
+    run(&mut function, start, tolerance, MOST_EVALUATIONS)
+}
+
+/// [`minimise`] with another limit on the number of evaluations.
+///
+/// # Errors
+///
+/// If the function is not finite at the start, or the search stalls or reaches the limit.
+pub fn minimise_within(
+    mut function: impl FnMut(&[f64], &mut [f64]) -> f64,
+    start: &[f64],
+    tolerance: f64,
+    evaluations: usize,
+) -> Result<Minimum, MinimiseError> {
+    run(&mut function, start, tolerance, evaluations)
 }
 
 type Objective<'a> = &'a mut dyn FnMut(&[f64], &mut [f64]) -> f64;
 
-fn run(function: Objective, start: &[f64], tolerance: f64) -> Result<Minimum, MinimiseError> {
+fn run(
+    function: Objective,
+    start: &[f64],
+    tolerance: f64,
+    evaluations: usize,
+) -> Result<Minimum, MinimiseError> {
     let best = evaluate(function, start);
     if !best.is_finite() {
         return Err(MinimiseError::BadStart);
     }
-    let search =
-        RefCell::new(Search { function, tolerance, last: best.clone(), best, requests: 0 });
+    let requests = evaluations.saturating_mul(2);
+    let search = RefCell::new(Search { function, tolerance, last: best.clone(), best, requests });
     // argmin gives up after a failed line search, so it starts afresh from the best point, with a
     // shorter first step each time that brings nothing.
     let mut first_step = 1.0;
@@ -95,7 +114,7 @@ fn run(function: Objective, start: &[f64], tolerance: f64) -> Result<Minimum, Mi
         // How the run ends says nothing that the best point does not.
         let _ = solver.and_then(|solver| {
             Executor::new(Scaled { search: &search, scale }, solver)
-                .configure(|state| state.param(point).max_iters(MOST_EVALUATIONS as u64))
+                .configure(|state| state.param(point).max_iters(evaluations as u64))
                 .run()
         });
         if search.borrow().best.value >= value {
@@ -121,13 +140,13 @@ struct Search<'a> {
     tolerance: f64,
     last: Minimum,
     best: Minimum,
-    /// argmin asks for the value and the gradient apart, so there are two for each evaluation.
+    /// How many are left. argmin asks for the value and the gradient apart: two to an evaluation.
     requests: usize,
 }
 
 impl Search<'_> {
     fn is_over(&self) -> bool {
-        self.requests >= 2 * MOST_EVALUATIONS || self.best.relative_gradient() <= self.tolerance
+        self.requests == 0 || self.best.relative_gradient() <= self.tolerance
     }
 
     /// The value and gradient at `point`, or an error that stops argmin.
@@ -135,7 +154,7 @@ impl Search<'_> {
         if self.is_over() || point.iter().any(|x| !x.is_finite()) {
             return Err(Error::msg("the search is over"));
         }
-        self.requests += 1;
+        self.requests -= 1;
         if self.last.point != point {
             self.last = evaluate(self.function, point);
             let Minimum { value, .. } = self.best;

@@ -153,16 +153,47 @@ impl Compiler<'_> {
     ///
     /// As [`Compiler::program`].
     pub fn gradient(&mut self, output: NodeId, inputs: &[NodeId]) -> Result<Program, GraphError> {
-        let rows = self.lower(output)?;
-        let value = self.ir.sum(rows, self.settled_shape(output).size());
-        let value = self.ir.collect_terms(value);
-        let inputs = self.variables(inputs)?;
-        let one = self.ir.number(1.0);
-        let gradients = self.ir.pull_back(value, one, &inputs);
-        let lengths = inputs.iter().map(|&input| self.ir[input].length);
-        let outputs: Vec<_> =
-            [(value, 1)].into_iter().chain(gradients.into_iter().zip(lengths)).collect();
+        let (value, inputs) = (self.total(output)?, self.variables(inputs)?);
+        let outputs = [vec![(value, 1)], self.gradients(value, &inputs)].concat();
         self.finish(&inputs, &outputs)
+    }
+
+    /// The program that takes `inputs` and then a weight for each of `outputs`. It gives the sum of
+    /// each output, and then the gradient of their weighted sum. A weight of zero drops its output,
+    /// even if that is not finite.
+    ///
+    /// # Errors
+    ///
+    /// As [`Compiler::program`].
+    pub fn weighted_gradient(
+        &mut self,
+        outputs: &[NodeId],
+        inputs: &[NodeId],
+    ) -> Result<Program, GraphError> {
+        let (mut sum, mut totals, mut weights) = (self.ir.number(0.0), Vec::new(), Vec::new());
+        for &output in outputs {
+            let (total, weight) = (self.total(output)?, self.ir.leaf(1));
+            let term = self.ir.map(flujo_math::Function::TimesOrZero, &[weight, total]);
+            sum = self.ir.add(sum, term);
+            totals.push((total, 1));
+            weights.push(weight);
+        }
+        let inputs = self.variables(inputs)?;
+        totals.extend(self.gradients(sum, &inputs));
+        self.finish(&[inputs, weights].concat(), &totals)
+    }
+
+    /// The sum of a node's elements, with like terms collected.
+    fn total(&mut self, node: NodeId) -> Result<Id, GraphError> {
+        let rows = self.lower(node)?;
+        let sum = self.ir.sum(rows, self.settled_shape(node).size());
+        Ok(self.ir.collect_terms(sum))
+    }
+
+    fn gradients(&mut self, value: Id, inputs: &[Id]) -> Vec<(Id, usize)> {
+        let one = self.ir.number(1.0);
+        let gradients = self.ir.pull_back(value, one, inputs);
+        gradients.into_iter().zip(inputs.iter().map(|&input| self.ir[input].length)).collect()
     }
 
     fn variables(&mut self, nodes: &[NodeId]) -> Result<Vec<Id>, GraphError> {

@@ -8,6 +8,7 @@ mod op;
 mod recording;
 mod recurrence;
 mod rows;
+mod scaling;
 mod substitute;
 
 use std::cell::RefCell;
@@ -20,6 +21,7 @@ pub use algebra::Operand;
 pub use expr::Expr;
 pub(crate) use op::{Axis, Op, Span};
 pub use recording::{NodeId, Recording};
+pub use scaling::Scaling;
 
 use crate::{GraphError, Operation, Shape};
 use recording::Node;

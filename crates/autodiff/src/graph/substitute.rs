@@ -12,6 +12,14 @@ impl Graph {
         self.recording.borrow().sources(&[expr], |id| id <= source).contains(&source)
     }
 
+    /// The variables that `exprs` are computed from.
+    pub fn variables<'g>(&'g self, exprs: &[Expr<'g>]) -> Vec<NodeId> {
+        let nodes = exprs.iter().filter(|expr| expr.graph().is_some());
+        let roots: Vec<_> = nodes.map(|&expr| self.id(expr)).collect();
+        let recording = self.recording.borrow();
+        recording.sources(&roots, |id| matches!(recording[id].op, Op::Variable(_)))
+    }
+
     /// Whether each element of `expr` depends on the same element of `source`, and on no other.
     pub fn is_elementwise_in<'g>(&'g self, expr: Expr<'g>, source: Expr<'g>) -> bool {
         let (expr, source) = (self.id(expr), self.id(source));

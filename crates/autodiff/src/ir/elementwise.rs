@@ -125,7 +125,7 @@ impl Ir {
                 let square = self.multiply(a, a);
                 Some(self.multiply(square, a))
             }
-            (Abs, &[x]) if self.is_non_negative(x) => Some(x),
+            (Abs, &[x]) if self.is_non_negative(x) || self[x].op == Op::Map(Exp) => Some(x),
             (Less | LessOrEqual | Equal, &[a, b]) => {
                 self.compare(function, a, b).map(|outcome| self.number(outcome.into()))
             }
@@ -160,6 +160,15 @@ impl Ir {
             let inverse = self.map(Div, &inverse);
             let scaled = self.is_finite(inverse).then(|| self.multiply(inverse, rest))?;
             return Some(self.multiply(scaled, scaled));
+        }
+        // (x / √v)² needs no root.
+        if let Some([x, root]) = self.as_map(a, Div).filter(|_| a == b)
+            && let Some([v]) = self.as_map(root, Sqrt)
+            && !self.is_scalar(v)
+            && self.range(v).is_some_and(|range| range.low > 0.0)
+        {
+            let ratio = self.map(Div, &[x, v]);
+            return Some(self.multiply(x, ratio));
         }
         // Scalar factors move outwards, where they merge and can leave a sum.
         let ((scale_a, rest_a), (scale_b, rest_b)) = (self.split_scale(a), self.split_scale(b));

@@ -9,6 +9,7 @@ mod index;
 mod linear;
 mod logarithm;
 mod matrix;
+mod precise;
 mod range;
 mod restrict;
 mod reverse;

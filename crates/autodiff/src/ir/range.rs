@@ -67,6 +67,26 @@ impl Ir {
         self.range(id).is_some_and(|range| range.low >= 0.0)
     }
 
+    /// Notes that xₜ = aₜ·xₜ₋₁ + bₜ is at least the least b, if x₀, a and b are never negative.
+    pub fn bound_recurrence(&mut self, carries: Id, inputs @ [.., offsets]: [Id; 3]) {
+        if inputs.iter().all(|&id| self.is_non_negative(id) && self.is_finite(id)) {
+            self.ranges[carries.0] =
+                self.range(offsets).map(|range| Range { high: f64::MAX, ..range });
+        }
+    }
+
+    /// The range of parts that are added at these offsets to `length` zeros.
+    fn assembled_range(&self, offsets: &[usize], parts: &[Id], length: usize) -> Option<Range> {
+        let ranges = parts.iter().map(|&part| self.range(part).filter(|range| range.is_finite()));
+        let ranges: Vec<_> = ranges.collect::<Option<_>>()?;
+        let follow =
+            |end, (&offset, &part): (&usize, &Id)| (offset == end).then(|| end + self[part].length);
+        match offsets.iter().zip(parts).try_fold(0, follow) == Some(length) {
+            true => Range::spanning(ranges.iter().flat_map(|range| [range.low, range.high])),
+            false => Some(FINITE),
+        }
+    }
+
     /// The outcome of a comparison, if the ranges settle it.
     pub(super) fn compare(&self, function: Function, left: Id, right: Id) -> Option<bool> {
         let (a, b) = (self.range(left)?, self.range(right)?);
@@ -97,7 +117,7 @@ impl Ir {
             Op::Product(matrix) | Op::TransposedProduct(matrix) => {
                 first().filter(|range| range.is_finite() && matrix.is_finite).and(Some(FINITE))
             }
-            Op::Assemble(_) => node.operands.iter().all(|&id| self.is_finite(id)).then_some(FINITE),
+            Op::Assemble(offsets) => self.assembled_range(offsets, &node.operands, node.length),
             Op::Call(_) | Op::Pullback(..) => None,
         }
     }

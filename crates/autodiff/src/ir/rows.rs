@@ -54,7 +54,7 @@ impl Ir {
         }
     }
 
-    /// Σᵢ wᵢ f(xᵢ) = Σ over distinct x of (Σ w) f(x), if few rows are distinct.
+    /// Σᵢ wᵢ f(xᵢ) = Σ over distinct x of (Σ w) f(x), if that saves operations.
     pub(super) fn sum_over_distinct_rows(&mut self, term: Id) -> Option<Id> {
         let weighted = self.as_map(term, Mul).or_else(|| self.as_map(term, TimesOrZero));
         // Weights of both signs would cancel, and hide an infinite term.
@@ -62,7 +62,12 @@ impl Ir {
             .filter(|&[weights, _]| self.is_known(weights) && self.is_non_negative(weights));
         let [weights, rows] = weighted.unwrap_or([self.number(1.0), term]);
         let count = self[term].length;
-        let classes = self.classes(&self.movable_rows(rows)?, count, count / 4)?;
+        let nodes = self.movable_rows(rows)?;
+        // Merging is sure to save the last operation. The others may be needed for all rows by
+        // another term, and are then computed again for the distinct ones.
+        let total: usize = nodes.iter().map(|&id| self.cost(id)).sum();
+        let most = (count / 4).max(count * self.cost(rows) * 9 / (10 * (total + 1)));
+        let classes = self.classes(&nodes, count, most)?;
         let mut totals = vec![0.0; classes.firsts.len()];
         for (&class, weight) in classes.of_row.iter().zip(self.values(weights, count)?) {
             totals[class] += weight;
@@ -77,6 +82,16 @@ impl Ir {
             sum = self.add(sum, part);
         }
         Some(sum)
+    }
+
+    /// About how many additions one row of a node costs.
+    fn cost(&self, id: Id) -> usize {
+        match &self[id].op {
+            Op::Map(function) => function.cost(),
+            Op::Product(matrix) => matrix.columns,
+            Op::Gather(_) => 2,
+            _ => 0,
+        }
     }
 
     /// Σ select(c, a, b) for a known c, with each branch computed on its own rows only.

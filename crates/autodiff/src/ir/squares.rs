@@ -8,8 +8,11 @@ use flujo_linalg::{Matrix, thin_qr};
 use flujo_math::Function::{Add, Div, Mul, Sub};
 use rustc_hash::FxHashMap;
 
+use super::precise::{self, Combination};
 use super::rows::FEWEST_ROWS;
 use super::{Id, Ir, Op, Panels, Shared};
+use crate::Shape;
+use crate::operation::Call;
 
 /// The factor must have at most this share of the rows to be worth making.
 const SHRINKAGE: usize = 3;
@@ -17,8 +20,8 @@ const SHRINKAGE: usize = 3;
 /// The most steps that an expansion into terms may take, so that its cost stays linear.
 const MOST_TERMS: usize = 4096;
 
-/// A column is far from 0 at this many times its spread.
-const FAR: f64 = 100.0;
+/// Data are badly scaled if a column is this many times its spread, or the outcome its residuals.
+const BADLY_SCALED: f64 = 1000.0;
 
 /// What a column of known numbers multiplies.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -75,6 +78,11 @@ impl Ir {
         {
             return None;
         }
+        let outcome: f64 = columns[width - 1].iter().map(|x| x * x).sum();
+        let is_close_fit = has_constant && outcome > BADLY_SCALED.powi(2) * floor;
+        if is_close_fit || columns.iter().any(|column| is_far(column)) {
+            return self.precise_sum(&terms, &columns, &members);
+        }
         if let Some(index) = gathers.iter().find_map(|&rows| self.gather_index(rows)) {
             factors.sort_by_key(|&(origin, _)| index.positions[origin]);
         }
@@ -88,6 +96,45 @@ impl Ir {
             sum = self.add(sum, part);
         }
         Some(sum)
+    }
+
+    /// ‖R (θ, 1)‖² with R and the product in twice the precision.
+    fn precise_sum(
+        &mut self,
+        terms: &Terms,
+        columns: &[Vec<f64>],
+        members: &[Vec<usize>],
+    ) -> Option<Id> {
+        let (mut factor, mut origins) = (Vec::new(), Vec::new());
+        for rows in members {
+            let upper = precise::triangular_factor(columns, rows);
+            for row in upper.chunks(columns.len()).filter(|row| row.iter().any(|x| x.0 != 0.0)) {
+                factor.extend_from_slice(row);
+                origins.push(rows[0]);
+            }
+        }
+        let height = origins.len();
+        if height == 0 || !factor.iter().all(|x| x.0.is_finite()) {
+            return None;
+        }
+        let origins = self.index(origins, columns[0].len());
+        let unknown = |&(unknown, _): &(Unknown, Id)| {
+            let (scale, part) = match unknown {
+                Unknown::One => return self.number(1.0),
+                Unknown::Grouped { scale, rows } => (scale, self.gather(rows, &origins)),
+                Unknown::Element { scale, product, column } => {
+                    (scale, self.view(self[product].operands[0], column, 1))
+                }
+            };
+            self.multiply(scale, part)
+        };
+        let unknowns: Vec<_> = terms.iter().map(unknown).collect();
+        let inputs = unknowns.iter().map(|&id| Shape::Vector(self[id].length)).collect();
+        let operation = std::sync::Arc::new(Combination { height, factor });
+        let reduced =
+            self.call(Call { operation, inputs, output: Shape::Vector(height) }, &unknowns);
+        let squares = self.multiply(reduced, reduced);
+        Some(self.plain_sum(squares, height))
     }
 
     /// R (θ, 1), where row i of R belongs to the group of the old row `origins[i]`.
@@ -208,35 +255,20 @@ impl Ir {
 /// The R of these rows of the columns, row by row. It takes the rows a batch at a time, so that
 /// its memory does not grow with them.
 fn triangular_factor(columns: &[Vec<f64>], rows: &[usize]) -> Vec<f64> {
-    // Columns far from 0 are factored as differences from their first row, beside a column of ones,
-    // so that rounding is relative to their spread. With [1 D] = Q [r R], A = D + 1 a is Q (R + r a).
-    let origin: Vec<_> = columns.iter().map(|column| column[rows[0]]).collect();
-    let is_far = |(column, &origin): (&Vec<f64>, &f64)| {
-        let spread =
-            rows.iter().fold(0.0, |spread: f64, &row| spread.max((column[row] - origin).abs()));
-        spread > 0.0 && origin.abs() > FAR * spread
-    };
-    let is_shifted = rows.len() > columns.len() + 1 && columns.iter().zip(&origin).any(is_far);
-    let shift = f64::from(is_shifted);
-    let width = columns.len() + usize::from(is_shifted);
-    let mut upper = Vec::new();
+    let (width, mut upper) = (columns.len(), Vec::new());
     for batch in rows.chunks(1024.max(4 * width)) {
-        for &row in batch {
-            upper.extend(is_shifted.then_some(1.0));
-            upper.extend(
-                columns.iter().zip(&origin).map(|(column, origin)| column[row] - shift * origin),
-            );
-        }
+        batch.iter().for_each(|&row| upper.extend(columns.iter().map(|column| column[row])));
         if upper.len() >= width * width {
             upper = thin_qr(Matrix::new(&upper, upper.len() / width, width)).r;
         }
     }
-    if !is_shifted {
-        return upper;
-    }
-    let restored =
-        upper.chunks(width).map(|row| row[1..].iter().zip(&origin).map(|(x, a)| x + row[0] * a));
-    restored.flatten().collect()
+    upper
+}
+
+/// Whether a column lies so far from 0 that it will mostly cancel against an intercept.
+fn is_far(column: &[f64]) -> bool {
+    let spread = column.iter().fold(0.0, |spread: f64, x| spread.max((x - column[0]).abs()));
+    spread > 0.0 && column[0].abs() > BADLY_SCALED * spread
 }
 
 /// The rows of the groups' factors, each with a row of its group, in batches that are one loop each.

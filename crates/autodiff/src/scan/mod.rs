@@ -42,7 +42,9 @@ impl Recurrence {
         }
         if let Some((slopes, offsets)) = self.as_linear(ir, &body) {
             let inputs = [(self.initial, 1), (slopes, ir[slopes].length), (offsets, self.steps)];
-            return Ok(self.call(ir, LinearRecurrence, &inputs));
+            let carries = self.call(ir, LinearRecurrence, &inputs);
+            ir.bound_recurrence(carries, [self.initial, slopes, offsets]);
+            return Ok(carries);
         }
         let inside: FxHashSet<_> = body.sequential.iter().copied().collect();
         let mut outside = ir.needed(&[self.next], |id| !inside.contains(&id));

@@ -5,6 +5,7 @@ mod edges;
 mod errors;
 mod random_graphs;
 mod recurrences;
+mod rounding;
 mod structure;
 
 use flujo_autodiff::{Expr, Gradient, Graph, Shape};

@@ -35,6 +35,10 @@ impl<R: Real> Density<R> for Cauchy<R> {
     fn support(&self) -> Support<R> {
         Support::real()
     }
+
+    fn location_scale(&self) -> Option<(R, R)> {
+        Some((self.location, self.scale * std::f64::consts::SQRT_2))
+    }
 }
 
 impl<R: Real> Cumulative<R> for Cauchy<R> {

@@ -20,6 +20,10 @@ impl<R: Real> Density<R> for Laplace<R> {
     fn support(&self) -> Support<R> {
         Support::real()
     }
+
+    fn location_scale(&self) -> Option<(R, R)> {
+        Some((self.mu, self.scale))
+    }
 }
 
 impl<R: Real> Cumulative<R> for Laplace<R> {
@@ -83,6 +87,10 @@ impl<R: Real> Density<R> for AsymmetricLaplace<R> {
 
     fn support(&self) -> Support<R> {
         Support::real()
+    }
+
+    fn location_scale(&self) -> Option<(R, R)> {
+        Some((self.mu, self.b.recip()))
     }
 }
 

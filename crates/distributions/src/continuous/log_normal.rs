@@ -38,6 +38,10 @@ impl<R: Real> Density<R> for LogNormal<R> {
     fn support(&self) -> Support<R> {
         Support::positive()
     }
+
+    fn location_scale(&self) -> Option<(R, R)> {
+        Some((self.mu, self.sigma))
+    }
 }
 
 impl<R: Real> Cumulative<R> for LogNormal<R> {
@@ -87,6 +91,10 @@ impl<R: Real> Density<R> for LogitNormal<R> {
 
     fn support(&self) -> Support<R> {
         Support::continuous(0.0, 1.0)
+    }
+
+    fn location_scale(&self) -> Option<(R, R)> {
+        Some((self.mu, self.sigma))
     }
 }
 

@@ -21,6 +21,10 @@ impl<R: Real> Density<R> for Logistic<R> {
     fn support(&self) -> Support<R> {
         Support::real()
     }
+
+    fn location_scale(&self) -> Option<(R, R)> {
+        Some((self.mu, self.scale * 3f64.sqrt()))
+    }
 }
 
 impl<R: Real> Cumulative<R> for Logistic<R> {
@@ -62,6 +66,10 @@ impl<R: Real> Density<R> for Gumbel<R> {
 
     fn support(&self) -> Support<R> {
         Support::real()
+    }
+
+    fn location_scale(&self) -> Option<(R, R)> {
+        Some((self.mu, self.scale))
     }
 }
 

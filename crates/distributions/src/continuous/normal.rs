@@ -39,6 +39,10 @@ impl<R: Real> Density<R> for Normal<R> {
     fn support(&self) -> Support<R> {
         Support::real()
     }
+
+    fn location_scale(&self) -> Option<(R, R)> {
+        Some((self.mu, self.sigma))
+    }
 }
 
 impl<R: Real> Cumulative<R> for Normal<R> {

@@ -27,6 +27,11 @@ impl<R: Real> Density<R> for SkewNormal<R> {
     fn support(&self) -> Support<R> {
         Support::real()
     }
+
+    fn location_scale(&self) -> Option<(R, R)> {
+        // The information is approximate.
+        Some((self.mu, self.sigma / (self.alpha.square() * 0.5 + 1.0).sqrt()))
+    }
 }
 
 /// The logarithm of the short tail, h ≥ 0 scales out, for a slant a ≥ 0. That tail is

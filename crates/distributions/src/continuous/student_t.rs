@@ -78,6 +78,10 @@ impl<R: Real> Density<R> for StudentT<R> {
     fn support(&self) -> Support<R> {
         Support::real()
     }
+
+    fn location_scale(&self) -> Option<(R, R)> {
+        Some((self.mu, self.sigma * ((self.nu + 1.0).recip() * 2.0 + 1.0).sqrt()))
+    }
 }
 
 impl<R: Real> Density<R> for HalfStudentT<R> {
