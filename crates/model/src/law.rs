@@ -36,6 +36,7 @@ pub struct Law<'g> {
     pub(crate) domain: Domain<'g>,
     pub(crate) is_proper: bool,
     pub(crate) has_atoms: bool,
+    pub(crate) location_scale: Option<(Expr<'g>, Expr<'g>)>,
     pub(crate) log_density: Box<dyn Fn(Operand<'g>) -> Expr<'g> + 'g>,
     pub(crate) simulator: Arc<dyn Simulator>,
 }
@@ -76,6 +77,7 @@ where
             },
             is_proper: family.is_proper(),
             has_atoms: family.has_atoms(),
+            location_scale: family.location_scale(),
             log_density: Box::new(move |value| {
                 let value = value.bind(graph);
                 family.log_density(value).filling(value)

@@ -1,9 +1,10 @@
 //! A model as a sampler sees it.
 
 use flujo_autodiff::{Executor, Program};
-use flujo_core::{Data, Evaluator, Layout, Parts, Stream, Target, ValueError};
+use flujo_core::{Coordinates, Data, Evaluator, Layout, Parts, Stream, Target, ValueError};
 use rand::RngExt;
 
+use crate::centring::Centring;
 use crate::model::Compiled;
 use crate::structure::{Order, SummedOut};
 use crate::{Model, check, explain};
@@ -22,6 +23,9 @@ impl Target for Model {
             values: model.values.executor(),
             weights: model.weights.iter().map(Program::executor).collect(),
             parts: None,
+            value: None,
+            weighted: None,
+            centring: None,
             extended: vec![0.0; model.values.input_length()],
             log_weights: vec![0.0; most_weights.unwrap_or(0)],
         })
@@ -83,6 +87,18 @@ impl Target for Model {
                 .all(|parameter| parameter.is_proper && parameter.order != Order::Constrained)
     }
 
+    fn prior(&self) -> Option<Box<dyn flujo_core::PriorDraws + '_>> {
+        Some(Box::new(crate::prior::Prior::new(&self.0.structure)?))
+    }
+
+    fn gaussian_blocks(&self) -> Vec<usize> {
+        self.0.gaussian_blocks.get_or_init(|| crate::gaussian::blocks(&self.0)).clone()
+    }
+
+    fn unsummed(&self) -> Option<Box<dyn Target>> {
+        Some(Box::new(crate::unsummed::model(&self.0.structure)?))
+    }
+
     fn explain(&self, position: &[f64]) -> Option<String> {
         explain::explain(&self.0.structure, position)
     }
@@ -94,6 +110,10 @@ struct ModelEvaluator<'m> {
     values: Executor,
     weights: Vec<Executor>,
     parts: Option<Executor>,
+    value: Option<Executor>,
+    /// With room for its input and its output.
+    weighted: Option<(Executor, Vec<f64>, Vec<f64>)>,
+    centring: Option<Centring>,
     /// A position, followed by the parameters that are drawn back.
     extended: Vec<f64>,
     log_weights: Vec<f64>,
@@ -104,7 +124,20 @@ impl Evaluator for ModelEvaluator<'_> {
         self.gradient.gradient(position, gradient)
     }
 
+    fn log_density_only(&mut self, position: &[f64], scratch: &mut [f64]) -> f64 {
+        let Compiled { structure, value, .. } = self.model;
+        let compile = || {
+            let mut compiler = structure.recording.compiler();
+            compiler.program(&structure.position(0), &[structure.log_density]).ok()
+        };
+        let (Some(program), None) = (value.get_or_init(compile), &self.centring) else {
+            return self.log_density(position, scratch);
+        };
+        self.value.get_or_insert_with(|| program.executor()).gradient(position, &mut [])
+    }
+
     fn values(&mut self, position: &[f64], stream: &mut Stream, values: &mut [f64]) {
+        let (position, _) = as_written(&mut self.centring, position);
         if self.weights.is_empty() {
             return self.values.run(position, values);
         }
@@ -128,10 +161,52 @@ impl Evaluator for ModelEvaluator<'_> {
             structure.recording.compiler().program(&structure.position(0), &structure.parts).ok()
         };
         let program = parts.get_or_init(compile).as_ref()?;
-        let mut output = [0.0; 3];
+        let (mut output, (position, jacobian)) =
+            ([0.0; 3], as_written(&mut self.centring, position));
         self.parts.get_or_insert_with(|| program.executor()).run(position, &mut output);
+        Some(Parts { prior: output[0], likelihood: output[1], jacobian: output[2] + jacobian })
+    }
+
+    fn weighted_gradient(
+        &mut self,
+        position: &[f64],
+        weights: Parts,
+        gradient: &mut [f64],
+    ) -> Option<Parts> {
+        let Compiled { structure, weighted, .. } = self.model;
+        let compile = || {
+            let mut compiler = structure.recording.compiler();
+            compiler.weighted_gradient(&structure.parts, &structure.position(0)).ok()
+        };
+        let program = weighted.get_or_init(compile).as_ref().filter(|_| self.centring.is_none())?;
+        let room = || vec![0.0; position.len() + 3];
+        let (executor, input, output) =
+            self.weighted.get_or_insert_with(|| (program.executor(), room(), room()));
+        let (coordinates, factors) = input.split_at_mut(position.len());
+        coordinates.copy_from_slice(position);
+        factors.copy_from_slice(&[weights.prior, weights.likelihood, weights.jacobian]);
+        executor.run(input, output);
+        gradient.copy_from_slice(&output[3..]);
         Some(Parts { prior: output[0], likelihood: output[1], jacobian: output[2] })
     }
+
+    fn better_coordinates(&mut self, draws: &[(&[f64], &[f64])]) -> Option<Coordinates> {
+        let Compiled { structure, centring: cache, .. } = self.model;
+        let better = Centring::improve(self.centring.as_ref(), structure, draws)?;
+        Centring::new(structure, cache, &better).and(Some(better))
+    }
+
+    fn change_coordinates(&mut self, coordinates: &Coordinates, positions: &mut [f64]) {
+        let new = Centring::new(&self.model.structure, &self.model.centring, coordinates);
+        Centring::convert(self.centring.as_mut(), new.as_ref(), positions);
+        let program = new.as_ref().map_or(&self.model.gradient, |new| &new.programs.gradient);
+        (self.gradient, self.centring) = (program.executor(), new);
+    }
+}
+
+/// A position in the coordinates that the user wrote, and the logarithm of that map's Jacobian.
+fn as_written<'a>(centring: &'a mut Option<Centring>, position: &'a [f64]) -> (&'a [f64], f64) {
+    centring.as_mut().map_or((position, 0.0), |centring| centring.written(position))
 }
 
 /// Draws a summed-out parameter from its exact conditional distribution.

@@ -48,6 +48,7 @@ where
             domain: Domain::Joint(space),
             is_proper: family.is_proper(),
             has_atoms: false,
+            location_scale: None,
             log_density: Box::new(move |value| {
                 let log_density = family.log_density_inside(&value);
                 // A transform or a check of the data sees to the rest, but a total can be unknown.

@@ -17,6 +17,8 @@ const SMALL: usize = 64;
 const MOST_DIRECTIONS: usize = 256;
 /// A leapfrog step under a diagonal metric is taken to cost as much as this many directions.
 const STEP_COST: f64 = 16.0;
+/// A posterior whose misfit is below this counts as normal. A regression of a few hundred rows is.
+const NEAR_NORMAL: f64 = 0.005;
 /// How often the scales are fitted again, given directions that do not span the space.
 const REFITS: usize = 2;
 
@@ -83,9 +85,11 @@ pub(crate) fn estimate(
     }
     sample.rescale(&scale);
     let mut refits = if size < dimension { REFITS } else { 0 };
-    let mut metric = plain;
+    let (mut metric, mut misfit) = (plain, f64::INFINITY);
     while let Some(spectrum) = Spectrum::new(&sample, dimension, size) {
         let rest = spectrum.rest;
+        // Each direction that is fitted takes up one of the draws.
+        misfit = spectrum.misfit * sample.moves as f64 / (sample.moves - size) as f64;
         let directions = choose(spectrum, dimension, sample.moves, kind);
         if directions.is_empty() {
             break;
@@ -102,6 +106,7 @@ pub(crate) fn estimate(
         sample.rescale(&factors);
         scale.iter_mut().zip(factors).for_each(|(scale, factor)| *scale *= factor);
     }
+    metric.is_near_normal = misfit < NEAR_NORMAL;
     metric
 }
 

@@ -12,6 +12,7 @@ use fearless_simd::{Simd, SimdBase, SimdFloat, f64x8};
 use crate::vector::{Block, LANES, Vector, load};
 
 pub(crate) use estimate::{Sample, estimate};
+pub(crate) use spectrum::inverse_mass;
 
 /// Which metric (inverse mass matrix) warm-up learns.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,6 +43,11 @@ pub(crate) struct Direction {
 #[derive(Clone, Debug)]
 pub(crate) struct Metric {
     scale: Vector,
+    /// Whether the map leaves the posterior very close to a standard normal.
+    pub is_near_normal: bool,
+    /// Whether steps follow that normal without error. They must then be no longer than
+    /// [`LONGEST_ROTATION`](crate::integrator::LONGEST_ROTATION).
+    pub rotates: bool,
     rank: usize,
     form: Form,
 }
@@ -83,7 +89,7 @@ impl Metric {
             let pair = |it: &Direction| (Vector::from_slice(&it.unit), it.stretch - 1.0);
             Form::LowRank(directions.iter().map(pair).collect())
         };
-        Self { scale: Vector::from_slice(scale), rank, form }
+        Self { scale: Vector::from_slice(scale), is_near_normal: false, rotates: false, rank, form }
     }
 
     /// A first guess from one gradient: σ² = 1 / |∇|, which is exact for a normal at unit distance.

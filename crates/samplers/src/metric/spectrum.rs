@@ -111,7 +111,7 @@ fn worst_subspace(sample: &Sample, dimension: usize, size: usize) -> Vec<f64> {
 }
 
 /// Solves Σ C_g Σ = Cₓ: with C_g = L Lᵀ, Σ = L⁻ᵀ (Lᵀ Cₓ L)^½ L⁻¹.
-fn inverse_mass(positions: Matrix<'_>, gradients: Matrix<'_>) -> Option<Eigen> {
+pub(crate) fn inverse_mass(positions: Matrix<'_>, gradients: Matrix<'_>) -> Option<Eigen> {
     let size = positions.columns();
     let square = |elements| Matrix::new(elements, size, size);
     let covariance = |matrix: Matrix| {

@@ -14,7 +14,7 @@ use super::Transition;
 use crate::density::Point;
 
 /// A rise in energy beyond this is a divergence.
-const DIVERGENCE: f64 = 1000.0;
+pub(crate) const DIVERGENCE: f64 = 1000.0;
 /// Weights are rescaled before their logarithm passes this, so that their sum cannot overflow.
 const LARGEST_LOG_WEIGHT: f64 = 300.0;
 /// The points that outlive a batch: two ends and two choices.

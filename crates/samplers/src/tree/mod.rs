@@ -17,6 +17,7 @@ use crate::density::{Density, Point};
 use crate::integrator::{Front, Leapfrog, draw_momentum};
 use crate::metric::Metric;
 use crate::vector::Vector;
+pub(crate) use leaves::DIVERGENCE;
 use leaves::Leaves;
 
 /// What a transition is run with.
@@ -76,7 +77,7 @@ impl Tree {
         let vector = || Vector::zeros(dimension);
         let stack = || (0..max_depth).map(|_| vector()).collect();
         Self {
-            level: Level::new(),
+            level: flujo_math::simd::level(),
             work: vector(),
             fronts: [Front::new(dimension), Front::new(dimension)],
             ends: [vector(), vector()],

@@ -12,7 +12,7 @@ pub(super) fn mean(rows: &[f64], width: usize, columns: usize) -> Vec<f64> {
 
 /// The means and variances of each coordinate and, last, of the log density.
 #[derive(Clone, Debug)]
-pub(super) struct Moments {
+pub(crate) struct Moments {
     pub means: Vec<f64>,
     pub variances: Vec<f64>,
 }
@@ -58,7 +58,7 @@ fn overlap(one: &[Moments; 2], other: &[Moments; 2]) -> bool {
 
 /// For each coordinate and then the log density, the variance between the parts' means over the
 /// variance within them: about R-hat² − 1, or the reciprocal of a part's effective size.
-pub(super) fn disagreements(parts: &[Moments]) -> Vec<f64> {
+pub(crate) fn disagreements(parts: &[Moments]) -> Vec<f64> {
     let count = parts.len() as f64;
     let ratio = |at: usize| {
         let mean = parts.iter().map(|part| part.means[at]).sum::<f64>() / count;

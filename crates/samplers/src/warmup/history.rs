@@ -54,6 +54,22 @@ impl History {
         self.rows.clear();
     }
 
+    /// Each position with its gradient.
+    pub fn draws(&self) -> impl Iterator<Item = (&[f64], &[f64])> {
+        let rows = self.rows.chunks_exact(self.width());
+        rows.map(|row| (&row[..self.dimension], &row[self.dimension + 1..]))
+    }
+
+    /// Replaces the draws with the same ones in other coordinates, but for any that are not finite.
+    pub fn replace(&mut self, points: &[Point]) {
+        self.rows.clear();
+        let mut points = points.iter();
+        self.iterations.retain(|_| {
+            let kept = points.next().filter(|point| point.is_finite());
+            kept.map(|point| append(&mut self.rows, point)).is_some()
+        });
+    }
+
     /// The moments of whole rows, gradients included.
     pub fn moments(&self) -> Moments {
         Moments::new(&self.rows, self.width(), self.width())
@@ -83,10 +99,14 @@ impl Sink for History {
     fn push(&mut self, point: &Point, _: &Transition, _: &mut Density<'_>, _: &mut Stream) {
         if self.iteration.is_multiple_of(self.stride) {
             self.iterations.push(self.iteration);
-            self.rows.extend_from_slice(&point.position);
-            self.rows.push(point.log_density);
-            self.rows.extend_from_slice(&point.gradient);
+            append(&mut self.rows, point);
         }
         self.iteration += 1;
     }
+}
+
+fn append(rows: &mut Vec<f64>, point: &Point) {
+    rows.extend_from_slice(&point.position);
+    rows.push(point.log_density);
+    rows.extend_from_slice(&point.gradient);
 }

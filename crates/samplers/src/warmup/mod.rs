@@ -1,6 +1,8 @@
 //! Warm-up: windows of draws, between which the chains pool what they have learned.
 
 mod agreement;
+mod alone;
+mod centring;
 mod history;
 mod learner;
 mod region;
@@ -18,14 +20,16 @@ use crate::space::Space;
 use crate::start::Search;
 use crate::tree::Transition;
 use crate::vector::index_of_greatest;
-use agreement::{Moments, disagreements};
+pub(crate) use agreement::{Moments, disagreements};
+pub(crate) use alone::NutsStepper;
 use learner::Learner;
 use region::Region;
 use rescue::Rescue;
 use schedule::{Schedule, Window};
+pub(crate) use step_size::USUAL_ACCEPTANCE;
 
 /// Chains agree when their [`disagreements`] are below this, an R-hat of about 1.2.
-const AGREEMENT: f64 = 0.5;
+pub(crate) const AGREEMENT: f64 = 0.5;
 /// A disagreement above this, an R-hat of about 1.7, earns a warning.
 const DISCORD: f64 = 2.0;
 /// A coordinate beyond this has run away.
@@ -33,7 +37,9 @@ const FARTHEST: f64 = 1e100;
 /// So has a whole number beyond this, on a side where it has no bound.
 const FARTHEST_INTEGER: f64 = 1e14;
 /// The length of an automatic warm-up that has only whole numbers to tune.
-const SWEEPS: usize = 400;
+pub(crate) const SWEEPS: usize = 400;
+/// The coordinates change at most this many times.
+const MOST_CHANGES: usize = 5;
 /// The iterations that measure a region which a chain has found since warm-up.
 const SURVEY: usize = 40;
 
@@ -42,9 +48,12 @@ const SURVEY: usize = 40;
 pub(crate) struct Warmup {
     /// The number of iterations, unless warm-up decides.
     pub length: Option<usize>,
-    pub target_accept: f64,
+    /// The mean acceptance, unless warm-up may aim above the usual one.
+    pub target_accept: Option<f64>,
     pub max_depth: usize,
     pub metric: MetricKind,
+    /// Whether the target may change its coordinates.
+    pub centring: bool,
 }
 
 /// How a warm-up went.
@@ -79,13 +88,7 @@ impl Warmup {
         };
         for chain in chains {
             chain.state.sweep.freeze();
-            for range in &space.integers {
-                let value = chain.density.held()[range.coordinate];
-                if value.abs() > FARTHEST_INTEGER && !range.has_bounds()[usize::from(value > 0.0)] {
-                    let name = space.layout.coordinate_name(range.coordinate);
-                    return Err(ran_off(&name, FARTHEST_INTEGER));
-                }
-            }
+            check_whole_numbers(space, chain.density.held())?;
         }
         Ok(outcome)
     }
@@ -126,17 +129,27 @@ impl Warmup {
         };
 
         let (mut groups, mut ratios, mut rescue) = (Vec::new(), Vec::new(), Rescue::default());
+        let mut changes_left = if self.centring { MOST_CHANGES } else { 0 };
         while let Some(window) = schedule.learning() {
             announce(schedule.total());
-            let halves = run_window(&mut learners, window, space)?;
+            let mut halves = run_window(&mut learners, window, space)?;
+            let has_changed =
+                window.arrived && changes_left > 0 && centring::improve(&mut learners);
+            if has_changed {
+                changes_left -= 1;
+                halves = learners.iter().map(|learner| learner.history.halves()).collect();
+            }
             groups = agreement::groups(&halves);
             ratios = disagreements(halves.as_flattened());
             for group in &groups {
-                pool_metric(&mut learners, group, self.metric);
+                pool_metric(&mut learners, group, self.metric, window.arrived);
                 pool_step_size(&mut learners, group);
             }
             let climbed = learners.iter().any(|learner| learner.climbed);
             schedule.advance(window, climbed, ratios.iter().all(|&ratio| ratio < AGREEMENT));
+            if has_changed {
+                schedule.rejuvenate();
+            }
             if schedule.is_at_rest() {
                 rescue.attempt(&mut learners, &groups, &mut schedule, search)?;
             }
@@ -201,13 +214,33 @@ fn run_window(
         learner.history.halves()
     };
     let halves = learners.par_iter_mut().map(run).collect();
-    let runaway = |learner: &Learner| {
-        learner.chain.state.point.position.iter().position(|x| x.is_nan() || x.abs() > FARTHEST)
-    };
-    match learners.iter().find_map(runaway) {
-        Some(index) => Err(ran_off(&space.continuous_name(index), FARTHEST)),
-        None => Ok(halves),
+    for learner in learners {
+        check_continuous(space, learner.chain.state.point.position.iter().copied())?;
     }
+    Ok(halves)
+}
+
+/// Fails if one of the continuous coordinates has run away.
+pub(crate) fn check_continuous(
+    space: &Space<'_>,
+    mut coordinates: impl Iterator<Item = f64>,
+) -> Result<(), SampleError> {
+    match coordinates.position(|x| x.is_nan() || x.abs() > FARTHEST) {
+        Some(index) => Err(ran_off(&space.continuous_name(index), FARTHEST)),
+        None => Ok(()),
+    }
+}
+
+/// Fails if one of a whole position's whole numbers has run away.
+pub(crate) fn check_whole_numbers(space: &Space<'_>, position: &[f64]) -> Result<(), SampleError> {
+    for range in &space.integers {
+        let value = position[range.coordinate];
+        if value.abs() > FARTHEST_INTEGER && !range.has_bounds()[usize::from(value > 0.0)] {
+            let name = space.layout.coordinate_name(range.coordinate);
+            return Err(ran_off(&name, FARTHEST_INTEGER));
+        }
+    }
+    Ok(())
 }
 
 fn ran_off(name: &str, limit: f64) -> SampleError {
@@ -219,12 +252,13 @@ fn ran_off(name: &str, limit: f64) -> SampleError {
 }
 
 /// Gives a group one metric, from the draws of all its chains.
-fn pool_metric(learners: &mut [Learner<'_, '_>], group: &[usize], kind: MetricKind) {
+fn pool_metric(learners: &mut [Learner<'_, '_>], group: &[usize], kind: MetricKind, arrived: bool) {
     let mut sample = Sample::default();
     group.iter().for_each(|&member| learners[member].history.add_to(&mut sample));
     let steps =
         group.iter().map(|&member| learners[member].steps).sum::<f64>() / group.len() as f64;
-    let metric = estimate(sample, &learners[group[0]].chain.state.metric, steps as usize, kind);
+    let mut metric = estimate(sample, &learners[group[0]].chain.state.metric, steps as usize, kind);
+    metric.rotates = metric.is_near_normal && arrived;
     group.iter().for_each(|&member| learners[member].chain.state.metric = metric.clone());
 }
 

@@ -105,6 +105,11 @@ impl Schedule {
         (self.started, self.age, self.settled) = (self.done, 0, false);
     }
 
+    /// Takes note that the coordinates have changed, so that the older draws are a poor guide.
+    pub fn rejuvenate(&mut self) {
+        (self.age, self.settled) = (self.age.min(REST / 2), false);
+    }
+
     /// Asks for another window.
     pub fn unsettle(&mut self) {
         self.settled = false;

@@ -3,6 +3,8 @@
 use crate::chain::Chain;
 use crate::tree::Transition;
 
+/// The mean acceptance that is aimed at unless the user chooses one.
+pub(crate) const USUAL_ACCEPTANCE: f64 = 0.8;
 /// Step sizes stay within this factor of 1, which suits a well-fitted metric.
 const RANGE: f64 = 1e100;
 /// The most doublings or halvings in one search.
@@ -27,11 +29,15 @@ pub(super) struct Tuner {
     evidence: f64,
     /// The share of recent transitions with an energy error far beyond the typical one.
     instability: f64,
+    /// [`CAUTION`], or 0 where the user chose the target.
+    caution: f64,
 }
 
 impl Tuner {
-    pub fn new(target_accept: f64) -> Self {
-        Self { rejection: 1.0 - target_accept, evidence: 0.0, instability: 0.0 }
+    pub fn new(target_accept: Option<f64>) -> Self {
+        let rejection = 1.0 - target_accept.unwrap_or(USUAL_ACCEPTANCE);
+        let caution = if target_accept.is_some() { 0.0 } else { CAUTION };
+        Self { rejection, evidence: 0.0, instability: 0.0, caution }
     }
 
     /// The step size to use after this transition. A chain that has not `arrived` is still losing
@@ -45,11 +51,16 @@ impl Tuner {
             self.instability += (f64::from(unstable) - self.instability) / MEMORY;
         }
         // Such errors foretell divergences too rare for a short warm-up to see.
-        let allowed = self.rejection * (1.0 - CAUTION * self.instability).max(LEAST_REJECTION);
+        let allowed = self.rejection * (1.0 - self.caution * self.instability).max(LEAST_REJECTION);
         let newton = (allowed - (1.0 - acceptance)) / (2.0 * self.rejection.min(0.5));
         self.evidence += 1.0;
         let change = (newton / (self.evidence + 1.0)).max(-1.0);
         (transition.step_size * change.exp()).clamp(RANGE.recip(), RANGE)
+    }
+
+    /// Forgets what was learned of another geometry.
+    pub fn forget(&mut self) {
+        (self.evidence, self.instability) = (0.0, 0.0);
     }
 
     /// Trusts the present step size no more than if it came from this many transitions.

@@ -8,10 +8,32 @@ use crate::support::*;
 fn the_step_size_meets_its_target() {
     for (dimension, target) in [(2, 0.8), (30, 0.6), (30, 0.8), (30, 0.95)] {
         let nuts = nuts().target_accept(target).warmup(1000);
-        let trace = nuts.sample(&autoregression(dimension, 0.0)).unwrap();
+        let trace = nuts.sample(&log_gammas(dimension, 5.0)).unwrap();
         let acceptance = trace.statistic(statistic::ACCEPTANCE).unwrap().mean().unwrap();
         let rejections = (1.0 - acceptance) / (1.0 - target);
         assert!((0.85..1.15).contains(&rejections), "{acceptance} for {target}");
+    }
+}
+
+/// Logarithms of independent Gamma(`shape`, `shape`) variables, which a large shape makes normal.
+fn log_gammas(dimension: usize, shape: f64) -> impl flujo_core::Target {
+    flujo_core::FnTarget::new(dimension, move |x, gradient| {
+        gradient.iter_mut().zip(x).for_each(|(slope, x)| *slope = -shape * x.exp_m1());
+        shape * x.iter().map(|x| x - x.exp()).sum::<f64>()
+    })
+}
+
+#[test]
+fn a_nearly_normal_posterior_takes_three_steps_a_draw_and_keeps_its_skew() {
+    let (dimension, shape) = (40, 200.0);
+    let trace = nuts().draws(2000).sample(&log_gammas(dimension, shape)).unwrap();
+    assert!(trace.statistic(statistic::STEPS).unwrap().mean().unwrap() < 3.5);
+    // Central moments of a Gamma variable, averaged over the coordinates of each draw.
+    for (power, expected) in [(1, 0.0), (2, 1.0 / shape), (3, 2.0 / (shape * shape))] {
+        let powers = trace.get("x").unwrap().flat().mapv(|x| x.exp_m1().powi(power));
+        let draws = powers.mean_axis(ndarray::Axis(2)).unwrap();
+        let error = flujo_diagnostics::mcse_mean(draws.view()).unwrap();
+        assert!((draws.mean().unwrap() - expected).abs() < 4.0 * error, "power {power}");
     }
 }
 
