@@ -1,4 +1,4 @@
-"""Times scikit-learn on the job of `cargo bench -p flujo-gaussian-processes --bench regression`.
+"""Times scikit-learn on the larger regression of `cargo xtask bench gaussian-processes`.
 
 Run it with OMP_NUM_THREADS=1 and OPENBLAS_NUM_THREADS=1.
 """

@@ -1,4 +1,4 @@
-"""Time PyMC's posterior predictive draws on the regression of `cargo bench -p flujo`."""
+"""Time PyMC's posterior predictive draws on a regression of `cargo xtask bench models`."""
 
 import time
 
