@@ -1,7 +1,10 @@
-//! Diagnoses a hand-written Metropolis sampler, whose draws are plain arrays.
+//! Diagnoses a hand-written Metropolis sampler, whose draws are plain arrays, and checks its
+//! predictions against data with heavier tails.
 
-use flujo_core::{Role, Trace, Variable};
-use flujo_diagnostics::{Summary, ess_bulk, mcse_quantile, quantile, rhat};
+use flujo_core::{Role, Seed, Trace, Variable};
+use flujo_diagnostics::{
+    Predictive, Statistic, Summary, Uniformity, ess_bulk, mcse_quantile, quantile, rhat,
+};
 use ndarray::{Array2, Axis};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -41,5 +44,15 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         trace.insert(Variable::new(name, Role::Parameter, vec![]), draws.insert_axis(Axis(2)))?;
     }
     println!("\n{}", Summary::of(&trace));
+
+    // A ratio of normal draws is Cauchy, so normal replicates of it should fail their checks.
+    let tuned: Vec<f64> = trace.element("tuned")?.iter().copied().collect();
+    let mut draw = || tuned[rng.random_range(0..tuned.len())];
+    let observed: Vec<f64> = (0..100).map(|_| draw() / draw()).collect();
+    let replicated = Array2::from_shape_simple_fn((1000, observed.len()), draw);
+    let predictive = Predictive::new(&observed, &replicated)?;
+    println!("\n{}", predictive.check(Statistic::Median)?);
+    println!("{}", predictive.check(Statistic::Sd)?);
+    println!("{}", Uniformity::of(&predictive.pit(Seed(1)))?);
     Ok(())
 }

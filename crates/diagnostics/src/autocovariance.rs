@@ -51,7 +51,7 @@ impl Fourier {
     }
 
     /// `Σ xᵢ xᵢ₊ₜ` over all chains for each lag `t`: the inverse transform of their total power.
-    fn lagged_products<'a>(&self, chains: impl Iterator<Item = &'a [f64]>) -> Vec<f64> {
+    pub fn lagged_products<'a>(&self, chains: impl Iterator<Item = &'a [f64]>) -> Vec<f64> {
         let mut signal = self.forward.make_input_vec();
         let mut spectrum = self.forward.make_output_vec();
         let mut scratch = self.forward.make_scratch_vec();

@@ -26,21 +26,28 @@ mod survival;
 mod undefined;
 mod uniformity;
 
-pub use order::Interval;
-pub use pareto::{ParetoK, WeightError, Weights, log_sum_exp, resample};
 pub use correlation::{correlation, correlation_matrix};
 pub use curves::{Band, Pointwise};
 pub use density::{Density, Density2d, Kde, Kde2d, hdi_multimodal};
 pub use ecdf::Ecdf;
 pub use histogram::{Bins, Histogram};
 pub use layout::{groups, pooled};
-pub use mixing::{EBFMI_LIMIT, Energy, GrowingEss, RankHistogram, RegionEss, autocorrelation, ebfmi, energy_distributions, ess_by_draws, ess_by_region, rank_histogram, rhat_nested};
+pub use mixing::{
+    EBFMI_LIMIT, Energy, GrowingEss, RankHistogram, RegionEss, autocorrelation, ebfmi,
+    energy_distributions, ess_by_draws, ess_by_region, rank_histogram, rhat_nested,
+};
+pub use order::Interval;
+pub use pareto::{ParetoK, WeightError, Weights, log_sum_exp, resample};
 pub use predictive::{CalibrationCurve, Check, Fitted, PValue, Predictive, Rootogram, Statistic};
 pub use sample::{BoxPlot, equal_tailed, hdi, mean, median, quantile, sd};
 pub use sensitivity::{PowerScaling, SensitivityError};
 pub use smooth::smooth;
-pub use statistics::{ess_bulk, ess_mean, ess_median, ess_quantile, ess_region, ess_sd, ess_tail, mcse_mean, mcse_median, mcse_probability, mcse_quantile, mcse_sd, probability, rhat, rhat_bulk, rhat_folded, rhat_split};
-pub use survival::{Survival, kaplan_meier};
-pub use uniformity::Uniformity;
+pub use statistics::{
+    ess_bulk, ess_mean, ess_median, ess_quantile, ess_region, ess_sd, ess_tail, mcse_mean,
+    mcse_median, mcse_probability, mcse_quantile, mcse_sd, probability, rhat, rhat_bulk,
+    rhat_folded, rhat_split,
+};
 pub use summary::{ESS_PER_CHAIN, RHAT_LIMIT, Row, Summary, Warning, printable};
+pub use survival::{Survival, kaplan_meier};
 pub use undefined::Undefined;
+pub use uniformity::Uniformity;

@@ -1,6 +1,7 @@
 //! The mean and the deviations from it, in units that keep their powers in range.
 
-use crate::sums::{dot, mean, squares_about};
+use crate::sums::{dot, is_rounding_error, mean, squares_about};
+use crate::{Undefined, input};
 
 /// Draws as `mean + unit · deviation`.
 ///
@@ -26,6 +27,29 @@ impl Moments {
         deviations.iter_mut().for_each(|deviation| *deviation -= offset);
         let sum_of_squares = dot(&deviations, &deviations);
         Self { mean: (origin + offset) * unit, deviations, unit, sum_of_squares }
+    }
+
+    /// For one or more finite values.
+    pub fn of(values: &[f64]) -> Self {
+        Self::new(values, values.iter().fold(0.0, |greatest, x| x.abs().max(greatest)))
+    }
+
+    /// For one or more finite values, unless they are constant.
+    pub fn varying(values: &[f64]) -> Result<Self, Undefined> {
+        let (least, greatest) = input::extremes(values.iter().copied());
+        let magnitude = least.abs().max(greatest.abs());
+        if is_rounding_error(greatest - least, magnitude) {
+            return Err(Undefined::Constant);
+        }
+        Ok(Self::new(values, magnitude))
+    }
+
+    /// The deviations of values that vary, scaled so that their squares sum to 1.
+    pub fn direction(values: &[f64]) -> Result<Vec<f64>, Undefined> {
+        let Self { mut deviations, sum_of_squares, .. } = Self::varying(values)?;
+        let scale = sum_of_squares.sqrt().recip();
+        deviations.iter_mut().for_each(|deviation| *deviation *= scale);
+        Ok(deviations)
     }
 
     /// The standard deviation, with the divisor `S − 1`.

@@ -1,5 +1,7 @@
 //! Draws in increasing order: quantiles, intervals and normal scores of ranks.
 
+use std::ops::Range;
+
 use crate::Undefined;
 use crate::plan::Plan;
 
@@ -13,6 +15,7 @@ pub struct Interval {
 }
 
 /// One or more values in increasing order, each with the place that it came from.
+#[derive(Clone, Debug)]
 pub(crate) struct Order(Vec<(f64, usize)>);
 
 impl Order {
@@ -45,31 +48,70 @@ impl Order {
         self.0[position].0
     }
 
+    pub fn values(&self) -> impl Iterator<Item = f64> {
+        self.0.iter().map(|&(value, _)| value)
+    }
+
+    /// Each run of equal values: its sorted positions, and its values with their places.
+    pub fn ties(&self) -> impl Iterator<Item = (Range<usize>, &[(f64, usize)])> {
+        self.0.chunk_by(|a, b| a.0 == b.0).scan(0, |end, tied| {
+            *end += tied.len();
+            Some((*end - tied.len()..*end, tied))
+        })
+    }
+
+    /// The number of values that are at most `bound`.
+    pub fn count_up_to(&self, bound: f64) -> usize {
+        self.0.partition_point(|&(value, _)| value <= bound)
+    }
+
     /// The share of values that are at most `bound`.
     pub fn share_up_to(&self, bound: f64) -> f64 {
-        self.0.partition_point(|&(value, _)| value <= bound) as f64 / self.count() as f64
+        self.count_up_to(bound) as f64 / self.count() as f64
+    }
+
+    pub fn quantile(&self, probability: f64) -> Result<f64, Undefined> {
+        check_probability(probability).map(|probability| self.interpolate(probability))
     }
 
     /// Interpolates linearly at the rank `1 + (S − 1) p`.
-    pub fn quantile(&self, probability: f64) -> Result<f64, Undefined> {
-        if !(0.0..=1.0).contains(&probability) {
-            return Err(Undefined::Probability(probability));
-        }
+    fn interpolate(&self, probability: f64) -> f64 {
         let rank = 1.0 + (self.count() - 1) as f64 * probability;
         let (below, above) = (self.at(rank as usize - 1), self.at(rank.ceil() as usize - 1));
-        Ok(((1.0 - rank.fract()) * below + rank.fract() * above).clamp(below, above))
+        ((1.0 - rank.fract()) * below + rank.fract() * above).clamp(below, above)
     }
 
-    /// The first of the narrowest intervals `[xᵢ, xᵢ₊ₖ]`, where `k = ⌊mass · S⌋`.
-    pub fn hdi(&self, mass: f64) -> Result<Interval, Undefined> {
+    pub fn median(&self) -> f64 {
+        self.interpolate(0.5)
+    }
+
+    pub fn interquartile_range(&self) -> f64 {
+        self.interpolate(0.75) - self.interpolate(0.25)
+    }
+
+    pub fn equal_tailed(&self, mass: f64) -> Result<Interval, Undefined> {
+        let tail = 0.5 * (1.0 - check_mass(mass)?);
+        Ok(Interval { lower: self.interpolate(tail), upper: self.interpolate(1.0 - tail) })
+    }
+
+    /// `⌊mass · S⌋`, but below `S`: how many places apart the ends of an interval are.
+    pub fn span(&self, mass: f64) -> Result<usize, Undefined> {
         // Without the nudge, 0.29 × 100 would round down to 28.
         let span = check_mass(mass)? * self.count() as f64 * (1.0 + 2.0 * f64::EPSILON);
-        let span = (span as usize).min(self.count() - 1);
+        Ok((span as usize).min(self.count() - 1))
+    }
+
+    pub fn hdi(&self, mass: f64) -> Result<Interval, Undefined> {
+        Ok(self.narrowest(0..self.count(), self.span(mass)?))
+    }
+
+    /// The first of the narrowest intervals `[xᵢ, xᵢ₊ₖ]` within some positions, where `k = span`.
+    pub fn narrowest(&self, positions: Range<usize>, span: usize) -> Interval {
         let half_width = |interval: &Interval| half_distance(interval.lower, interval.upper);
-        let candidates = (0..self.count() - span)
+        let candidates = (positions.start..positions.end - span)
             .map(|start| Interval { lower: self.at(start), upper: self.at(start + span) });
         let narrowest = candidates.min_by(|a, b| half_width(a).total_cmp(&half_width(b)));
-        Ok(narrowest.expect("the span is below the count"))
+        narrowest.expect("the span is below the number of positions")
     }
 
     /// The order of the distances from the median, halved. Each side of the median is in order
@@ -120,6 +162,11 @@ impl Order {
 /// `|a − b| / 2`, which cannot overflow.
 pub(crate) fn half_distance(a: f64, b: f64) -> f64 {
     (0.5 * a - 0.5 * b).abs()
+}
+
+pub(crate) fn check_probability(probability: f64) -> Result<f64, Undefined> {
+    let valid = (0.0..=1.0).contains(&probability);
+    if valid { Ok(probability) } else { Err(Undefined::Probability(probability)) }
 }
 
 pub(crate) fn check_mass(mass: f64) -> Result<f64, Undefined> {

@@ -4,12 +4,12 @@ use std::cell::OnceCell;
 
 use ndarray::ArrayView2;
 
-use crate::Undefined;
 use crate::halves::Halves;
 use crate::moments::Moments;
 use crate::order::{Interval, Order, half_distance};
 use crate::plan::Plan;
 use crate::sums::is_rounding_error;
+use crate::{Undefined, input};
 
 /// `Φ(−1)` and `Φ(1)`, to the digits that R's posterior uses.
 const ONE_SD: [f64; 2] = [0.158_655_3, 0.841_344_7];
@@ -106,11 +106,24 @@ impl<'a> Quantity<'a> {
     }
 
     pub fn rhat(&self) -> Result<f64, Undefined> {
-        self.require(Halves::DRAWS_FOR_RHAT)?;
-        let bulk = self.bulk()?.rhat();
+        let bulk = self.rhat_bulk()?;
         // Draws that are all equally far from the median agree in scale, so the bulk decides.
-        let folded = Halves::new(self.order().folded().scores(self.plan), self.plan);
-        Ok(folded.map_or(bulk, |folded| folded.rhat().max(bulk)))
+        Ok(self.rhat_folded().map_or(bulk, |folded| folded.max(bulk)))
+    }
+
+    pub fn rhat_split(&self) -> Result<f64, Undefined> {
+        self.require(Halves::DRAWS_FOR_RHAT)?;
+        Ok(Halves::new(self.moments().deviations.clone(), self.plan)?.rhat())
+    }
+
+    pub fn rhat_bulk(&self) -> Result<f64, Undefined> {
+        self.require(Halves::DRAWS_FOR_RHAT)?;
+        Ok(self.bulk()?.rhat())
+    }
+
+    pub fn rhat_folded(&self) -> Result<f64, Undefined> {
+        self.require(Halves::DRAWS_FOR_RHAT)?;
+        Ok(Halves::new(self.order().folded().scores(self.plan), self.plan)?.rhat())
     }
 
     pub fn ess_bulk(&self) -> Result<f64, Undefined> {
@@ -135,17 +148,35 @@ impl<'a> Quantity<'a> {
         let below_maximum = 1.0 - 0.5 / self.values.len() as f64;
         let probability = if probability == 1.0 { below_maximum } else { probability };
         let quantile = self.order().quantile(probability)?;
-        self.ess_of(|| self.values.iter().map(|&value| f64::from(value <= quantile)).collect())
+        self.ess_of_event(|value| value <= quantile)
+    }
+
+    pub fn ess_region(&self, lower: f64, upper: f64) -> Result<f64, Undefined> {
+        let (low, high) = (self.order().quantile(lower)?, self.order().quantile(upper)?);
+        input::setting("the upper probability", upper, "above the lower", lower < upper)?;
+        self.ess_of_event(|value| (low < value || lower == 0.0) && value <= high)
+    }
+
+    fn ess_of_event(&self, event: impl Fn(f64) -> bool) -> Result<f64, Undefined> {
+        self.ess_of(|| self.values.iter().map(|&value| f64::from(event(value))).collect())
     }
 
     pub fn mcse_mean(&self) -> Result<f64, Undefined> {
-        let ess = self.ess_mean()?;
-        Ok(self.moments().sd() / ess.sqrt())
+        self.mean_error(self.ess_mean()?)
     }
 
     pub fn mcse_sd(&self) -> Result<f64, Undefined> {
-        let ess = self.ess_sd()?;
-        Ok(self.moments().sd_error_of_one_draw() / ess.sqrt())
+        self.sd_error(self.ess_sd()?)
+    }
+
+    /// The standard error of the mean of draws with this effective size.
+    pub fn mean_error(&self, ess: f64) -> Result<f64, Undefined> {
+        self.require(1).map(|()| self.moments().sd() / ess.sqrt())
+    }
+
+    /// The standard error of their standard deviation.
+    pub fn sd_error(&self, ess: f64) -> Result<f64, Undefined> {
+        self.require(1).map(|()| self.moments().sd_error_of_one_draw() / ess.sqrt())
     }
 
     pub fn mcse_quantile(&self, probability: f64) -> Result<f64, Undefined> {

@@ -4,7 +4,7 @@ use ndarray::{ArrayView2, AsArray, Ix2};
 
 use crate::plan::Plan;
 use crate::quantity::Quantity;
-use crate::{Interval, Undefined};
+use crate::{Undefined, input};
 
 /// Rank-normalised split R-hat: near 1 if the chains agree, and above 1.01 if they may not.
 ///
@@ -21,6 +21,34 @@ use crate::{Interval, Undefined};
 /// If a draw is not finite, the draws are constant, or a chain has fewer than 4.
 pub fn rhat<'a>(draws: impl AsArray<'a, f64, Ix2>) -> Result<f64, Undefined> {
     compute(draws.into(), |quantity| quantity.rhat())
+}
+
+/// Split R-hat of the draws themselves. It needs a finite variance, and sees only a difference in
+/// location; prefer [`rhat`].
+///
+/// # Errors
+///
+/// As for [`rhat`].
+pub fn rhat_split<'a>(draws: impl AsArray<'a, f64, Ix2>) -> Result<f64, Undefined> {
+    compute(draws.into(), |quantity| quantity.rhat_split())
+}
+
+/// The part of [`rhat`] that compares locations: split R-hat of the normal scores of the ranks.
+///
+/// # Errors
+///
+/// As for [`rhat`].
+pub fn rhat_bulk<'a>(draws: impl AsArray<'a, f64, Ix2>) -> Result<f64, Undefined> {
+    compute(draws.into(), |quantity| quantity.rhat_bulk())
+}
+
+/// The part of [`rhat`] that compares scales: [`rhat_bulk`] of the distances from the median.
+///
+/// # Errors
+///
+/// As for [`rhat`], or if all draws are equally far from the median.
+pub fn rhat_folded<'a>(draws: impl AsArray<'a, f64, Ix2>) -> Result<f64, Undefined> {
+    compute(draws.into(), |quantity| quantity.rhat_folded())
 }
 
 /// The effective sample size for the centre of the distribution: [`ess_mean`] of the normal scores
@@ -75,6 +103,29 @@ pub fn ess_quantile<'a>(
     compute(draws.into(), |quantity| quantity.ess_quantile(probability))
 }
 
+/// [`ess_quantile`] at ½.
+///
+/// # Errors
+///
+/// As for [`ess_quantile`].
+pub fn ess_median<'a>(draws: impl AsArray<'a, f64, Ix2>) -> Result<f64, Undefined> {
+    ess_quantile(draws, 0.5)
+}
+
+/// The effective sample size for the region above one quantile and up to another: [`ess_mean`] of
+/// whether each draw is in it. A region that starts at 0 holds the least draw.
+///
+/// # Errors
+///
+/// As for [`ess_mean`], unless `0 ≤ lower < upper ≤ 1`, or if the region holds all draws or none.
+pub fn ess_region<'a>(
+    draws: impl AsArray<'a, f64, Ix2>,
+    lower: f64,
+    upper: f64,
+) -> Result<f64, Undefined> {
+    compute(draws.into(), |quantity| quantity.ess_region(lower, upper))
+}
+
 /// The Monte Carlo standard error of the mean: `sd / √ess_mean`.
 ///
 /// # Errors
@@ -94,7 +145,7 @@ pub fn mcse_sd<'a>(draws: impl AsArray<'a, f64, Ix2>) -> Result<f64, Undefined> 
     compute(draws.into(), |quantity| quantity.mcse_sd())
 }
 
-/// The Monte Carlo standard error of a [`quantile`]: half the width of its 68% interval, from the
+/// The Monte Carlo standard error of a [`quantile`](crate::quantile): half the width of its 68% interval, from the
 /// order statistics and [`ess_quantile`]. It is 0 for a quantile well inside a run of ties.
 ///
 /// # Errors
@@ -107,33 +158,51 @@ pub fn mcse_quantile<'a>(
     compute(draws.into(), |quantity| quantity.mcse_quantile(probability))
 }
 
-/// A quantile of all the draws, interpolated linearly as by default in R and NumPy.
+/// [`mcse_quantile`] at ½.
 ///
 /// # Errors
 ///
-/// If there are no draws, one is not finite, or the probability is not in [0, 1].
-pub fn quantile<'a>(draws: impl AsArray<'a, f64, Ix2>, probability: f64) -> Result<f64, Undefined> {
-    compute(draws.into(), |quantity| quantity.order().quantile(probability))
+/// As for [`ess_quantile`].
+pub fn mcse_median<'a>(draws: impl AsArray<'a, f64, Ix2>) -> Result<f64, Undefined> {
+    mcse_quantile(draws, 0.5)
 }
 
-/// The highest-density interval, for a distribution with one mode: the narrowest `[xᵢ, xᵢ₊ₖ]` of
-/// the `S` sorted draws, where `k = ⌊mass · S⌋`.
+/// The share of draws for which an event holds.
 ///
 /// ```
-/// use flujo_diagnostics::{Interval, hdi};
-///
-/// let draws = ndarray::array![[0.0, 0.1, 0.3, 0.4, 0.8], [1.1, 1.9, 3.0, 5.5, 9.0]];
-/// assert_eq!(hdi(&draws, 0.75), Ok(Interval { lower: 0.0, upper: 3.0 }));
+/// let slope = ndarray::array![[0.3, -0.1, 0.2, 0.4]];
+/// assert_eq!(flujo_diagnostics::probability(&slope, |slope| slope > 0.0), Ok(0.75));
 /// ```
 ///
 /// # Errors
 ///
-/// If there are no draws, one is not finite, or the mass is not in (0, 1].
-pub fn hdi<'a>(draws: impl AsArray<'a, f64, Ix2>, mass: f64) -> Result<Interval, Undefined> {
-    compute(draws.into(), |quantity| quantity.order().hdi(mass))
+/// If there are no draws, or one is not finite.
+pub fn probability<'a>(
+    draws: impl AsArray<'a, f64, Ix2>,
+    event: impl Fn(f64) -> bool,
+) -> Result<f64, Undefined> {
+    let values = input::finite("draws", draws.into())?;
+    Ok(values.iter().filter(|&&value| event(value)).count() as f64 / values.len() as f64)
 }
 
-fn compute<T>(
+/// The Monte Carlo standard error of a [`probability`]: [`mcse_mean`] of whether the event holds.
+///
+/// # Errors
+///
+/// As for [`ess_mean`], or if the event always holds or never does. An error of 0 would then claim
+/// too much: the draws show only that the other outcome is rare.
+pub fn mcse_probability<'a>(
+    draws: impl AsArray<'a, f64, Ix2>,
+    event: impl Fn(f64) -> bool,
+) -> Result<f64, Undefined> {
+    let draws = draws.into();
+    input::finite("draws", draws)?;
+    mcse_mean(&draws.mapv(|value| f64::from(event(value)))).map_err(|reason| {
+        if reason == Undefined::Constant { Undefined::OneOutcome } else { reason }
+    })
+}
+
+pub(crate) fn compute<T>(
     draws: ArrayView2<'_, f64>,
     statistic: impl FnOnce(&Quantity<'_>) -> Result<T, Undefined>,
 ) -> Result<T, Undefined> {

@@ -17,7 +17,7 @@ pub(super) fn supported(value: f64, error: Option<f64>) -> String {
 }
 
 /// Six significant digits, or all those of a longer whole part, without trailing zeros.
-pub(super) fn plain(value: f64) -> String {
+pub(crate) fn plain(value: f64) -> String {
     if value == 0.0 || !value.is_finite() {
         return round_at(value, 0);
     }

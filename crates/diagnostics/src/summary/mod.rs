@@ -9,12 +9,14 @@ mod warning;
 use std::collections::HashMap;
 use std::fmt;
 
-use flujo_core::{Draws, Trace, UnknownName};
+use flujo_core::{Draws, Origin, Trace, UnknownName};
 use ndarray::Axis;
 use rayon::prelude::*;
 
+pub(crate) use digits::plain;
 pub use row::Row;
-pub use warning::Warning;
+pub use text::printable;
+pub use warning::{ESS_PER_CHAIN, RHAT_LIMIT, Warning};
 
 use crate::Undefined;
 use crate::order::check_mass;
@@ -25,6 +27,16 @@ use crate::plan::Plan;
 /// It prints as a table with the warnings beneath. Each estimate is rounded to the place of the
 /// first digit of its Monte Carlo standard error, so a rerun should change little but the last
 /// digit. A dash stands for a statistic that is [`Undefined`]. The [rows](Row) keep every digit.
+///
+/// The trace's [`Origin`] decides which statistics mean something. The rest are not shown, and
+/// raise no warning.
+///
+/// | Origin | Standard errors | ESS | R-hat |
+/// |---|---|---|---|
+/// | Markov chains | from each element's ESS | of each element | yes |
+/// | Separate runs | from the effective size | one for all | with two runs or more |
+/// | Independent draws | from the effective size | one for all | no |
+/// | A point | none, nor any spread | no | no |
 ///
 /// ```
 /// use flujo_core::{Dimension, Role, Trace, Variable};
@@ -48,6 +60,9 @@ pub struct Summary {
     rows: Vec<Row>,
     warnings: Vec<Warning>,
     mass: f64,
+    origin: Origin,
+    chains: usize,
+    explanation: Option<String>,
 }
 
 impl Summary {
@@ -67,15 +82,17 @@ impl Summary {
 
     fn new(trace: &Trace, mass: f64) -> Self {
         let plan = Plan::new((trace.chains(), trace.draws()));
+        let origin = trace.run.origin;
         let elements: Vec<(&Draws, usize)> = (trace.variables().iter())
             .flat_map(|draws| (0..draws.variable().size()).map(move |element| (draws, element)))
             .collect();
         let row = |(draws, element): (&Draws, usize)| {
             let values = draws.flat().index_axis_move(Axis(2), element);
-            Row::new(draws.variable(), element, values, &plan, mass)
+            Row::new(draws.variable(), element, values, &plan, mass, origin)
         };
         let rows: Vec<Row> = elements.into_par_iter().map(row).collect();
-        Self { warnings: warning::find(trace, &rows), rows, mass }
+        let warnings = warning::find(trace, &rows);
+        Self { rows, warnings, mass, origin, chains: trace.chains(), explanation: None }
     }
 
     /// The rows, in the order that they print.
@@ -102,6 +119,44 @@ impl Summary {
         self.mass
     }
 
+    /// How the draws depend on each other.
+    pub fn origin(&self) -> Origin {
+        self.origin
+    }
+
+    /// Prints this text beneath the table, in place of the warnings. They stay as data.
+    #[must_use]
+    pub fn explained(self, text: String) -> Self {
+        Self { explanation: Some(text), ..self }
+    }
+
+    /// The table as it prints, without the padding: the headings, then a line for each row. The
+    /// first cell of a line is the row's name.
+    pub fn cells(&self) -> Vec<Vec<String>> {
+        let mut lines: Vec<_> =
+            table::names(&self.rows).into_iter().map(|name| vec![name]).collect();
+        for (heading, cells) in table::columns(self) {
+            let column = std::iter::once(heading).chain(cells);
+            lines.iter_mut().zip(column).for_each(|(line, cell)| line.push(cell));
+        }
+        lines
+    }
+
+    /// What prints beneath the table: what the draws are worth, if they are not chains, and the
+    /// warnings or their [explanation](Summary::explained). It may be empty.
+    pub fn notes(&self) -> String {
+        let origin = match effective_size(self.origin) {
+            Some(size) => format!("The draws are worth {} independent ones.", digits::ess(size)),
+            None if self.origin == Origin::Point => "A point says nothing of uncertainty.".into(),
+            None => String::new(),
+        };
+        let doubts = self.explanation.clone().unwrap_or_else(|| {
+            let lines = self.warnings.iter().map(|warning| format!("Warning: {warning}"));
+            lines.collect::<Vec<_>>().join("\n")
+        });
+        [origin, doubts].join("\n").trim_matches('\n').to_owned()
+    }
+
     /// The rows of these variables or elements, in this order. All the warnings stay, since
     /// trouble with one variable casts doubt on the rest.
     ///
@@ -124,7 +179,8 @@ impl Summary {
             let found = positions.get(name.as_ref()).ok_or_else(|| self.unknown(name.as_ref()))?;
             rows.extend(found.iter().filter_map(|&position| unused[position].take()).cloned());
         }
-        Ok(Self { rows, warnings: self.warnings.clone(), mass: self.mass })
+        let (warnings, explanation) = (self.warnings.clone(), self.explanation.clone());
+        Ok(Self { rows, warnings, explanation, ..*self })
     }
 
     /// Lists the elements of the variable that was meant, or else the variables.
@@ -139,12 +195,29 @@ impl Summary {
     }
 }
 
+/// What the draws are all worth, if they are in no order.
+fn effective_size(origin: Origin) -> Option<f64> {
+    match origin {
+        Origin::Runs { effective_size } | Origin::Independent { effective_size } => {
+            Some(effective_size)
+        }
+        _ => None,
+    }
+}
+
+/// Whether R-hat means something.
+fn compares_chains(origin: Origin, chains: usize) -> bool {
+    match origin {
+        Origin::Runs { .. } => chains > 1,
+        Origin::Independent { .. } | Origin::Point => false,
+        _ => true,
+    }
+}
+
 impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        table::write(out, &self.rows, self.mass)?;
-        if !self.warnings.is_empty() {
-            writeln!(out)?;
-        }
-        self.warnings.iter().try_for_each(|warning| write!(out, "\nWarning: {warning}"))
+        table::write(out, self)?;
+        let notes = self.notes();
+        if notes.is_empty() { Ok(()) } else { write!(out, "\n\n{notes}") }
     }
 }

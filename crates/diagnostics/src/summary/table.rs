@@ -2,31 +2,51 @@
 
 use std::fmt;
 
+use flujo_core::Origin;
 use unicode_width::UnicodeWidthStr;
 
 use super::text::printable;
-use super::{Row, digits};
+use super::{Row, Summary, compares_chains, digits, effective_size};
 use crate::Undefined;
 
-/// Writes the headings and a line for each row, with no final newline.
-pub(super) fn write(out: &mut fmt::Formatter<'_>, rows: &[Row], mass: f64) -> fmt::Result {
-    let percent = digits::plain(100.0 * mass);
-    let column = |heading: &str, cell: fn(&Row) -> Result<String, Undefined>| {
-        align(heading, rows.iter().map(|row| cell(row).unwrap_or_else(|_| "-".into())).collect())
-    };
-    let columns = [
-        column("mean", |row| Ok(digits::supported(row.mean?, row.mcse_mean.ok()))),
-        column("sd", |row| Ok(digits::supported(row.sd?, row.mcse_sd.or(row.mcse_mean).ok()))),
-        column(&format!("hdi{percent}_low"), |row| Ok(interval_end(row, row.hdi?.lower, 0))),
-        column(&format!("hdi{percent}_high"), |row| Ok(interval_end(row, row.hdi?.upper, 1))),
-        column("mcse_mean", |row| row.mcse_mean.map(standard_error)),
-        column("mcse_sd", |row| row.mcse_sd.map(standard_error)),
-        column("ess_bulk", |row| row.ess_bulk.map(digits::ess)),
-        column("ess_tail", |row| row.ess_tail.map(digits::ess)),
-        column("rhat", |row| row.rhat.map(digits::rhat)),
+type Cell = fn(&Row) -> Result<String, Undefined>;
+
+/// The columns that mean something for the draws' origin, each with its heading.
+pub(super) fn columns(summary: &Summary) -> Vec<(String, Vec<String>)> {
+    let percent = digits::plain(100.0 * summary.mass);
+    let (low, high) = (format!("hdi{percent}_low"), format!("hdi{percent}_high"));
+    let spread = summary.origin != Origin::Point;
+    let ordered = spread && effective_size(summary.origin).is_none();
+    let compared = compares_chains(summary.origin, summary.chains);
+    let centre = if spread { "mean" } else { "value" };
+    let columns: [(bool, &str, Cell); 9] = [
+        (true, centre, |row| Ok(digits::supported(row.mean?, row.mcse_mean.ok()))),
+        (spread, "sd", |row| Ok(digits::supported(row.sd?, row.mcse_sd.or(row.mcse_mean).ok()))),
+        (spread, &low, |row| Ok(interval_end(row, row.hdi?.lower, 0))),
+        (spread, &high, |row| Ok(interval_end(row, row.hdi?.upper, 1))),
+        (spread, "mcse_mean", |row| row.mcse_mean.map(standard_error)),
+        (spread, "mcse_sd", |row| row.mcse_sd.map(standard_error)),
+        (ordered, "ess_bulk", |row| row.ess_bulk.map(digits::ess)),
+        (ordered, "ess_tail", |row| row.ess_tail.map(digits::ess)),
+        (compared, "rhat", |row| row.rhat.map(digits::rhat)),
     ];
-    let names = rows.iter().map(|row| printable(&row.name));
-    let names: Vec<_> = std::iter::once(String::new()).chain(names).collect();
+    let fill = |(_, heading, cell): (bool, &str, Cell)| {
+        let cells = summary.rows.iter().map(|row| cell(row).unwrap_or_else(|_| "-".into()));
+        (heading.to_owned(), cells.collect())
+    };
+    columns.into_iter().filter(|&(shown, ..)| shown).map(fill).collect()
+}
+
+/// The first column: an empty heading, and the name of each row.
+pub(super) fn names(rows: &[Row]) -> Vec<String> {
+    std::iter::once(String::new()).chain(rows.iter().map(|row| printable(&row.name))).collect()
+}
+
+/// Writes the headings and a line for each row, with no final newline.
+pub(super) fn write(out: &mut fmt::Formatter<'_>, summary: &Summary) -> fmt::Result {
+    let columns: Vec<_> =
+        columns(summary).into_iter().map(|(heading, cells)| align(&heading, cells)).collect();
+    let names = names(&summary.rows);
     let name_width = names.iter().map(|name| name.width()).max().unwrap_or(0);
     for (index, name) in names.iter().enumerate() {
         let mut line = format!("{name}{}", " ".repeat(name_width - name.width()));

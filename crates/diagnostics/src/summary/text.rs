@@ -1,7 +1,7 @@
 //! Users' text, made safe to lay out.
 
 /// Escapes whatever would move the cursor, end the line or reverse its direction.
-pub(super) fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
         let steers = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');

@@ -7,12 +7,13 @@ use std::mem::discriminant;
 use flujo_core::{Trace, statistic};
 
 use super::text::printable;
-use super::{Row, digits};
+use super::{Row, digits, effective_size};
 use crate::Undefined;
 
-/// The limits advised by Vehtari et al. (2021).
-pub(super) const RHAT_LIMIT: f64 = 1.01;
-const ESS_PER_CHAIN: usize = 100;
+/// The greatest R-hat to accept, as advised by Vehtari et al. (2021).
+pub const RHAT_LIMIT: f64 = 1.01;
+/// The least bulk and tail ESS to accept for each chain, on the same advice.
+pub const ESS_PER_CHAIN: usize = 100;
 
 /// A message names this many of the worst elements.
 const NAMED: usize = 3;
@@ -45,6 +46,13 @@ pub enum Warning {
         /// The names of the elements, each with the lesser of the two, worst first.
         elements: Vec<(String, f64)>,
     },
+    /// Draws in no order were resampled from so few that they are worth less than 100.
+    FewEffectiveDraws {
+        /// How many independent draws they are worth.
+        effective_size: f64,
+        /// How many there are.
+        total: usize,
+    },
     /// Some trajectories were cut short at the maximum tree depth.
     MaxTreeDepth {
         /// How many were.
@@ -65,10 +73,13 @@ pub(super) fn find(trace: &Trace, rows: &[Row]) -> Vec<Warning> {
     }
 
     // A matrix that moves may have elements that are fixed by construction, as a correlation's diagonal is.
-    let moving: HashSet<_> =
-        rows.iter().filter(|row| row.rhat.is_ok()).map(|row| &row.variable).collect();
+    let moving: HashSet<_> = rows
+        .iter()
+        .filter(|row| row.sd.is_ok_and(|sd| sd > 0.0))
+        .map(|row| &row.variable)
+        .collect();
     let is_fixed = |row: &Row| {
-        matches!(row.rhat, Err(Undefined::Constant))
+        row.mcse_mean == Err(Undefined::Constant)
             && moving.contains(&row.variable)
             && trace.get(&row.variable).is_ok_and(|draws| draws.variable().dimensions.len() == 2)
     };
@@ -91,6 +102,12 @@ pub(super) fn find(trace: &Trace, rows: &[Row]) -> Vec<Warning> {
         warnings.push(Warning::LowEss { limit, elements });
     }
 
+    if let Some(effective_size) = effective_size(trace.run.origin)
+        && effective_size < (ESS_PER_CHAIN as f64).min(0.5 * total as f64)
+    {
+        warnings.push(Warning::FewEffectiveDraws { effective_size, total });
+    }
+
     let cut = trace.statistic(statistic::REACHED_MAX_TREE_DEPTH);
     if let count @ 1.. = cut.into_iter().flatten().filter(|&&flag| flag != 0.0).count() {
         warnings.push(Warning::MaxTreeDepth { count, total });
@@ -103,7 +120,8 @@ fn flagged<T>(rows: &[Row], evidence: impl Fn(&Row) -> Option<T>) -> Vec<(String
 }
 
 impl Warning {
-    fn finding(&self) -> String {
+    /// What was found, as a sentence.
+    pub fn finding(&self) -> String {
         match self {
             Self::Divergences { count, total } => {
                 format!("{count} of {total} transitions diverged, so the estimates may be biased.")
@@ -118,6 +136,9 @@ impl Warning {
             Self::LowEss { limit, elements } => {
                 format!("Bulk or tail ESS is below {limit} for {}.", list(elements, digits::ess))
             }
+            Self::FewEffectiveDraws { effective_size, total } => {
+                format!("{total} draws are worth only {}.", digits::ess(*effective_size))
+            }
             Self::MaxTreeDepth { count, total } => {
                 format!("{count} of {total} trajectories were cut at the maximum tree depth.")
             }
@@ -127,7 +148,8 @@ impl Warning {
         }
     }
 
-    fn remedy(&self) -> Option<&'static str> {
+    /// What to do about it, unless the finding says.
+    pub fn remedy(&self) -> Option<&'static str> {
         Some(match self {
             Self::Divergences { .. } => {
                 "Raise the target acceptance; if they remain, reparameterise or tighten the priors."
@@ -140,6 +162,7 @@ impl Warning {
                 Undefined::NotFinite { .. } => {
                     "Look for an overflow, a division by 0, or a logarithm or root of a negative."
                 }
+                Undefined::Setting { .. } => "Correct the origin that the trace records.",
                 _ => {
                     "The chains are stuck. Check the starting values and the scales of the priors."
                 }
@@ -149,6 +172,9 @@ impl Warning {
             }
             Self::LowEss { .. } => {
                 "The estimates and their errors are unreliable. Take more draws, or reparameterise."
+            }
+            Self::FewEffectiveDraws { .. } => {
+                "The estimates and their errors are unreliable. Take more draws, or use NUTS."
             }
             Self::MaxTreeDepth { .. } => {
                 "That slows the chains. Raise the depth, or rescale and decorrelate the parameters."

@@ -1,7 +1,9 @@
 //! Deterministic chains, the same as those of `scripts/diagnostics_reference.R`.
 
-use flujo_core::{Role, Trace, Variable};
+use flujo_core::{Purpose, Role, Seed, Trace, Variable};
 use ndarray::{Array2, Axis};
+use rand::RngExt;
+use rand_distr::StandardNormal;
 
 /// Uniform draws from the minimal standard generator, as chain × draw.
 pub fn stream(chains: usize, draws: usize) -> Array2<f64> {
@@ -32,6 +34,12 @@ pub fn of_kind(kind: &str, chains: usize, draws: usize) -> Array2<f64> {
         "stretched" => autoregressive(uniform, 0.3) * chain_number,
         _ => panic!("no chains are called {kind}"),
     }
+}
+
+/// Independent standard normal draws. Each index gives others.
+pub fn normals(shape: (usize, usize), index: u64) -> Array2<f64> {
+    let mut rng = Seed(1).stream(Purpose::Simulation, index);
+    Array2::from_shape_simple_fn(shape, || rng.sample(StandardNormal))
 }
 
 /// A trace of scalars, each given as chain × draw.

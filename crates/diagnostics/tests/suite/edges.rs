@@ -174,6 +174,7 @@ fn the_hdi_is_the_narrowest_interval() {
         assert_eq!(hdi(&draws, mass), Ok(Interval { lower: 0.0, upper }));
         assert_eq!(hdi(&-&draws, mass), Ok(Interval { lower: -upper, upper: 0.0 }));
     }
+    assert!(hdi(&[0.0, 0.1, f64::NAN, 9.0], 0.75).unwrap_err().to_string().contains("[2]` is NaN"));
     let squares = Array2::from_shape_fn((1, 100), |(_, i)| (i * i) as f64);
     assert_eq!(hdi(&squares, 0.29), Ok(Interval { lower: 0.0, upper: 29.0 * 29.0 }));
 }

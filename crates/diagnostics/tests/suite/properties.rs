@@ -91,6 +91,41 @@ proptest! {
     }
 
     #[test]
+    fn no_finite_values_give_a_density_or_a_check_with_nan(
+        draws in chains_of(prop_oneof![
+            any::<f64>(),
+            -3.0..3.0,
+            prop::sample::select(vec![0.0, 1.0, 1.0 + f64::EPSILON, 5e-324, f64::MAX, f64::MIN]),
+        ], 1..6),
+        scale in prop::sample::select(vec![1.0, 1e-290, 5e-324]),
+    ) {
+        let draws = draws * scale;
+        let (first, last) = (draws.row(0).to_vec(), draws.row(draws.nrows() - 1).to_vec());
+        let predictive = Predictive::new(&first, &draws).unwrap();
+        let histogram = Bins::default().histogram(&draws).unwrap();
+        prop_assert_eq!(histogram.counts.iter().sum::<f64>(), draws.len() as f64);
+        prop_assert!(histogram.edges.is_sorted_by(|a, b| a < b));
+        let mut numbers = smooth(&first, &last).unwrap();
+        numbers.extend(Kde::default().estimate(&draws).map_or(vec![], |found| found.density));
+        numbers.extend(Kde2d::default().estimate(&first, &last).into_iter().flat_map(|x| x.density));
+        numbers.extend(Fitted::new(&first, &draws).unwrap().r_squared().unwrap_or_default());
+        numbers.extend(predictive.quantile_residuals(flujo_core::Seed(1)));
+        prop_assert_eq!(numbers.iter().enumerate().find(|(_, x)| !x.is_finite()), None);
+        let rest = (BoxPlot::of(&draws), hdi_multimodal(&draws, 0.5), predictive.rootogram(0.9));
+        let checks = [Statistic::Sd, Statistic::Skewness].map(|own| predictive.check(own).ok());
+        let text = format!("{rest:?} {checks:?} {:?}", correlation_matrix(&draws));
+        prop_assert!(!text.contains("NaN"), "{text}");
+    }
+
+    #[test]
+    fn ranks_fill_every_bin_and_every_chain(draws in whole_chains(), bins in 1..50_usize) {
+        let histogram = rank_histogram(&draws, bins).unwrap();
+        let by_bin = histogram.counts.mean_axis(Axis(0)).unwrap();
+        let by_chain = histogram.counts.mean_axis(Axis(1)).unwrap();
+        prop_assert!(by_bin.iter().chain(&by_chain).all(|&x| close(Ok(x), Ok(histogram.expected))));
+    }
+
+    #[test]
     fn no_finite_draws_give_nan_or_an_unprintable_table(
         draws in chains_of(prop_oneof![
             any::<f64>(),
