@@ -8,6 +8,7 @@ mod hilbert;
 mod hyperparameter;
 mod inducing;
 mod kernel;
+mod mask;
 mod mean;
 mod neighbours;
 mod points;

@@ -36,10 +36,11 @@ pub(crate) fn assemble<'g>(graph: &'g Graph, draft: Draft<'g>) -> Result<Structu
         draft.observations.iter().map(|observation| likelihood(observation, log_density));
     let likelihoods: Vec<_> = likelihoods.collect::<Result<_, _>>()?;
     let potentials = draft.potentials.iter().map(|potential| potential.1);
-    let evidence: Vec<_> = likelihoods.iter().copied().chain(potentials).collect();
+    let (kept, masks) = crate::mask::apply(graph, &draft, &likelihoods);
+    let evidence: Vec<_> = kept.into_iter().chain(potentials).collect();
 
     let total = |terms: &[Expr<'g>]| terms.iter().map(|term| term.sum()).sum::<Expr>();
-    let marginal = marginal::sum_out(graph, &draft, &priors, &evidence);
+    let marginal = marginal::sum_out(graph, &draft, &priors, &evidence, &likelihoods);
     let jacobians: Vec<_> =
         draft.parameters.iter().map(|parameter| parameter.log_jacobian).collect();
     let (prior, jacobian) = (total(&marginal.priors), total(&jacobians));
@@ -47,10 +48,15 @@ pub(crate) fn assemble<'g>(graph: &'g Graph, draft: Draft<'g>) -> Result<Structu
         true => (prior + total(&evidence), total(&evidence)),
         false => (total(&marginal.terms), total(&marginal.terms) - prior),
     };
+    let unsummed = marginal.unsummed.as_ref().map(|[terms, priors]| {
+        let (joint, prior) = (total(terms), total(priors));
+        (graph.id(joint + jacobian), [prior, joint - prior, jacobian].map(|part| graph.id(part)))
+    });
 
     let observations = draft.observations.iter().zip(&likelihoods).zip(&marginal.pointwise);
-    let observations = observations
-        .map(|((observation, &term), &pointwise)| observation.finish(graph, term, pointwise));
+    let observations = observations.map(|((observation, &term), &pointwise)| {
+        observation.finish(graph, &draft.columns, term, pointwise)
+    });
     let potentials = draft.potentials.iter().map(|(name, term)| Potential {
         name: name.clone(),
         node: graph.id(*term),
@@ -71,13 +77,16 @@ pub(crate) fn assemble<'g>(graph: &'g Graph, draft: Draft<'g>) -> Result<Structu
             .map(|(parameter, prior)| parameter.finish(graph, prior))
             .collect(),
         observations: observations.collect(),
+        masks,
         potentials: potentials.collect(),
         derived: derived.collect(),
         summed_out: marginal.summed_out,
         log_density: graph.id(joint + jacobian),
         parts: [prior, likelihood, jacobian].map(|part| graph.id(part)),
+        unsummed,
         frozen: draft.frozen.iter().map(|&expr| graph.id(expr)).collect(),
         end_of_closure,
+        centring: crate::centring::find(graph, &draft),
         inputs: draft.inputs,
         components: draft.components,
         recording: graph.finish()?,
@@ -144,7 +153,13 @@ impl<'g> ObservationDraft<'g> {
         (0..self.law.event_axes).fold(is_absent, |absent, _| absent.row_sums()).equals(0.0)
     }
 
-    fn finish(&self, graph: &'g Graph, term: Expr<'g>, pointwise: Expr<'g>) -> Observation {
+    fn finish(
+        &self,
+        graph: &'g Graph,
+        columns: &[Expr<'g>],
+        term: Expr<'g>,
+        pointwise: Expr<'g>,
+    ) -> Observation {
         Observation {
             name: self.name.clone(),
             shape: self.data.shape(),
@@ -154,6 +169,8 @@ impl<'g> ObservationDraft<'g> {
             allows_missing: self.allows_missing,
             is_present: graph.id(self.is_present()),
             is_predictor: self.filled.is_some(),
+            is_joint: self.joint.is_some(),
+            rearranged: self.rearranged(graph, columns),
             pointwise: graph.id(self.joint.map_or(pointwise, |joint| joint[1])),
         }
     }

@@ -61,6 +61,10 @@ impl ModelError {
     pub(crate) fn invalid(name: &str, problem: impl Into<String>) -> Self {
         Self::Invalid { name: name.to_owned(), problem: problem.into() }
     }
+
+    pub(crate) fn no_row(row: usize, count: usize) -> Self {
+        Self::invalid("rows", format!("includes {row}, but there are {count}, counted from 0"))
+    }
 }
 
 /// The name of one element of an array that has no labels.

@@ -28,20 +28,25 @@ pub(crate) struct Marginal<'g> {
     /// For each observation, its term with the parameters of its own rows summed out.
     pub pointwise: Vec<Expr<'g>>,
     pub summed_out: Vec<SummedOut>,
+    /// The terms and the priors before any scalar was summed out, if one was.
+    pub unsummed: Option<[Vec<Expr<'g>>; 2]>,
 }
 
-/// `evidence` holds the terms of the observations, then the potentials.
+/// `evidence` holds the terms of the observations, masked, then the potentials. `pointwise` holds
+/// the first of those without their masks.
 pub(crate) fn sum_out<'g>(
     graph: &'g Graph,
     draft: &Draft<'g>,
     priors: &[Expr<'g>],
     evidence: &[Expr<'g>],
+    pointwise: &[Expr<'g>],
 ) -> Marginal<'g> {
     let mut marginal = Marginal {
         terms: [priors, evidence].concat(),
         priors: priors.to_vec(),
-        pointwise: evidence[..draft.observations.len()].to_vec(),
+        pointwise: pointwise.to_vec(),
         summed_out: Vec::new(),
+        unsummed: None,
     };
     let stated = marginal.terms.clone();
     // Vectors go first, while their terms still have rows; and children before their parents.
@@ -51,6 +56,9 @@ pub(crate) fn sum_out<'g>(
         let Some(sum) = Sum::plan(graph, draft, parameter, &marginal.terms, &stated) else {
             continue;
         };
+        if parameter.value.shape() == Shape::Scalar && marginal.unsummed.is_none() {
+            marginal.unsummed = Some([marginal.terms.clone(), marginal.priors.clone()]);
+        }
         let log_weights = sum.apply(&mut marginal.terms);
         if sum.by_rows {
             let users: Vec<_> = (0..evidence.len()).filter(|&at| sum.is_in(evidence[at])).collect();

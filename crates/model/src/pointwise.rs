@@ -10,9 +10,10 @@ use rayon::prelude::*;
 
 use crate::component::Goal;
 use crate::error::element_name;
+use crate::observed::present_rows;
 use crate::rebind::{Rebound, shape_of};
 use crate::simulator::fill_with_normals;
-use crate::structure::Parameter;
+use crate::structure::{Observation, Parameter};
 use crate::{Model, ModelError, check};
 
 /// The pointwise log likelihood of some data under a posterior, from [`Model::log_likelihood`].
@@ -65,10 +66,7 @@ impl Model {
 
             let shape = rebound.compiler.shape(node)?;
             check::observation(observation, &mut rebound.compiler)?;
-            let is_present = rebound.compiler.constant(observation.is_present)?;
-            let flags = is_present.iter().flatten().enumerate();
-            let elements =
-                flags.filter(|(_, flag)| **flag != 0.0).map(|(element, _)| element).collect();
+            let elements = present_rows(observation, &mut rebound.compiler)?;
             parts.push(Part { name, node, shape, elements });
         }
         if let Some(error) = rebound.unused_data().filter(|_| parts.is_empty()) {
@@ -91,6 +89,26 @@ impl Model {
             draws: posterior.draws(),
             parts,
         })
+    }
+}
+
+impl Rebound<'_> {
+    /// Has forward draws follow the pointwise likelihood: the labels that it sums out are drawn afresh.
+    pub(crate) fn leave_rows_out(&mut self) -> Result<(), ModelError> {
+        let structure = self.structure;
+        for Observation { name, term, pointwise, is_joint, .. } in &structure.observations {
+            if *is_joint && !structure.components.has_left_out_form(structure, &term.inputs) {
+                let problem = "has a joint density, but no draw of a row given the others; state \
+                               one with the builder's `with_forms`";
+                return Err(ModelError::invalid(name, problem));
+            }
+            let kept = structure.parameters_of(&[*pointwise]);
+            let labels = structure.parameters_of(&term.inputs).into_iter().filter(|index| {
+                !is_joint && structure.is_summed_out(*index) && !kept.contains(index)
+            });
+            self.renewed.extend(labels);
+        }
+        Ok(())
     }
 }
 
@@ -126,31 +144,46 @@ impl LogLikelihood<'_> {
     ///
     /// If the block would not fit in memory.
     pub fn block(&self, rows: Range<usize>) -> Result<Array3<f64>, ModelError> {
-        let rows = rows.start..rows.end.min(self.rows());
-        let size = rows.len().saturating_mul(self.chains * self.draws);
-        if size > MAX_SIZE {
+        self.at(&Vec::from_iter(rows.start..rows.end.min(self.rows())))
+    }
+
+    /// These rows in this order, as chain × draw × row.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such row, or the result would not fit in memory.
+    pub fn at(&self, rows: &[usize]) -> Result<Array3<f64>, ModelError> {
+        let (count, size) = (self.rows(), rows.len().saturating_mul(self.chains * self.draws));
+        if let Some(&row) = rows.iter().find(|&&row| row >= count) {
+            return Err(ModelError::no_row(row, count));
+        } else if size > MAX_SIZE {
             return Err(ModelError::TooLarge { size, limit: MAX_SIZE });
         }
-        let mut values = vec![0.0; size];
-        let (mut first, mut written) = (0, 0);
+        let (mut values, mut first) = (vec![0.0; size], 0);
         for part in &self.parts {
-            let [start, end] = [rows.start, rows.end]
-                .map(|row| row.saturating_sub(first).min(part.elements.len()));
+            let own = rows.iter().enumerate().filter_map(|(column, row)| {
+                Some((column, *part.elements.get(row.checked_sub(first)?)?))
+            });
+            let (columns, elements): (Vec<_>, Vec<_>) = own.unzip();
             first += part.elements.len();
-            if start >= end {
+            if elements.is_empty() {
                 continue;
             }
             let mut compiler = self.compiler.lock().unwrap_or_else(PoisonError::into_inner);
-            let program =
-                compiler.program_of_elements(&self.state, part.node, &part.elements[start..end])?;
+            let program = compiler.program_of_elements(&self.state, part.node, &elements)?;
             drop(compiler);
-            let worker = || (program.executor(), vec![0.0; program.input_length()]);
+            let worker = || {
+                (program.executor(), vec![0.0; program.input_length()], vec![0.0; columns.len()])
+            };
             let draws = values.par_chunks_mut(rows.len()).enumerate().with_min_len(64);
-            draws.for_each_init(worker, |(executor, state), (draw, values)| {
+            draws.for_each_init(worker, |(executor, state, own), (draw, values)| {
                 self.load(draw, state);
-                executor.run(state, &mut values[written..][..end - start]);
+                if own.len() == values.len() {
+                    return executor.run(state, values);
+                }
+                executor.run(state, own);
+                columns.iter().zip(own).for_each(|(&column, value)| values[column] = *value);
             });
-            written += end - start;
         }
         Ok(Array3::from_shape_vec((self.chains, self.draws, rows.len()), values)
             .expect("it was sized for these rows"))

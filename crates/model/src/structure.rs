@@ -16,6 +16,8 @@ pub(crate) struct Structure {
     /// In the order stated, so that each prior depends only on earlier ones.
     pub parameters: Vec<Parameter>,
     pub observations: Vec<Observation>,
+    /// For each observation whose rows can be left out: the constant that is 0 where they are.
+    pub masks: Vec<Option<NodeId>>,
     pub potentials: Vec<Potential>,
     pub derived: Vec<Derived>,
     /// In the order in which they are drawn back.
@@ -24,11 +26,14 @@ pub(crate) struct Structure {
     pub log_density: NodeId,
     /// Its prior, likelihood and Jacobian.
     pub parts: [NodeId; 3],
+    /// Those two before any scalar is summed out, if one is.
+    pub unsummed: Option<(NodeId, [NodeId; 3])>,
     /// What the user asked to freeze.
     pub frozen: Vec<NodeId>,
     /// The user's closure recorded the nodes before this one.
     pub end_of_closure: NodeId,
     pub components: Components,
+    pub centring: Option<crate::centring::Candidates>,
 }
 
 /// A named column that new data can replace.
@@ -117,6 +122,10 @@ pub(crate) struct Observation {
     pub is_present: NodeId,
     /// Whether it only serves to fill the gaps in a predictor.
     pub is_predictor: bool,
+    /// Whether its rows depend on each other, given the parameters.
+    pub is_joint: bool,
+    /// The columns that make its data, and reach them or its distribution other than row for row.
+    pub rearranged: Vec<NodeId>,
     /// The term's log density, with any discrete parameter of its own rows summed out.
     pub pointwise: NodeId,
 }

@@ -124,11 +124,14 @@ impl<'g> Marginal<'g> {
         let held_out = log_density(y - level - mean, variance + noise);
         let inputs = [process.inputs(), vec![y, level, noise]].concat();
         let form = Form { inputs, draw: held_out, mean: held_out, is_integrated_out: false };
-        let pointwise = m.with_form(name, left_out, form);
+        let pointwise = m.with_form(name, fitted.kept.select(left_out, held_out), form);
 
         let form = Form { inputs: process.inputs(), draw, mean, is_integrated_out: true };
-        let f =
-            with_mean(level, m.with_form(&format!("GP({})", process.kernel), from_others, form));
+        let unknown = fitted.kept.select(process.at_rows(1.0 / precisions) - noise, variance);
+        let spread = unknown.max(0.0).sqrt();
+        let from_others_draw = from_others + spread * m.fresh_normals(from_others);
+        let label = format!("GP({})", process.kernel);
+        let f = with_mean(level, m.with_forms(&label, from_others, form, Some(from_others_draw)));
         m.predicted(&format!("{name}_latent"), f, variance);
         let observed = m.observe(name, Normal::new(f, self.sigma), y);
         if self.allows_missing { observed.allow_missing() } else { observed }

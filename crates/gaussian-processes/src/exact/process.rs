@@ -8,7 +8,7 @@ use flujo_model::Builder;
 use super::fitting::{Factored, Use};
 use super::operations::{Predicting, Task};
 use super::points::{Points, Rows, numbers};
-use crate::{GpError, Kernel, Mean, Pair};
+use crate::{GpError, Kernel, Mean, Pair, mask};
 
 #[derive(Clone, Debug)]
 pub(super) struct Settings<'g> {
@@ -52,6 +52,8 @@ pub(super) struct Factors<'g> {
     /// The variance on the diagonal besides the smooth kernel's, jitter included.
     pub noise: Expr<'g>,
     pub factors: Expr<'g>,
+    /// 0 for each row that a refit leaves out.
+    pub kept: Expr<'g>,
 }
 
 impl<'b, 'g> Process<'b, 'g> {
@@ -160,11 +162,20 @@ impl<'b, 'g> Process<'b, 'g> {
         let covariance = covariance(&self.kernel, (&self.columns, left), (&self.columns, right))?;
         let noise = self.at_points(noise + self.kernel.white_variance(&self.columns)?);
         let (jitter, noise) = self.jitter(noise, purpose)?;
+        let (kept, noise, offset) = match purpose {
+            Use::Colour => (1.0.into(), noise, 0.0.into()),
+            Use::Density => {
+                let kept = m.mask(self.name);
+                let (noise, offset) = mask::variance(self.kept_points(kept), noise);
+                (kept, noise, offset)
+            }
+        };
         let operation = Factored { points: Arc::clone(&self.points), jitter, purpose };
         let place = operation.jitter_place();
         let output = m.graph().call(operation, &[covariance, noise, vector]);
         let factors = output.slice(place + 1..);
-        let result = if purpose == Use::Colour { output.slice(..count) } else { output.at(0) };
+        let result =
+            if purpose == Use::Colour { output.slice(..count) } else { output.at(0) + offset };
         let explanation = format!(
             "the covariance of `{}`, from {}, is not finite and positive definite; if the kernel or \
              its distance is your own, check that the two suit each other, and else raise `jitter` \
@@ -187,7 +198,16 @@ impl<'b, 'g> Process<'b, 'g> {
             }
         }
         m.explain(if purpose == Use::Colour { result } else { factors }, explanation);
-        Ok(Factors { result, noise: noise + output.at(place), factors })
+        Ok(Factors { result, noise: noise + output.at(place), factors, kept })
+    }
+
+    /// A mask's flags for the points. One flag for all the rows stays one.
+    fn kept_points(&self, kept: Expr<'g>) -> Expr<'g> {
+        let points = Arc::clone(&self.points);
+        self.m.computed(self.name, &[kept], move |arrays| match &arrays[0] {
+            all if all.ndim() == 0 => Ok([all.clone()]),
+            flags => Ok([numbers(points.rows.iter().map(|&row| flags[[row]] as usize))]),
+        })[0]
     }
 
     pub fn call(&self, task: Task, inputs: &[Expr<'g>]) -> Expr<'g> {

@@ -16,7 +16,7 @@ use ndarray::{Array2, Axis, Ix2};
 use crate::neighbours::{self, Neighbours};
 use crate::points::Points;
 use crate::review::{DECISIVE, STRETCHES, exceeds, some_draws};
-use crate::{GpError, Kernel, Mean};
+use crate::{GpError, Kernel, Mean, mask};
 use bound::{JITTER, Layout, MOST_VALUES, Regression, column_squares};
 use placement::{farthest_rows, matrix};
 
@@ -111,7 +111,9 @@ impl<'g> Inducing<'g> {
         };
         let (z, level) = (place(false), self.mean.at(&columns)?);
         let (layout, residuals) = (Layout::new(m, name, z, (x, &columns)), y - level);
-        let fitted = Regression::new(&layout, kernel, residuals, sigma)?;
+        let is_kept = m.mask(name);
+        let (masked_sigma, offset) = mask::deviation(is_kept, sigma);
+        let fitted = Regression::new(&layout, kernel, residuals, masked_sigma)?;
         m.explain(
             fitted.factor,
             format!("the covariance of {kernel} is not positive definite at the inducing points"),
@@ -119,7 +121,7 @@ impl<'g> Inducing<'g> {
 
         // A row's residual from the other rows is its residual from all, over 1 − its leverage.
         let explained = fitted.factor.solve_lower(fitted.projection);
-        let kept = 1.0 - column_squares(explained) / sigma.square();
+        let kept = 1.0 - column_squares(explained) / masked_sigma.square();
         let left_out = (residuals - fitted.white.dot(explained)) / kept;
 
         let [draw, mean, variance] = self.predict(m, name, (z, x, &columns), &fitted)?;
@@ -130,24 +132,28 @@ impl<'g> Inducing<'g> {
             mean: held_out,
             is_integrated_out: false,
         };
-        let pointwise = m.with_form(name, log_density(left_out, sigma.square() / kept), form);
+        let unknown = column_squares(explained) / kept;
+        let pointwise = m.with_form(name, log_density(left_out, unknown + sigma.square()), form);
         let form = Form { inputs: vec![x], draw, mean, is_integrated_out: true };
-        let f = level + m.with_form(&format!("GP({kernel})"), residuals - left_out, form);
+        let from_others = residuals - left_out;
+        let from_others_draw = from_others + unknown.sqrt() * m.fresh_normals(from_others);
+        let label = format!("GP({kernel})");
+        let f = level + m.with_forms(&label, from_others, form, Some(from_others_draw));
         m.predicted(&format!("{name}_latent"), f, variance);
         m.observe(name, Normal::new(f, sigma), y)
-            .jointly(fitted.evidence - fitted.penalty, pointwise);
+            .jointly(fitted.evidence + offset - fitted.penalty, pointwise);
         m.predicted(name, f, variance + sigma.square());
 
         let (doubled, mut watched) =
             (Layout::new(m, name, place(true), (x, &columns)), vec![fitted.penalty]);
         for stretched in STRETCHES[1..].iter().map(|&factor| kernel.stretched(factor)) {
             let evidence = |layout| {
-                Regression::new(layout, &stretched, residuals, sigma).map(|one| one.evidence)
+                Regression::new(layout, &stretched, residuals, masked_sigma).map(|one| one.evidence)
             };
             watched.push(evidence(&doubled)? - evidence(&layout)?.max(fitted.evidence));
         }
         let (name, is_fixed) = (name.to_owned(), self.count.is_some() || self.points.is_some());
-        m.check(resolution, &[m.stack(watched), left_out], move |review| {
+        m.check(resolution, &[m.stack(watched), is_kept * left_out], move |review| {
             placer.judge(review, &name, is_fixed)
         });
         Ok(())

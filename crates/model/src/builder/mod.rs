@@ -32,6 +32,8 @@ pub(crate) struct Draft<'g> {
     pub error: Option<ModelError>,
     pub components: Components,
     pub inputs: Vec<Input>,
+    /// The inputs that hold numbers.
+    pub columns: Vec<Expr<'g>>,
     pub parameters: Vec<ParameterDraft<'g>>,
     pub observations: Vec<ObservationDraft<'g>>,
     pub potentials: Vec<(String, Expr<'g>)>,
@@ -147,7 +149,8 @@ impl<'g> Builder<'g> {
     }
 
     fn register(&self, name: &str, expr: Expr<'g>, kind: InputKind) -> Result<(), ModelError> {
-        let inputs = &mut self.draft.borrow_mut().inputs;
+        let Draft { inputs, columns, .. } = &mut *self.draft.borrow_mut();
+        columns.extend((!matches!(kind, InputKind::Factor(_))).then_some(expr));
         if inputs.iter().any(|input| input.name == name) {
             return Err(ModelError::invalid(
                 name,

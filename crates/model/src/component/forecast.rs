@@ -13,14 +13,26 @@ use crate::structure::Structure;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Goal {
     Draws,
+    /// Draws in which each training row is given the other rows only.
+    LeftOut,
     Moments,
     Likelihood,
 }
 
 impl Goal {
-    /// Whether a form is drawn. A likelihood has no use for draws of what it integrates out.
-    fn draws(self, is_integrated_out: bool) -> bool {
-        self == Self::Draws || (self == Self::Likelihood && !is_integrated_out)
+    /// Which form to take. A likelihood has no use for draws of what it integrates out.
+    fn form(
+        self,
+        [draw, mean]: [NodeId; 2],
+        left_out: Option<NodeId>,
+        is_integrated_out: bool,
+    ) -> NodeId {
+        match self {
+            Self::Draws => draw,
+            Self::LeftOut => left_out.unwrap_or(draw),
+            Self::Likelihood if !is_integrated_out => draw,
+            Self::Likelihood | Self::Moments => mean,
+        }
     }
 }
 
@@ -51,6 +63,15 @@ impl Components {
             self.sources(structure, &[predicted.value, predicted.variance], &HashSet::new());
         let forms = self.steps.iter().filter(|step| matches!(step.action, Action::Switch { .. }));
         forms.filter(|form| sources.contains(&form.outputs[0])).count() <= predicted.own_forms
+    }
+
+    /// Whether the nodes are computed from one that has a form for rows that are left out.
+    pub fn has_left_out_form(&self, structure: &Structure, nodes: &[NodeId]) -> bool {
+        let sources = self.sources(structure, nodes, &HashSet::new());
+        self.steps.iter().any(|step| {
+            matches!(step.action, Action::Switch { left_out: Some(_), .. })
+                && sources.contains(&step.outputs[0])
+        })
     }
 
     fn stops(&self, structure: &Structure) -> HashSet<NodeId> {
@@ -96,9 +117,9 @@ impl<'s> Rebound<'s> {
                     self.compiler.free(step.outputs[0], shape);
                     self.fresh.push((step.outputs[0], shape.size()));
                 }
-                Action::Switch { draw, mean, is_integrated_out } => {
-                    let form = if goal.draws(*is_integrated_out) { draw } else { mean };
-                    self.compiler.redirect(step.outputs[0], *form)?;
+                &Action::Switch { draw, mean, left_out, is_integrated_out } => {
+                    let form = goal.form([draw, mean], left_out, is_integrated_out);
+                    self.compiler.redirect(step.outputs[0], form)?;
                     self.switched.push(step.outputs[0]);
                 }
             }
@@ -135,9 +156,9 @@ impl<'s> Rebound<'s> {
             let (is_taken, form) = match step.action {
                 Action::Compute { only_for_forms, .. } => (is_changed || only_for_forms, None),
                 Action::Draw => (true, None),
-                Action::Switch { draw, mean, is_integrated_out } => (
+                Action::Switch { draw, mean, left_out, is_integrated_out } => (
                     is_changed || is_integrated_out || goal == Goal::Moments,
-                    Some(if goal.draws(is_integrated_out) { draw } else { mean }),
+                    Some(goal.form([draw, mean], left_out, is_integrated_out)),
                 ),
             };
             if is_taken {
@@ -166,7 +187,7 @@ impl<'s> Rebound<'s> {
             Goal::Moments => {
                 priors.chain(predicted.flat_map(|one| [one.value, one.variance])).collect()
             }
-            Goal::Draws => priors
+            Goal::Draws | Goal::LeftOut => priors
                 .chain(predicted.map(|one| one.value))
                 .chain(structure.derived.iter().map(|derived| derived.node))
                 .chain(

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use flujo_autodiff::{Array, Compiler, NodeId};
 
 pub(crate) use forecast::Goal;
+pub(crate) use resolution::revise;
 pub use resolution::{Conditional, Review, Reviewed, Verdict};
 pub use statements::Form;
 
@@ -25,6 +26,8 @@ pub(crate) struct Components {
     posterior_flags: Vec<NodeId>,
     pub predicted: Vec<Predicted>,
     pub notes: Vec<String>,
+    /// The masks that components have taken, by the name of the outcome.
+    pub masks: Vec<(String, NodeId)>,
     /// What it means if a node is not finite.
     pub explanations: Vec<(NodeId, String)>,
     /// The parameters, by index, whose length is that of a node.
@@ -64,6 +67,8 @@ enum Action {
     Switch {
         draw: NodeId,
         mean: NodeId,
+        /// A draw at the training rows, each given the other rows only.
+        left_out: Option<NodeId>,
         is_integrated_out: bool,
     },
 }

@@ -215,7 +215,10 @@ impl Model {
 }
 
 /// The structure at other resolutions.
-fn revise(old: &Structure, mut constants: Vec<(NodeId, Array)>) -> Result<Structure, ModelError> {
+pub(crate) fn revise(
+    old: &Structure,
+    mut constants: Vec<(NodeId, Array)>,
+) -> Result<Structure, ModelError> {
     let mut compiler = old.recording.compiler();
     for (node, settings) in &constants {
         compiler.fix(*node, settings.clone())?;

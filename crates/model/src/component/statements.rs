@@ -176,9 +176,23 @@ impl<'g> Builder<'g> {
     /// # Ok::<(), flujo_model::ModelError>(())
     /// ```
     pub fn with_form(&self, name: &str, value: Expr<'g>, form: Form<'g>) -> Expr<'g> {
+        self.with_forms(name, value, form, None)
+    }
+
+    /// [`Builder::with_form`] for a node that is integrated out of a joint density. `left_out` is a
+    /// draw of it at each training row given the other rows only, for
+    /// [`Simulation::left_out`](crate::Simulation::left_out).
+    pub fn with_forms(
+        &self,
+        name: &str,
+        value: Expr<'g>,
+        form: Form<'g>,
+        left_out: Option<Expr<'g>>,
+    ) -> Expr<'g> {
         let [draw, mean] = [form.draw, form.mean].map(|expr| self.graph().id(expr));
-        let node = self.alias(name, value);
-        let action = Action::Switch { draw, mean, is_integrated_out: form.is_integrated_out };
+        let (node, is_integrated_out) = (self.alias(name, value), form.is_integrated_out);
+        let left_out = left_out.map(|expr| self.graph().id(expr));
+        let action = Action::Switch { draw, mean, left_out, is_integrated_out };
         self.step(name, &form.inputs, &[node], action);
         node
     }

@@ -42,6 +42,7 @@ pub struct Simulation<'m> {
     is_expected: bool,
     only_missing: bool,
     wants_moments: bool,
+    leaves_out: bool,
 }
 
 impl Model {
@@ -59,6 +60,7 @@ impl Model {
             is_expected: false,
             only_missing: false,
             wants_moments: false,
+            leaves_out: false,
         }
     }
 }
@@ -107,6 +109,13 @@ impl<'m> Simulation<'m> {
     /// combines several such functions is left out.
     pub fn moments(self) -> Self {
         Self { wants_moments: true, ..self }
+    }
+
+    /// Draws each training row from the distribution that its
+    /// [pointwise likelihood](Model::log_likelihood) is the density of, as LOO-PIT needs. What that
+    /// integrates out, a marginal process or a mixture's label, then knows nothing of the row itself.
+    pub fn left_out(self) -> Self {
+        Self { leaves_out: true, ..self }
     }
 
     /// Gives only the outcomes that are missing from the data, labelled by row.

@@ -61,7 +61,11 @@ impl<'m> Plan<'m> {
     pub fn new(request: &Simulation<'m>) -> Result<Self, ModelError> {
         let mut rebound =
             Rebound::new(&request.model.0.structure, &request.data, request.allows_new_groups)?;
-        let goal = if request.wants_moments { Goal::Moments } else { Goal::Draws };
+        let goal = match (request.wants_moments, request.leaves_out && !rebound.has_new_data()) {
+            (true, _) => Goal::Moments,
+            (false, true) => rebound.leave_rows_out().map(|()| Goal::LeftOut)?,
+            (false, false) => Goal::Draws,
+        };
         rebound.forecast(goal, request.posterior.is_some())?;
         let (chains, draws) =
             request.posterior.map_or((1, request.draws), |trace| (trace.chains(), trace.draws()));
