@@ -1,0 +1,85 @@
+//! Which elements of a trace a figure shows.
+
+use flujo_core::{Draws, Role, Trace, Variable, statistic};
+use ndarray::{ArrayView2, AsArray, Axis, Ix2};
+
+use super::require_some;
+use crate::error::Result;
+
+/// A trace of one scalar, so that a chain × draw array can go into any figure of a trace.
+///
+/// ```
+/// let draws = ndarray::array![[0.1, 0.4, 0.2], [0.3, 0.9, 0.5]];
+/// let figure = flujo_plots::trace(&flujo_plots::trace_of("x", &draws), &[])?;
+/// # Ok::<(), flujo_plots::PlotError>(())
+/// ```
+pub fn trace_of<'a>(name: &str, draws: impl AsArray<'a, f64, Ix2>) -> Trace {
+    let draws = draws.into();
+    let mut trace = Trace::new(draws.nrows(), draws.ncols());
+    let variable = Variable::new(name, Role::Parameter, Vec::new());
+    let inserted = trace.insert(variable, draws.insert_axis(Axis(2)).to_owned());
+    inserted.expect("the trace is empty, and has the shape of the draws");
+    trace
+}
+
+pub(super) struct Element<'a> {
+    pub name: String,
+    /// Chain × draw.
+    pub draws: ArrayView2<'a, f64>,
+}
+
+enum Source<'a> {
+    Whole(&'a Draws),
+    One(Element<'a>),
+}
+
+impl Source<'_> {
+    fn size(&self) -> usize {
+        if let Self::Whole(draws) = self { draws.variable().size() } else { 1 }
+    }
+}
+
+/// The elements of the named variables, or of all if none is named, and a note if there are more
+/// than `most`. Then the longest variables are cut first, so that a vector hides no scalar.
+pub(super) fn choose<'a>(
+    trace: &'a Trace,
+    names: &[&str],
+    most: usize,
+) -> Result<(Vec<Element<'a>>, Option<String>)> {
+    require_some(trace.chains() * trace.draws(), "draws")?;
+    let source = |&name: &&str| match trace.get(name) {
+        Ok(draws) => Ok(Source::Whole(draws)),
+        Err(_) => {
+            trace.element(name).map(|draws| Source::One(Element { name: name.into(), draws }))
+        }
+    };
+    let sources: Vec<_> = match names {
+        [] => trace.variables().iter().map(Source::Whole).collect(),
+        _ => names.iter().map(source).collect::<std::result::Result<_, _>>()?,
+    };
+    let count = |each: usize| sources.iter().map(|source| source.size().min(each)).sum::<usize>();
+    let total = count(usize::MAX);
+    require_some(total, "variables")?;
+    let each = (1..=most).rfind(|&each| count(each) <= most).unwrap_or(1);
+    let mut elements = Vec::new();
+    for source in sources {
+        match source {
+            Source::Whole(draws) => {
+                elements.extend(
+                    draws.elements().take(each).map(|(name, draws)| Element { name, draws }),
+                );
+            }
+            Source::One(element) => elements.push(element),
+        }
+    }
+    elements.truncate(most);
+    let shown = elements.len();
+    let note = || format!("Only {shown} of {total} elements are shown; name others to see them.");
+    Ok((elements, (shown < total).then(note)))
+}
+
+/// The chain and the draw of each divergent transition.
+pub(super) fn divergences(trace: &Trace) -> Vec<(usize, usize)> {
+    let Some(flags) = trace.statistic(statistic::DIVERGING) else { return Vec::new() };
+    flags.indexed_iter().filter(|(_, flag)| **flag != 0.0).map(|(at, _)| at).collect()
+}

@@ -1,0 +1,29 @@
+#![doc = include_str!("../README.md")]
+
+mod error;
+mod figure;
+mod kinds;
+mod number;
+mod render;
+
+pub use error::PlotError;
+pub use figure::Figure;
+pub use figure::mark::{Color, Mark, Point, Shape, Shown};
+pub use figure::panel::{Axis, Panel, Ticks};
+pub use kinds::chains::{autocorrelation, energy, ranks, trace, trace_histogram, trace_ranks};
+pub use kinds::checks::{Checks, replicate_densities, replicate_ecdfs};
+pub use kinds::comparison::{comparison, pareto_k, sensitivity};
+pub use kinds::contours::{contours, kde_contours, trajectories};
+pub use kinds::curves::{Curves, mean_sd, prediction};
+pub use kinds::data::{box_plot, correlations, group_means, scatter};
+pub use kinds::efficiency::{elbo, ess_by_draws, ess_by_quantile, ess_by_region};
+pub use kinds::families::{cdf, density, function};
+pub use kinds::forest::{Forest, forest};
+pub use kinds::matrices::{heat_map, network, shares, surface};
+pub use kinds::posterior::{Posterior, pairs, posterior, prior_posterior};
+pub use kinds::samples::{ecdf, histogram, histogram_with, kde, kde_with};
+pub use kinds::selection::trace_of;
+pub use kinds::survival::{kaplan_meier, survival};
+pub use kinds::uniformity::{calibration_ranks, pit, pit_by};
+#[cfg(feature = "png")]
+pub use render::png::Png;
