@@ -11,3 +11,9 @@ pub mod prediction {}
 
 #[doc = include_str!("../docs/gaussian-processes.md")]
 pub mod gaussian_processes {}
+
+#[doc = include_str!("../docs/diagnosis.md")]
+pub mod diagnosis {}
+
+#[doc = include_str!("../docs/comparison.md")]
+pub mod comparison {}

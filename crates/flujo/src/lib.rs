@@ -30,6 +30,7 @@ pub use flujo_gaussian_processes as gaussian_processes;
 pub use flujo_linalg as linalg;
 pub use flujo_math as math;
 pub use flujo_model as model;
+pub use flujo_model_comparison as model_comparison;
 pub use flujo_samplers as samplers;
 pub use flujo_workflow as workflow;
 pub use ndarray;
@@ -45,6 +46,11 @@ pub mod prelude {
         WhiteNoise, length_scale_prior,
     };
     pub use flujo_model::{Builder, Expr, Factor, Model};
-    pub use flujo_samplers::Nuts;
-    pub use flujo_workflow::{Fit, FitModel};
+    pub use flujo_samplers::{
+        AdaptiveMetropolis, Compound, EllipticalSlice, Grid, Hmc, Metropolis, Nuts, Slice, Smc,
+    };
+    pub use flujo_samplers::{
+        Advi, Inla, LaplaceApproximation, MaximumAPosteriori, MaximumLikelihood, Pathfinder,
+    };
+    pub use flujo_workflow::{CheckPrior, Fit, FitModel, average_predictions, compare};
 }

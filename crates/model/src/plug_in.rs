@@ -1,12 +1,14 @@
 //! What the criteria need of a model besides its pointwise likelihood: densities at single points,
 //! and the rows on which its support rests.
 
+use std::collections::HashMap;
+
 use flujo_autodiff::{Array, NodeId};
 use flujo_core::{Trace, UnknownName};
 
 use crate::observed::{known, present_rows};
 use crate::pointwise::{draws_of, nth_draw};
-use crate::structure::Order;
+use crate::structure::{Order, Structure};
 use crate::{Model, ModelError};
 
 const SIZED: &str = "the program gives every element";
@@ -25,8 +27,8 @@ pub struct PriorAt {
 
 impl Model {
     /// The log likelihood when each row's distribution has the posterior means of its parameters,
-    /// such as each row's mean rate. Unlike the means of the model's own parameters, these do not
-    /// depend on how it is parameterised, and they exist for discrete unknowns.
+    /// such as each row's mean rate, or its mean logit if that is what was stated. Unlike the means of
+    /// the model's own parameters, these exist for discrete unknowns too.
     ///
     /// # Errors
     ///
@@ -43,8 +45,7 @@ impl Model {
             if observation.pointwise != term.log_density {
                 return Err(refusal());
             }
-            let mut unknown = term.inputs.clone();
-            unknown.retain(|&input| !structure.parameters_of(&[input]).is_empty());
+            let unknown = structure.narrowest_cut(&term.inputs);
             let size = unknown.iter().map(|&input| structure.recording.shape(input).size()).sum();
             let (mut means, mut count) = (vec![0.0; size], 0.0);
             self.in_each_draw(trace, &unknown, |values| {
@@ -184,5 +185,58 @@ impl Model {
         };
         let support = (own(parameter.bounds[0])?, own(parameter.bounds[1])?);
         Ok(PriorAt { log_density: own(parameter.term.log_density)?, support })
+    }
+}
+
+/// One end of a node, which one path at most may pass through: where it is entered, or left.
+type End = (NodeId, bool);
+
+impl Structure {
+    /// The fewest nodes through which the parameters reach `inputs`, as late as can be.
+    ///
+    /// A family holds a rate beside its logarithm, or a probability beside those of both outcomes.
+    /// Their means would not belong together, so only what they all come from is averaged. It is a
+    /// minimum vertex cut, found by augmenting paths from the inputs back to the parameters.
+    fn narrowest_cut(&self, inputs: &[NodeId]) -> Vec<NodeId> {
+        // For each node on a path, the one before it, unless the path starts there.
+        let mut fed_by = HashMap::<NodeId, Option<NodeId>>::new();
+        loop {
+            let mut reached = HashMap::<End, Option<End>>::new();
+            let mut pending = Vec::from_iter(inputs.iter().map(|&input| ((input, false), None)));
+            let mut found = None;
+            while let Some((end @ (node, is_left), before)) =
+                pending.pop().filter(|_| found.is_none())
+            {
+                if reached.contains_key(&end) {
+                    continue;
+                }
+                reached.insert(end, before);
+                let mut go = |next: End| pending.push((next, Some(end)));
+                match (is_left, fed_by.get(&node)) {
+                    (false, None) => go((node, true)),
+                    (false, Some(feeder)) => feeder.iter().for_each(|&feeder| go((feeder, true))),
+                    (true, _) if self.parameter_at(node).is_some() => found = Some(end),
+                    (true, feeder) => {
+                        feeder.iter().for_each(|_| go((node, false)));
+                        self.recording.operands(node).iter().for_each(|&next| go((next, false)));
+                    }
+                }
+            }
+            if found.is_none() {
+                let is_cut = |&node: &NodeId| {
+                    reached.contains_key(&(node, false)) && !reached.contains_key(&(node, true))
+                };
+                let mut cut = Vec::from_iter(fed_by.into_keys().filter(is_cut));
+                cut.sort_unstable();
+                return cut;
+            }
+            let path = std::iter::successors(found, |end| reached[end]);
+            for end @ (node, _) in path.filter(|end| !end.1) {
+                match reached[&end].map(|before| before.0) {
+                    Some(before) if before == node => fed_by.remove(&node),
+                    before => fed_by.insert(node, before),
+                };
+            }
+        }
     }
 }

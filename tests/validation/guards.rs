@@ -1,0 +1,188 @@
+//! What is refused, and what is said, where a score would mislead.
+
+use flujo::prelude::*;
+use flujo::workflow::ValidationError;
+
+use crate::exact::assert_near;
+use crate::support::{assert_mentions, fit, noise, on_threads};
+
+fn fitted(statements: impl FnOnce(&Builder)) -> Fit {
+    fit(&Model::build(statements).unwrap())
+}
+
+fn location(y: &[f64]) -> Fit {
+    fitted(|m| {
+        m.observe("y", Normal::new(m.param("mu", Normal::new(0.0, 10.0)), 10.0), y).allow_missing();
+    })
+}
+
+#[track_caller]
+fn assert_refused<T: std::fmt::Debug>(result: Result<T, ValidationError>, parts: &[&str]) {
+    assert_mentions(&result.unwrap_err().to_string(), parts);
+}
+
+#[test]
+fn models_of_different_data_are_not_compared() {
+    let (y, gap) = ([1.0, 2.0, 8.0, 30.0], f64::NAN);
+    let whole = location(&y);
+    for other in [&y[..3], &[2.0, 1.0, 8.0, 30.0], &y.map(f64::ln)] {
+        assert_refused(compare(&[("whole", &whole), ("other", &location(other))]), &["`other`"]);
+        assert!(whole.bayes_factor(&location(other)).is_err());
+    }
+    let [first, second] = [[gap, 2.0, 8.0, 30.0], [1.0, gap, 8.0, 30.0]].map(|y| location(&y));
+    assert!(compare(&[("first", &first), ("second", &second)]).is_err());
+    assert!(compare(&[("gap", &first), ("dropped", &location(&y[1..]))]).is_ok());
+
+    let counts = fitted(|m| {
+        m.observe(
+            "n",
+            NegativeBinomial::new(m.param("mu", Exponential::new(0.1)), 1.0),
+            [1, 2, 8, 30],
+        );
+    });
+    let table = compare(&[("floats", &whole), ("integers", &counts)]).unwrap();
+    assert_mentions(&table.to_string(), &["probabilities and others densities"]);
+}
+
+#[test]
+fn a_transformed_outcome_is_other_data() {
+    let y = [0.5, 2.0, 8.0, 30.0];
+    let [raw, logged] = [false, true].map(|is_logged| {
+        fitted(|m| {
+            let (mu, y) = (m.param("mu", Normal::new(1.0, 1e-6)), m.data("y", y));
+            match is_logged {
+                true => m.observe("y", Normal::new(mu, 1.5), y.ln()),
+                false => m.observe("y", LogNormal::new(mu, 1.5), y),
+            };
+        })
+    });
+    assert_near(raw.lppd().unwrap(), -12.976442141, 1e-6);
+    assert_near(logged.lppd().unwrap(), -7.4958032176, 1e-6);
+    assert!(compare(&[("raw", &raw), ("logged", &logged)]).is_err());
+}
+
+#[test]
+fn a_predictor_with_a_distribution_is_part_of_the_evidence() {
+    let [plain, modelled] = [false, true].map(|is_modelled| {
+        fitted(|m| {
+            let values = [0.1, -0.4, 0.8];
+            let x = match is_modelled {
+                true => m.data_with_missing("x", Normal::new(0.0, 1.0), values),
+                false => m.data("x", values),
+            };
+            m.observe(
+                "y",
+                Normal::new(m.param("b", Normal::new(0.0, 1.0)) * x, 1.0),
+                [0.3, 0.1, 0.5],
+            );
+        })
+    });
+    assert!(compare(&[("plain", &plain), ("modelled", &modelled)]).is_ok());
+    assert!(plain.bayes_factor(&modelled).is_err());
+}
+
+#[test]
+fn an_outcome_that_predicts_itself_is_noticed() {
+    let series = noise(1, 41);
+    let noticed = |form: &str| {
+        let model = Model::build(|m| {
+            let (y, rho) = (m.data("series", &series), m.param("rho", Uniform::new(0.0, 1.0)));
+            let smoothed = || m.scan(0.0, [y], |level, [y]| rho * level + 0.1 * y);
+            match form {
+                "slice" => m.observe("y", Normal::new(rho * y.slice(..-1), 1.0), y.slice(1..)),
+                "column" => m.observe(
+                    "y",
+                    Normal::new(rho * m.data("lag", &series[..38]), 1.0),
+                    &series[3..],
+                ),
+                "scan" => m.observe("y", Normal::new(smoothed(), 1.0), y),
+                "same row" => {
+                    m.observe("y", Normal::new(rho * y, 1.0), m.data("after", noise(2, 41)) - y)
+                }
+                _ => m.observe("y", Normal::new(rho * m.data("x", noise(2, 41)), 1.0), y),
+            };
+        });
+        model.unwrap()
+    };
+    let forms = ["slice", "column", "scan", "same row", "other"];
+    let found = forms.map(|form| noticed(form).outcomes().unwrap()[0].is_own_predictor);
+    assert_eq!(found, [true, true, true, false, false]);
+
+    let fit = fit(&noticed("slice"));
+    assert_mentions(
+        &fit.loo().unwrap().to_string(),
+        &["`y` is also a predictor", "leave_future_out"],
+    );
+    assert!(fit.leave_future_out(35, 1).unwrap().is_reliable());
+}
+
+#[test]
+fn potentials_weights_and_priors_from_the_data_are_spoken_of() {
+    let y = noise(1, 20);
+    let tilted = fitted(|m| {
+        let y = m.data("y", &y);
+        let mu = m.param("mu", Normal::new(y.mean(), 1.0));
+        m.observe("y", Normal::new(mu, 1.0), y).weighted(2.0);
+        m.potential("more", m.log_density(Normal::new(mu, 5.0), y));
+    });
+    let text = tilted.loo().unwrap().to_string();
+    assert_mentions(&text, &["potential `more`", "`y` has weights", "prior is computed from `y`"]);
+    assert_refused(tilted.log_evidence(), &["no evidence", "potential"]);
+    assert_refused(tilted.savage_dickey("mu", 0.0), &["`mu`", "potential"]);
+    assert_refused(tilted.predictive_check("y"), &["`y` has weights"]);
+
+    let only_potential =
+        fitted(|m| m.potential("all", -m.param("mu", Normal::new(0.0, 1.0)).square()));
+    assert_refused(only_potential.loo(), &["no observed rows", "`observe`"]);
+}
+
+#[test]
+fn hierarchies_have_no_aic_and_no_density_ratio() {
+    let fit = fitted(|m| {
+        let group = m.factor("group", [0, 0, 0, 0, 1, 1, 1, 1]);
+        let level =
+            m.param_over("level", &group, Normal::new(m.param("mu", Normal::new(0.0, 1.0)), 1.0));
+        m.observe("y", Normal::new(level.take(&group), 1.0), noise(1, 8));
+    });
+    assert_refused(fit.information_criteria(), &["`level`", "`loo`"]);
+    assert_refused(fit.savage_dickey("level[0]", 0.0), &["`level[0]`", "other parameters"]);
+    assert_refused(fit.savage_dickey("nu", 0.0), &["`nu`", "`mu`"]);
+    assert_refused(fit.loo_pit("z"), &["`z`", "`y`"]);
+    assert_refused(fit.k_fold_by_group("grope", 2), &["`grope`", "`group`"]);
+    assert!(
+        fit.k_fold(1).is_err() && fit.k_fold(9).is_err() && fit.leave_future_out(8, 1).is_err()
+    );
+}
+
+#[test]
+fn draws_that_are_no_good_posterior() {
+    let model = location(&noise(1, 20)).model().clone();
+    let short = model.fit(Nuts::default().seed(1).draws(30)).unwrap();
+    assert_mentions(&short.waic().unwrap().to_string(), &["fit itself is unreliable"]);
+    assert_mentions(
+        &short.predictive_check("y").unwrap().to_string(),
+        &["fit itself is unreliable"],
+    );
+    assert_refused(
+        model.fit(MaximumLikelihood::default().seed(1)).unwrap().loo(),
+        &["single point"],
+    );
+    assert_refused(fit(&model.masked(&[0]).unwrap()).loo(), &["masked rows"]);
+}
+
+#[test]
+fn loo_of_long_data_stores_no_likelihood() {
+    let (x, y) = (noise(1, 200_000), noise(2, 200_000));
+    let fit = fitted(|m| {
+        let slope = m.param("slope", Normal::new(0.0, 1.0));
+        m.observe("y", Normal::new(slope * m.data("x", &x), 1.0), &y);
+    });
+    let mut total = 0.0;
+    // Allocations are counted for one thread, so all the work is done on it.
+    let measure = || allocation_counter::measure(|| total = fit.loo().unwrap().total());
+    let peak = on_threads(1, measure).bytes_max;
+    assert!(peak < 250_000_000, "{peak} bytes");
+    let slope = fit.trace().element("slope").unwrap().mean().unwrap();
+    let at_mean = x.iter().zip(&y).map(|(x, y)| Normal::STANDARD.log_density(y - slope * x));
+    assert_near(total, at_mean.sum::<f64>() - 1.0, 0.1);
+}
