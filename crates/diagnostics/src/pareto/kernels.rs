@@ -47,6 +47,32 @@ pub(super) fn exponentiate(values: &mut [f64], shift: f64) -> f64 {
     sum(values)
 }
 
+/// `Σ ln(1 + slope · xᵢ)`, for terms of one sign.
+///
+/// One logarithm serves a product of 64 factors, unless that leaves the range of floats, or the sum
+/// is so small that the rounding of the factors would show.
+pub(super) fn sum_ln_1p(values: &[f64], slope: f64) -> f64 {
+    let ln_product = |values: &[f64]| {
+        let (blocks, rest) = values.as_chunks::<LANES>();
+        let mut partial = [1.0; LANES];
+        for block in blocks {
+            for lane in 0..LANES {
+                partial[lane] *= 1.0 + slope * block[lane];
+            }
+        }
+        let rest = rest.iter().map(|value| 1.0 + slope * value);
+        (partial.iter().product::<f64>() * rest.product::<f64>()).ln()
+    };
+    let ln_products = values.chunks(64).map(ln_product);
+    let quick: f64 = ln_products.map(|ln| if ln.abs() < 700.0 { ln } else { f64::NAN }).sum();
+    if quick.abs() > 0.01 * values.len() as f64 {
+        return quick;
+    }
+    let mut terms: Vec<f64> = values.iter().map(|value| slope * value).collect();
+    apply(Function::Ln1p, &mut terms);
+    sum(&terms)
+}
+
 /// `ln Σ exp(xᵢ)`, without overflow. It is −∞ for no values, and NaN if any is.
 ///
 /// ```

@@ -3,7 +3,7 @@
 use flujo_math::Function;
 
 use super::ParetoK;
-use super::kernels::{apply, exponentiate, greater, greatest, sum};
+use super::kernels::{apply, exponentiate, greater, greatest, sum, sum_ln_1p};
 use crate::sums::{dot, is_rounding_error};
 
 /// The fewest draws to which a tail is fitted.
@@ -110,12 +110,8 @@ impl Pareto {
     fn fit(values: &[f64]) -> Option<Self> {
         let count = values.len() as f64;
         let (top, quartile) = (values[values.len() - 1], values[quartile(values.len())]);
-        let mut terms = vec![0.0; values.len().next_multiple_of(8)];
-        let mut profile = |theta: f64| {
-            terms.iter_mut().zip(values).for_each(|(term, value)| *term = -theta * value);
-            terms[values.len()..].fill(0.0);
-            apply(Function::Ln1p, &mut terms);
-            let shape = sum(&terms) / count;
+        let profile = |theta: f64| {
+            let shape = sum_ln_1p(values, -theta) / count;
             let scale = if shape == 0.0 { sum(values) / count } else { -shape / theta };
             Self { shape, scale }
         };

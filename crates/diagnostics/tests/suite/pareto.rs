@@ -20,7 +20,7 @@ fn towards_gamma(count: usize) -> (Vec<f64>, Vec<f64>) {
         uniforms(count, 1).into_iter().map(|u| 10.0 * normal_quantile(u)).collect();
     let log_ratio = |&x: &f64| {
         let gamma =
-            shape * rate.ln() - shape.ln_gamma() + (shape - 1.0) * x.max(0.0).ln() - rate * x;
+            shape * rate.ln() - Real::ln_gamma(shape) + (shape - 1.0) * x.max(0.0).ln() - rate * x;
         gamma + x * x / 200.0 + (10.0 * std::f64::consts::TAU.sqrt()).ln()
     };
     let log_ratios = draws.iter().map(log_ratio).collect();

@@ -1,0 +1,46 @@
+#![doc = include_str!("../README.md")]
+
+mod average;
+mod blocks;
+mod bridge;
+mod criteria;
+mod elpd;
+mod error;
+mod evidence;
+mod fingerprint;
+mod folds;
+mod frame;
+mod future;
+mod html;
+mod loo;
+mod matching;
+mod predictions;
+mod reading;
+mod refit;
+mod repair;
+mod report;
+mod savage_dickey;
+mod table;
+mod weights;
+
+pub use average::{average, average_traces};
+pub use blocks::Blocks;
+pub use bridge::Bridge;
+pub use criteria::{Dic, aic, bic, dic, lppd, waic};
+pub use elpd::{Criterion, Elpd, Method, Score};
+pub use error::{ComparisonError, SourceError};
+pub use evidence::{BayesFactor, Evidence};
+pub use fingerprint::Fingerprint;
+pub use flujo_core::{Estimate, Seed};
+pub use flujo_diagnostics::ParetoK;
+pub use folds::{Folds, k_fold};
+pub use future::LeaveFutureOut;
+pub use loo::{Psis, loo};
+pub use matching::Movable;
+pub use predictions::{LooPit, LooPrediction};
+pub use reading::Reading;
+pub use refit::{Joint, Refit, Refitted};
+pub use repair::Repair;
+pub use savage_dickey::savage_dickey;
+pub use table::{Compare, Comparison, Ranked, Scale, Weighting, compare};
+pub use weights::{bootstrap_weights, pseudo_bma_weights, stacking_weights};

@@ -1,0 +1,88 @@
+//! Leave-one-out cross-validation by Pareto smoothed importance sampling.
+
+use flujo_diagnostics::{ParetoK, Weights, ess_mean, log_sum_exp};
+use flujo_math::{Block, Real};
+use ndarray::ArrayView2;
+
+use crate::blocks::Reader;
+use crate::error::Result;
+use crate::{Blocks, Criterion, Elpd, Method, Score};
+
+/// PSIS-LOO with the default [settings](Psis), from the pointwise log likelihood.
+///
+/// # Errors
+///
+/// As [`Psis::loo`].
+pub fn loo(log_likelihood: &dyn Blocks) -> Result<Elpd> {
+    Psis::default().loo(log_likelihood)
+}
+
+/// Leaves out each row in turn without refitting, by weighting every draw with the reciprocal of
+/// that row's likelihood and smoothing the largest weights.
+///
+/// Vehtari, Gelman and Gabry (2017), "Practical Bayesian model evaluation using leave-one-out
+/// cross-validation and WAIC".
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Psis {
+    relative_efficiency: Option<f64>,
+}
+
+impl Psis {
+    /// How many independent draws each draw is worth. That sets the length of the smoothed tail
+    /// and the Monte Carlo errors. By default it is estimated for each row, from the
+    /// autocorrelation of its likelihood; 1 is right for independent draws, and quicker.
+    #[must_use]
+    pub fn relative_efficiency(self, efficiency: f64) -> Self {
+        Self { relative_efficiency: Some(efficiency) }
+    }
+
+    /// Each row's elpd, with its Pareto k. Rows with high k are marked unreliable, and
+    /// [`Repair`](crate::Repair) mends them.
+    ///
+    /// # Errors
+    ///
+    /// If a log likelihood is not finite, there are no rows or fewer than two draws, the
+    /// efficiency is not positive, or the source fails.
+    pub fn loo(&self, log_likelihood: &dyn Blocks) -> Result<Elpd> {
+        let reader = Reader::new(log_likelihood)?;
+        let rows = reader.map(|values| self.score(values, reader.chains))?;
+        let estimate = Elpd::new(Criterion::Loo, rows, reader.draws);
+        Ok(estimate.named(reader.names, log_likelihood.fingerprint()))
+    }
+
+    /// The weights that leave out the row with this log likelihood.
+    pub(crate) fn weights(&self, log_likelihood: &[f64], chains: usize) -> Result<Weights> {
+        let efficiency =
+            self.relative_efficiency.unwrap_or_else(|| efficiency(log_likelihood, chains));
+        let log_ratios: Vec<f64> = log_likelihood.iter().map(|value| -value).collect();
+        Ok(Weights::smoothed_with(&log_ratios, efficiency)?)
+    }
+
+    fn score(&self, log_likelihood: &[f64], chains: usize) -> Result<Score> {
+        let weights = self.weights(log_likelihood, chains)?;
+        let mut score = Score::new(weights.log_mean_exp(log_likelihood)?, Method::Smoothed);
+        score.lppd = Some(log_mean_exp(log_likelihood));
+        (score.k, score.ess) = (Some(weights.k()), Some(weights.ess()));
+        score.reliable &= weights.is_reliable();
+        // A constant is its own mean, to the last bit.
+        let first = log_likelihood[0];
+        if weights.k() == ParetoK::NotNeeded && log_likelihood.iter().all(|&value| value == first) {
+            (score.elpd, score.lppd, score.error) = (first, Some(first), Some(0.0));
+        }
+        Ok(score)
+    }
+}
+
+/// `ln mean eˣ`.
+pub(crate) fn log_mean_exp(values: &[f64]) -> f64 {
+    log_sum_exp(values) - (values.len() as f64).ln()
+}
+
+/// What each draw is worth for the mean of `eˣ`, given chains of x end to end; 1 if that cannot be
+/// told.
+pub(crate) fn efficiency(log_values: &[f64], chains: usize) -> f64 {
+    let (shift, mut values) = (log_sum_exp(log_values), vec![0.0; log_values.len()]);
+    Block::map([log_values], &mut values, |[x]| (x - shift).exp());
+    let draws = ArrayView2::from_shape((chains, values.len() / chains), &values);
+    draws.ok().and_then(|draws| ess_mean(draws).ok()).map_or(1.0, |ess| ess / values.len() as f64)
+}

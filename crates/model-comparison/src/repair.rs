@@ -1,0 +1,150 @@
+//! Mending the rows of PSIS-LOO that importance sampling cannot reach.
+
+use flujo_diagnostics::{ParetoK, printable};
+use rayon::prelude::*;
+
+use crate::error::Result;
+use crate::fingerprint::Identity;
+use crate::matching::match_moments;
+use crate::refit::hold_out;
+use crate::{ComparisonError, Criterion, Elpd, Method, Movable, Refit, Score};
+
+/// Replaces the unreliable scores of PSIS-LOO, highest k first: by moment matching where that
+/// works, and else by an exact refit. Rows beyond the budgets stay marked as unreliable.
+///
+/// Matching a row takes from four to about ninety evaluations of the density at every draw.
+#[derive(Clone, Copy)]
+pub struct Repair<'a> {
+    movable: Option<&'a dyn Movable>,
+    refit: Option<&'a dyn Refit>,
+    most_matches: usize,
+    most_refits: usize,
+    threshold: f64,
+}
+
+impl Default for Repair<'_> {
+    fn default() -> Self {
+        Self {
+            movable: None,
+            refit: None,
+            most_matches: 100,
+            most_refits: 20,
+            threshold: f64::INFINITY,
+        }
+    }
+}
+
+impl<'a> Repair<'a> {
+    /// Tries moment matching on this posterior.
+    #[must_use]
+    pub fn moment_matching(self, posterior: &'a dyn Movable) -> Self {
+        Self { movable: Some(posterior), ..self }
+    }
+
+    /// Refits this model without each row that is left.
+    #[must_use]
+    pub fn refits(self, model: &'a dyn Refit) -> Self {
+        Self { refit: Some(model), ..self }
+    }
+
+    /// The most rows on which moment matching is tried. The default is 100.
+    #[must_use]
+    pub fn most_matches(self, rows: usize) -> Self {
+        Self { most_matches: rows, ..self }
+    }
+
+    /// The most refits. The default is 20.
+    #[must_use]
+    pub fn most_refits(self, refits: usize) -> Self {
+        Self { most_refits: refits, ..self }
+    }
+
+    /// Also repairs rows that pass as reliable but have a k above this. An estimate of k errs by
+    /// about 0.1, so 0.5 catches most rows that only seem to be below 0.7.
+    #[must_use]
+    pub fn threshold(self, k: f64) -> Self {
+        Self { threshold: k, ..self }
+    }
+
+    /// Repairs `loo`. Afterwards [`Elpd::repaired`] lists the rows, and each one's
+    /// [`method`](Score::method) says how. A refit that fails leaves its row as it was, and a
+    /// warning.
+    ///
+    /// # Errors
+    ///
+    /// If the estimate is not from PSIS-LOO, the model is of other data, or the posterior cannot
+    /// be evaluated.
+    pub fn apply(&self, loo: &mut Elpd) -> Result<()> {
+        if loo.criterion != Criterion::Loo {
+            return Err(ComparisonError::NotLoo);
+        }
+        if let Some(model) = self.refit {
+            let (rows, fingerprint) = (Some(model.rows()), model.fingerprint());
+            loo.identity("the estimate").matches(Identity {
+                name: "the model",
+                rows,
+                fingerprint,
+            })?;
+        }
+        if let Some(posterior) = self.movable {
+            match_rows(posterior, &worst(loo, self.most_matches, self.threshold), loo)?;
+        }
+        if let Some(model) = self.refit {
+            refit_rows(model, &worst(loo, self.most_refits, self.threshold), loo);
+        }
+        Ok(())
+    }
+}
+
+/// Up to `most` rows that need repair and have had none, highest k first.
+fn worst(loo: &Elpd, most: usize, threshold: f64) -> Vec<usize> {
+    let severity = |row: usize| loo.rows[row].k.map_or(0.0, ParetoK::severity);
+    let is_bad = |row: usize| !loo.rows[row].reliable || severity(row) > threshold;
+    let is_due = |&row: &usize| loo.rows[row].method == Method::Smoothed && is_bad(row);
+    let mut rows: Vec<usize> = (0..loo.rows.len()).filter(is_due).collect();
+    rows.sort_by(|&a, &b| severity(b).total_cmp(&severity(a)));
+    rows.truncate(most);
+    rows
+}
+
+fn match_rows(posterior: &dyn Movable, rows: &[usize], loo: &mut Elpd) -> Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    let Some(positions) = posterior.positions()?.filter(|positions| !positions.is_empty()) else {
+        return Ok(());
+    };
+    let positions = positions.as_standard_layout();
+    let run = |&row: &usize| match_moments(posterior, positions.view(), row);
+    for (&row, score) in rows.iter().zip(rows.par_iter().map(run).collect::<Vec<_>>()) {
+        if let Some(score) = score? {
+            replace(&mut loo.rows[row], score);
+        }
+    }
+    Ok(())
+}
+
+fn refit_rows(model: &dyn Refit, rows: &[usize], loo: &mut Elpd) {
+    if rows.is_empty() {
+        return;
+    }
+    let names: Vec<String> = loo.rows.iter().map(|row| row.name.clone()).collect();
+    let run = |&row: &usize| hold_out(model, &[row], &names, row);
+    for (&row, result) in rows.iter().zip(rows.par_iter().map(run).collect::<Vec<_>>()) {
+        let warning = match result {
+            Ok(mut held_out) => {
+                replace(&mut loo.rows[row], held_out.scores.swap_remove(0));
+                held_out.warning
+            }
+            Err(error) => Some(error.to_string()),
+        };
+        let name = printable(&names[row]);
+        loo.warnings.extend(warning.map(|why| format!("the fit without {name}: {why}")));
+        loo.refits += 1;
+    }
+}
+
+/// Puts in a better score, and keeps what is known of the row under the full fit.
+fn replace(old: &mut Score, new: Score) {
+    *old = Score { name: std::mem::take(&mut old.name), lppd: old.lppd, k: old.k, ..new };
+}
