@@ -1,11 +1,15 @@
 //! Times every feature through its public interface, on one thread.
 
 mod diagnosis;
+mod diagnostics;
+mod chains;
 mod distributions;
 mod executor;
 mod gaussian_processes;
 mod kernels;
 mod models;
+mod particles;
+mod validation;
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
@@ -19,8 +23,12 @@ const AREAS: &[Area] = &[
     ("executor", executor::run),
     ("distributions", distributions::run),
     ("models", models::run),
+    ("chains", chains::run),
+    ("particles", particles::run),
+    ("diagnostics", diagnostics::run),
     ("gaussian-processes", gaussian_processes::run),
     ("diagnosis", diagnosis::run),
+    ("validation", validation::run),
 ];
 
 /// Work is repeated until this has passed, or it has run [`MOST_RUNS`] times.
