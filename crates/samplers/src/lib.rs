@@ -1,19 +1,39 @@
 #![doc = include_str!("../README.md")]
 
 mod account;
+mod approximate;
 mod chain;
+pub mod conjugate;
 mod density;
+mod driver;
+mod dynamics;
+mod gaussian_prior;
+mod grid;
 mod integer;
 mod integrator;
 mod metric;
 mod nuts;
 mod progress;
 mod record;
+mod settings;
+mod smc;
 mod space;
 mod start;
+mod steps;
 mod tree;
 mod vector;
 mod warmup;
 
+pub use approximate::{
+    Advi, AdviFit, Check, Ending, Gaussian, Inla, InlaFit, LaplaceApproximation, LaplaceFit,
+    MaximumAPosteriori, MaximumLikelihood, Mode, Path, Pathfinder, PathfinderFit,
+};
+pub use dynamics::{Dynamics, PhasePoint, Trajectory};
+pub use grid::{Grid, GridPosterior};
 pub use metric::MetricKind;
 pub use nuts::Nuts;
+pub use smc::Smc;
+pub use steps::{
+    AdaptiveMetropolis, Compound, Conditional, EllipticalSlice, Hmc, Metropolis, Phase, Proposal,
+    Scope, Slice, Step, Stepper,
+};

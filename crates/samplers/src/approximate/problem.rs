@@ -1,0 +1,314 @@
+//! What these methods share: their settings, and a target whose evaluations are counted.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use flujo_core::{
+    Data, Evaluator, Parts, Progress, Purpose, SampleError, Seed, Stream, Target, Trace, statistic,
+};
+use rayon::prelude::*;
+
+use crate::density::Density;
+use crate::record::{Record, check_room};
+use crate::settings::{self, check_count, check_gradient, check_parameters, failed};
+use crate::space::Space;
+use crate::start::Search;
+
+pub(super) const MOST_STARTS: usize = 4096;
+
+/// What the user chose.
+#[derive(Clone, Debug)]
+pub(super) struct Settings {
+    pub shared: settings::Settings,
+    pub starts: usize,
+    pub corrects: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { shared: settings::Settings::default(), starts: 8, corrects: true }
+    }
+}
+
+/// Gives a type with a `settings` field and a method `run` the builders that every search has, a
+/// public method `$name`, and an implementation of [`Sampler`](flujo_core::Sampler).
+macro_rules! optimising_sampler {
+    ($method:ty, $(#[$documentation:meta])* $name:ident -> $fit:ty) => {
+        impl $method {
+            /// Fixes the result, whatever the number of threads. Without a seed, each run draws its
+            /// own and records it in the trace.
+            pub fn seed(mut self, seed: u64) -> Self {
+                self.settings.shared.seed = Some(flujo_core::Seed(seed));
+                self
+            }
+
+            /// Values, on the user's scale, at which every search starts. Parameters that are not
+            /// named start at random.
+            pub fn start(mut self, values: flujo_core::Data) -> Self {
+                self.settings.shared.start = values;
+                self
+            }
+
+            /// The number of searches, from 1 to 4096. More find more modes. The default is 8.
+            pub fn starts(mut self, starts: usize) -> Self {
+                self.settings.starts = starts;
+                self
+            }
+
+            $(#[$documentation])*
+            pub fn $name(
+                &self,
+                target: &dyn flujo_core::Target,
+            ) -> Result<$fit, flujo_core::SampleError> {
+                rayon::scope(|_| self.run(target, &flujo_core::Silent))
+            }
+        }
+
+        impl flujo_core::Sampler for $method {
+            fn sample_with_progress(
+                &self,
+                target: &dyn flujo_core::Target,
+                progress: &dyn flujo_core::Progress,
+            ) -> Result<flujo_core::Trace, flujo_core::SampleError> {
+                Ok(rayon::scope(|_| self.run(target, progress))?.trace)
+            }
+
+            fn reseeded(
+                &self,
+                seed: flujo_core::Seed,
+            ) -> Option<Box<dyn flujo_core::Sampler + Send>> {
+                Some(Box::new(self.clone().seed(seed.0)))
+            }
+        }
+    };
+}
+
+/// [`optimising_sampler`], with the builders of a method that draws.
+macro_rules! approximate_sampler {
+    ($method:ty, $fit:ty) => {
+        impl $method {
+            /// The number of "chains" that the draws are split into, from 1 to 4096. The default
+            /// is 4. The draws are in no order.
+            pub fn chains(mut self, chains: usize) -> Self {
+                self.settings.shared.chains = Some(chains);
+                self
+            }
+
+            /// The number of draws in each chain. The default is 1000.
+            pub fn draws(mut self, draws: usize) -> Self {
+                self.settings.shared.draws = Some(draws);
+                self
+            }
+
+            /// Whether the draws are corrected by importance resampling, as they are by default.
+            /// If not, they are the approximation's own, with a warning if a mean or an sd is off
+            /// by more than 0.2 sd. See [`Check`](crate::Check).
+            pub fn correct(mut self, corrects: bool) -> Self {
+                self.settings.corrects = corrects;
+                self
+            }
+        }
+
+        super::problem::optimising_sampler!(
+            $method,
+            /// Fits the approximation, and returns it together with its draws and their check.
+            ///
+            /// # Errors
+            ///
+            /// If a setting is invalid, no start is found, or the method does not suit the target.
+            approximate -> $fit
+        );
+    };
+}
+
+pub(super) use {approximate_sampler, optimising_sampler};
+
+/// What a stream is for, within a run.
+#[derive(Clone, Copy)]
+pub(super) enum Use {
+    Start,
+    Scout,
+    Fit,
+    Proposals,
+    Resampling,
+    Values,
+}
+
+/// One run on one target.
+pub(super) struct Problem<'a> {
+    pub target: &'a dyn Target,
+    pub settings: &'a Settings,
+    pub space: Space<'a>,
+    pub progress: &'a dyn Progress,
+    /// The method's name in messages.
+    pub name: &'a str,
+    seed: Seed,
+    evaluations: AtomicU64,
+    undefined: AtomicU64,
+}
+
+/// Where a search begins.
+pub(super) struct Start {
+    pub position: Vec<f64>,
+    pub values: Data,
+}
+
+impl<'a> Problem<'a> {
+    pub fn new(
+        name: &'a str,
+        settings: &'a Settings,
+        target: &'a dyn Target,
+        progress: &'a dyn Progress,
+    ) -> Result<Self, SampleError> {
+        settings.shared.check()?;
+        check_count("starts", settings.starts, 1, MOST_STARTS)?;
+        check_parameters(target)?;
+        check_gradient(target, name)?;
+        let (space, seed) = (Space::new(target.layout())?, settings.shared.seed);
+        let (seed, [evaluations, undefined]) =
+            (seed.unwrap_or_else(Seed::random), [0; 2].map(Into::into));
+        Ok(Self { target, settings, space, progress, name, seed, evaluations, undefined })
+    }
+
+    /// Refuses a target that no Gaussian can stand for, and draws that do not fit in memory.
+    pub fn for_gaussians(self) -> Result<Self, SampleError> {
+        let (name, layout) = (self.name, self.space.layout);
+        if let Some(integer) = self.space.integers.first() {
+            return Err(failed(format!(
+                "{name} needs continuous parameters, but `{}` is a whole number that is not summed \
+                 out; use `Nuts` or `Smc`",
+                layout.coordinate_name(integer.coordinate)
+            )));
+        }
+        if self.dimension() == 0 {
+            return Err(failed(format!(
+                "{name} needs a continuous parameter, and there is none; `Nuts` draws from this \
+                 posterior exactly"
+            )));
+        }
+        let (shared, width) = (&self.settings.shared, layout.value_count() + 6 * self.dimension());
+        check_room(shared.chains(), shared.first_draws(), width + 16, 0)?;
+        Ok(self)
+    }
+
+    pub fn dimension(&self) -> usize {
+        self.space.layout.dimension()
+    }
+
+    /// The number of draws in all.
+    pub fn draws(&self) -> usize {
+        self.settings.shared.chains() * self.settings.shared.first_draws()
+    }
+
+    pub fn stream(&self, purpose: Use, index: u64) -> Stream {
+        self.seed.stream(Purpose::Approximation, (purpose as u64) << 56 | index)
+    }
+
+    pub fn probe(&self) -> Probe<'_> {
+        let (evaluator, scratch) = (self.target.evaluator(), vec![0.0; self.dimension()]);
+        Probe { problem: self, evaluator, scratch, evaluations: 0, undefined: 0 }
+    }
+
+    /// Starts with the `given` values. Each second one mirrors the one before if it can, so that
+    /// no coordinate starts on one side of zero every time.
+    pub fn starts(
+        &self,
+        count: usize,
+        given: &Data,
+        purpose: Use,
+    ) -> Result<Vec<Start>, SampleError> {
+        let search = Search { target: self.target, space: &self.space, given };
+        let (mut density, mut starts) = (Density::new(self.target), Vec::<Start>::new());
+        for index in 0..count {
+            let stream = &mut self.stream(purpose, index as u64);
+            let mut point = search.find(&mut density, stream)?;
+            if let Some(previous) = starts.last().filter(|_| index % 2 == 1) {
+                let mut mirror = point.clone();
+                let continuous = self.space.continuous.iter();
+                continuous.for_each(|&at| mirror.position[at] = -previous.position[at]);
+                if self.target.place(given, &mut mirror.position).is_ok() {
+                    density.evaluate(&mut mirror);
+                    if mirror.is_finite()
+                        && mirror.log_density > 100.0 * point.log_density.min(-100.0)
+                    {
+                        point = mirror;
+                    }
+                }
+            }
+            let values = search.values(&mut density, &point, stream);
+            starts.push(Start { position: point.position.to_vec(), values });
+        }
+        self.evaluations.fetch_add(density.gradients, Relaxed);
+        self.undefined.fetch_add(density.undefined, Relaxed);
+        Ok(starts)
+    }
+
+    /// The values at positions, each given with its log density, and the account of the run so far.
+    pub fn trace(&self, chains: usize, points: &[(&[f64], f64)]) -> Result<Trace, SampleError> {
+        let draws = points.len() / chains;
+        let mut record =
+            Record::new(self.space.layout, &[statistic::LOG_DENSITY], chains, draws, 0)?;
+        let parts = record.recorders().into_par_iter().zip(points.par_chunks(draws));
+        parts.enumerate().for_each(|(chain, (mut recorder, points))| {
+            let (mut evaluator, mut stream) =
+                (self.target.evaluator(), self.stream(Use::Values, chain as u64));
+            for &(position, log_density) in points {
+                recorder.write(&mut *evaluator, position, &mut stream, &[log_density]);
+            }
+        });
+        let mut trace = record.into_trace()?;
+        trace.run.seed = Some(self.seed);
+        trace.run.gradients = self.evaluations.load(Relaxed);
+        trace.run.undefined = self.undefined.load(Relaxed);
+        Ok(trace)
+    }
+}
+
+/// One thread's access to the target. Its counts join the problem's when it is dropped.
+pub(super) struct Probe<'p> {
+    problem: &'p Problem<'p>,
+    pub evaluator: Box<dyn Evaluator + 'p>,
+    scratch: Vec<f64>,
+    evaluations: u64,
+    undefined: u64,
+}
+
+impl Probe<'_> {
+    pub fn gradient(&mut self, position: &[f64], gradient: &mut [f64]) -> f64 {
+        let value = self.evaluator.log_density(position, gradient);
+        self.count(value)
+    }
+
+    pub fn value(&mut self, position: &[f64]) -> f64 {
+        let value = self.evaluator.log_density_only(position, &mut self.scratch);
+        self.count(value)
+    }
+
+    /// The log likelihood, plus the log prior density of the values if `with_prior`. It is −∞ for
+    /// values that the prior rules out, and `None` if the target cannot tell the parts apart.
+    pub fn on_user_scale(
+        &mut self,
+        position: &[f64],
+        with_prior: bool,
+        gradient: &mut [f64],
+    ) -> Option<f64> {
+        let weights = Parts { prior: with_prior.into(), likelihood: 1.0, jacobian: 0.0 };
+        let parts = self.evaluator.weighted_gradient(position, weights, gradient)?;
+        let counts = with_prior || parts.prior == f64::NEG_INFINITY;
+        Some(self.count(parts.likelihood + if counts { parts.prior } else { 0.0 }))
+    }
+
+    /// An infinite density is as undefined as NaN.
+    fn count(&mut self, value: f64) -> f64 {
+        let is_defined = value < f64::INFINITY;
+        self.evaluations += 1;
+        self.undefined += u64::from(!is_defined);
+        if is_defined { value } else { f64::NAN }
+    }
+}
+
+impl Drop for Probe<'_> {
+    fn drop(&mut self) {
+        self.problem.evaluations.fetch_add(self.evaluations, Relaxed);
+        self.problem.undefined.fetch_add(self.undefined, Relaxed);
+    }
+}
