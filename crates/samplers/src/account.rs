@@ -1,43 +1,55 @@
 //! What a run says of itself: the steps that it took, and its doubts about the draws.
 
-use flujo_core::{BlockKind, Trace, statistic};
+use flujo_core::{BlockKind, Layout, Trace, statistic};
 use ndarray::Axis;
 
 use crate::chain::Chain;
-use crate::integer::is_enumerated;
-use crate::space::Space;
+use crate::integer::{Sweep, is_enumerated};
+use crate::space::{Integer, Space};
 use crate::vector::index_of_greatest;
+use crate::warmup::{AGREEMENT, Moments, disagreements};
 
-/// The steps, with the variables that each one moves if not all are continuous.
-pub(crate) fn method(chains: &[Chain<'_>], space: &Space<'_>) -> String {
-    if space.layout.dimension() == 0 {
-        return "independent draws".to_owned();
-    }
-    let nuts = match chains.iter().map(|chain| chain.state.metric.rank()).max() {
+/// Shorter chains than this are not expected to agree, or even to move.
+const LEAST_JUDGED: usize = 100;
+
+/// A step's name, and the indices of the variables that it moves.
+pub(crate) type Move = (String, Vec<usize>);
+
+/// NUTS, with what it chose for itself.
+pub(crate) fn nuts(chains: &[Chain<'_>], space: &Space<'_>) -> Move {
+    let mut nuts = match chains.iter().map(|chain| chain.state.metric.rank()).max() {
         None | Some(0) => "NUTS with a diagonal metric".to_owned(),
         Some(rank) => format!("NUTS with a low-rank metric (rank {rank})"),
     };
-    if space.integers.is_empty() {
-        return nuts;
+    let centring = &chains[0].density.coordinates.description;
+    if !centring.is_empty() {
+        nuts += &format!(" and {centring}");
     }
     let blocks = space.layout.blocks().iter().filter(|block| !block.coordinates.is_empty());
     let continuous = blocks.filter(|block| block.kind == BlockKind::Continuous);
-    let integers = |enumerated: bool| {
-        let ranges = space.integers.iter().filter(|range| is_enumerated(range) == enumerated);
-        ranges.map(|range| range.variable).collect()
-    };
-    let steps = [
-        (nuts.as_str(), continuous.map(|block| block.variable).collect()),
-        ("Gibbs", integers(true)),
-        ("Metropolis", integers(false)),
-    ];
-    let describe = |(step, mut variables): (&str, Vec<usize>)| {
+    (nuts, continuous.map(|block| block.variable).collect())
+}
+
+/// These steps and those of the `swept` coordinates, with the variables that each one moves unless
+/// the first moves all.
+pub(crate) fn method(mut moves: Vec<Move>, space: &Space<'_>, swept: &[Integer]) -> String {
+    if space.layout.dimension() == 0 {
+        return "independent draws".to_owned();
+    }
+    if moves.len() == 1 && swept.is_empty() {
+        return moves.swap_remove(0).0;
+    }
+    for (step, enumerated) in [("Gibbs", true), ("Metropolis", false)] {
+        let ranges = swept.iter().filter(|range| is_enumerated(range) == enumerated);
+        moves.push((step.to_owned(), ranges.map(|range| range.variable).collect()));
+    }
+    let describe = |(step, mut variables): Move| {
         variables.dedup();
         let name = |&variable: &usize| format!("`{}`", space.layout.variables()[variable].name);
         let names: Vec<_> = variables.iter().map(name).collect();
         (!names.is_empty()).then(|| format!("{step} for {}", names.join(", ")))
     };
-    steps.into_iter().filter_map(describe).collect::<Vec<_>>().join("; ")
+    moves.into_iter().filter_map(describe).collect::<Vec<_>>().join("; ")
 }
 
 /// A warning if trajectories often fail to turn, which is how a flat direction shows.
@@ -57,12 +69,50 @@ pub(crate) fn endless_trajectories(
     ))
 }
 
+/// A warning if a chain never moved a continuous parameter, or the halves of the chains disagree
+/// widely on any parameter. That is how steps without a gradient show an improper posterior.
+pub(crate) fn unsettled(trace: &Trace, layout: &Layout) -> Option<String> {
+    (trace.draws() >= LEAST_JUDGED).then_some(())?;
+    let mut worst = (AGREEMENT, None);
+    for block in layout.blocks().iter().filter(|block| !block.coordinates.is_empty()) {
+        let draws = &trace.variables()[block.variable];
+        let (variable, size) = (draws.variable(), draws.variable().size());
+        let mut halves = Vec::new();
+        for chain in draws.flat().to_slice()?.chunks(trace.draws() * size) {
+            if block.kind == BlockKind::Continuous && chain[size..] == chain[..chain.len() - size] {
+                return Some(format!(
+                    "a chain never moved `{}`, since every step was rejected; make the steps \
+                     shorter, or use a method that tunes them",
+                    variable.name
+                ));
+            }
+            let (first, second) = chain.split_at(trace.draws() / 2 * size);
+            halves.extend([first, second].map(|rows| Moments::new(rows, size, size)));
+        }
+        for (element, ratio) in disagreements(&halves).into_iter().enumerate() {
+            if ratio > worst.0 || (ratio.is_nan() && worst.1.is_none()) {
+                worst = (ratio.max(worst.0), Some(variable.element_name(element)));
+            }
+        }
+    }
+    worst.1.map(|name| {
+        format!(
+            "the chains had not settled on `{name}`, so the posterior may be improper or have \
+             several modes, or the steps may be too short; check the priors, or draw more"
+        )
+    })
+}
+
 /// A warning for each discrete variable of which no element could change alone. Chains that share
 /// a start would then agree, and be wrong.
-pub(crate) fn locked_variables(chains: &[Chain<'_>], space: &Space<'_>) -> Vec<String> {
-    let mut sites: Vec<_> = space.integers.iter().map(|range| (range, false)).collect();
-    for chain in chains {
-        sites.iter_mut().zip(chain.state.sweep.choices()).for_each(|(site, has)| site.1 |= has);
+pub(crate) fn locked_variables<'s>(
+    sweeps: impl Iterator<Item = &'s Sweep>,
+    space: &Space<'_>,
+    swept: &[Integer],
+) -> Vec<String> {
+    let mut sites: Vec<_> = swept.iter().map(|range| (range, false)).collect();
+    for sweep in sweeps {
+        sites.iter_mut().zip(sweep.choices()).for_each(|(site, has)| site.1 |= has);
     }
     sites.retain(|(range, _)| range.count() > 1.0);
     let variables = sites.chunk_by(|one, next| one.0.variable == next.0.variable);

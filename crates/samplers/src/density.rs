@@ -1,6 +1,6 @@
 //! A target's evaluator with its calls counted, and the points that it evaluates.
 
-use flujo_core::{Evaluator, Stream, Target};
+use flujo_core::{Coordinates, Evaluator, Target};
 
 use crate::vector::Vector;
 
@@ -16,6 +16,11 @@ impl Point {
     pub fn zeros(dimension: usize) -> Self {
         let zeros = || Vector::zeros(dimension);
         Self { position: zeros(), gradient: zeros(), log_density: 0.0 }
+    }
+
+    /// A point whose log density equals no other.
+    pub fn unevaluated(dimension: usize) -> Self {
+        Self { log_density: f64::NAN, ..Self::zeros(dimension) }
     }
 
     pub fn is_finite(&self) -> bool {
@@ -41,6 +46,10 @@ pub(crate) struct Density<'t> {
     continuous: Vec<usize>,
     /// A point with all the target's coordinates. It is empty unless some are held.
     whole: Point,
+    pub coordinates: Coordinates,
+    /// Whether a start must have a finite gradient.
+    pub uses_gradient: bool,
+    /// The evaluations so far, with a gradient or without.
     pub gradients: u64,
     /// How many of the evaluations gave NaN.
     pub undefined: u64,
@@ -49,7 +58,21 @@ pub(crate) struct Density<'t> {
 impl<'t> Density<'t> {
     pub fn new(target: &'t dyn Target) -> Self {
         let (evaluator, whole) = (target.evaluator(), Point::zeros(0));
-        Self { evaluator, continuous: Vec::new(), whole, gradients: 0, undefined: 0 }
+        let coordinates = Coordinates::default();
+        Self {
+            evaluator,
+            continuous: Vec::new(),
+            whole,
+            coordinates,
+            uses_gradient: target.has_gradient(),
+            gradients: 0,
+            undefined: 0,
+        }
+    }
+
+    /// The evaluator, for calls that are not counted.
+    pub fn evaluator(&mut self) -> &mut dyn Evaluator {
+        &mut *self.evaluator
     }
 
     /// Holds all but the `continuous` coordinates at their values in `whole`, and returns the rest.
@@ -62,6 +85,12 @@ impl<'t> Density<'t> {
         gather(&whole.gradient, continuous, &mut point.gradient);
         (self.whole, self.continuous) = (whole, continuous.to_vec());
         point
+    }
+
+    /// Lets points have these of the held coordinates.
+    pub fn focus(&mut self, coordinates: &[usize]) {
+        self.continuous.clear();
+        self.continuous.extend_from_slice(coordinates);
     }
 
     /// Lets points have all the coordinates again.
@@ -105,11 +134,19 @@ impl<'t> Density<'t> {
         &mut self.whole.position
     }
 
+    /// The latest gradient at a held position.
+    pub fn held_gradient(&self) -> &[f64] {
+        &self.whole.gradient
+    }
+
     /// The log density at the held position, or −∞ if no trajectory could start from there.
     pub fn evaluate_held(&mut self) -> f64 {
         self.gradients += 1;
         let Point { position, gradient, .. } = &mut self.whole;
-        let log_density = self.evaluator.log_density(position, gradient);
+        let log_density = match self.continuous.is_empty() {
+            true => self.evaluator.log_density_only(position, gradient),
+            false => self.evaluator.log_density(position, gradient),
+        };
         if log_density.is_finite() && self.continuous.iter().all(|&at| gradient[at].is_finite()) {
             return log_density;
         }
@@ -117,11 +154,49 @@ impl<'t> Density<'t> {
         f64::NEG_INFINITY
     }
 
-    /// Writes the elements of all the target's variables at a point.
-    pub fn values(&mut self, point: &Point, stream: &mut Stream, values: &mut [f64]) {
+    /// The evaluator, and the target's whole position at a point.
+    pub fn locate<'a>(&'a mut self, point: &'a Point) -> (&'a mut dyn Evaluator, &'a [f64]) {
         self.embed(point);
         let whole = if self.whole.position.is_empty() { point } else { &self.whole };
-        self.evaluator.values(&whole.position, stream, values);
+        (&mut *self.evaluator, &whole.position)
+    }
+
+    /// Coordinates that would suit these positions and gradients better, if the target has any.
+    pub fn better_coordinates(&mut self, draws: &[(&[f64], &[f64])]) -> Option<Coordinates> {
+        if self.whole.position.is_empty() {
+            return self.evaluator.better_coordinates(draws);
+        }
+        let wide: Vec<_> =
+            draws.iter().map(|draw| [draw.0, draw.1].map(|it| self.widen(it))).collect();
+        let draws: Vec<_> =
+            wide.iter().map(|[position, slope]| (&position[..], &slope[..])).collect();
+        self.evaluator.better_coordinates(&draws)
+    }
+
+    /// Takes up other coordinates, and moves and evaluates the points.
+    pub fn change_coordinates(&mut self, coordinates: &Coordinates, points: &mut [Point]) {
+        let mut moved: Vec<_> = points.iter().flat_map(|it| self.widen(&it.position)).collect();
+        self.evaluator.change_coordinates(coordinates, &mut moved);
+        self.coordinates = coordinates.clone();
+        let length = moved.len() / points.len().max(1);
+        for (point, whole) in points.iter_mut().zip(moved.chunks(length.max(1))) {
+            match self.whole.position.is_empty() {
+                true => point.position.copy_from_slice(whole),
+                false => gather(whole, &self.continuous, &mut point.position),
+            }
+            self.evaluate(point);
+        }
+    }
+
+    /// A point's coordinates among those that are held.
+    fn widen(&self, part: &[f64]) -> Vec<f64> {
+        let mut whole =
+            if self.whole.position.is_empty() { part } else { &self.whole.position }.to_vec();
+        self.continuous
+            .iter()
+            .zip(part)
+            .for_each(|(&coordinate, &value)| whole[coordinate] = value);
+        whole
     }
 
     /// Notes that a point was rejected, and counts it if NaN was the reason.
@@ -131,6 +206,6 @@ impl<'t> Density<'t> {
     }
 }
 
-fn gather(whole: &[f64], coordinates: &[usize], part: &mut [f64]) {
+pub(crate) fn gather(whole: &[f64], coordinates: &[usize], part: &mut [f64]) {
     part.iter_mut().zip(coordinates).for_each(|(value, &coordinate)| *value = whole[coordinate]);
 }

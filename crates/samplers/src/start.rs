@@ -1,6 +1,6 @@
 //! The search for a point from which a chain can start.
 
-use flujo_core::{Block, Data, SampleError, Stream, Target, ValueError};
+use flujo_core::{Block, Data, Evaluator, Layout, SampleError, Stream, Target, ValueError};
 use ndarray::ArrayD;
 use rand::RngExt;
 
@@ -96,25 +96,50 @@ impl Search<'_> {
 
     /// The parameters at a point, on the user's scale.
     pub fn values(&self, density: &mut Density<'_>, point: &Point, stream: &mut Stream) -> Data {
-        let layout = self.space.layout;
-        let mut values = vec![0.0; layout.value_count()];
-        density.values(point, stream, &mut values);
-        let mut values = values.into_iter();
-        let mut parameters = layout.blocks().iter().map(|block| block.variable).peekable();
-        let mut data = Data::new();
-        for (index, variable) in layout.variables().iter().enumerate() {
-            let elements = values.by_ref().take(variable.size()).collect();
-            if parameters.next_if_eq(&index).is_some() {
-                let array = ArrayD::from_shape_vec(variable.shape(), elements);
-                data.insert(&variable.name, array.expect("the size is the product of the shape"));
-            }
-        }
-        data
+        let (evaluator, position) = density.locate(point);
+        named_values(self.space.layout, evaluator, position, stream, Among::Parameters)
     }
+}
+
+/// Which of a layout's variables are meant.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Among {
+    /// Those that have a block.
+    Parameters,
+    All,
+}
+
+/// Variables at a position, on the user's scale.
+pub(crate) fn named_values(
+    layout: &Layout,
+    evaluator: &mut dyn Evaluator,
+    position: &[f64],
+    stream: &mut Stream,
+    among: Among,
+) -> Data {
+    let mut values = vec![0.0; layout.value_count()];
+    evaluator.values(position, stream, &mut values);
+    let mut values = values.into_iter();
+    let mut parameters = layout.blocks().iter().map(|block| block.variable).peekable();
+    let mut data = Data::new();
+    for (index, variable) in layout.variables().iter().enumerate() {
+        let elements = values.by_ref().take(variable.size()).collect();
+        if parameters.next_if_eq(&index).is_some() || among == Among::All {
+            let array = ArrayD::from_shape_vec(variable.shape(), elements);
+            data.insert(&variable.name, array.expect("the size is the product of the shape"));
+        }
+    }
+    data
 }
 
 /// Evaluates a point that has all the coordinates, and clears the slopes that mean nothing.
 fn evaluate(point: &mut Point, space: &Space<'_>, density: &mut Density<'_>) {
+    if !density.uses_gradient {
+        density.gradients += 1;
+        let Point { position, gradient, log_density } = point;
+        *log_density = density.evaluator().log_density_only(position, gradient);
+        return gradient.fill(0.0);
+    }
     density.evaluate(point);
     space.integers.iter().for_each(|range| point.gradient[range.coordinate] = 0.0);
 }
@@ -168,7 +193,8 @@ fn propose_integers(position: &mut [f64], integers: &[Integer], index: usize, st
     }
 }
 
-fn explain(target: &dyn Target, point: &Point) -> String {
+/// Why the log density or its gradient is not finite at a point.
+pub(crate) fn explain(target: &dyn Target, point: &Point) -> String {
     target.explain(&point.position).unwrap_or_else(|| {
         match point.gradient.iter().position(|slope| !slope.is_finite()) {
             Some(index) if point.log_density.is_finite() => {
