@@ -49,6 +49,13 @@ impl<R: Algebra> Dirichlet<R> {
     }
 }
 
+impl Dirichlet {
+    /// The parameter `a`: the concentration of each category.
+    pub fn a(&self) -> &[f64] {
+        self.a.as_slice()
+    }
+}
+
 impl<R: Algebra> Joint<R> for Dirichlet<R> {
     type With<S: Algebra> = Dirichlet<S>;
 

@@ -1,0 +1,94 @@
+//! What independent runs say together: the evidence, its error, and reasons for doubt.
+
+use flujo_core::{Estimate, Layout, Origin, Trace};
+use flujo_diagnostics::{ess_bulk, log_sum_exp, rhat};
+
+use super::run::Population;
+
+/// The standard deviation of the runs' log evidences beyond which some run has missed much mass.
+const MOST_EVIDENCE_SD: f64 = 1.0;
+
+/// The standard deviation of the runs' log evidences, if there are several.
+pub(super) fn evidence_sd(runs: &[Population]) -> Option<f64> {
+    let logs: ndarray::Array1<f64> = runs.iter().map(|run| run.log_evidence).collect();
+    (runs.len() > 1).then(|| logs.std(1.0))
+}
+
+/// The standard deviation that a run's log evidence would have if the moves were perfect.
+fn least_sd(runs: &[Population]) -> f64 {
+    (runs.iter().map(|run| run.least_variance).sum::<f64>() / runs.len() as f64).sqrt()
+}
+
+pub(super) fn have_lagged(runs: &[Population]) -> bool {
+    runs.iter().any(|run| run.has_lagged)
+}
+
+/// Whether the path was too hard for the moves.
+pub(super) fn is_doubtful(runs: &[Population]) -> bool {
+    have_lagged(runs) || evidence_sd(runs).is_some_and(|sd| sd > 2.5 * least_sd(runs).max(0.04))
+}
+
+/// The logarithm of the runs' mean evidence, each of which is unbiased.
+pub(super) fn log_evidence(runs: &[Population]) -> Estimate {
+    let (logs, count): (Vec<f64>, _) =
+        (runs.iter().map(|run| run.log_evidence).collect(), runs.len() as f64);
+    // A few runs often agree by chance, more closely than the weights allow.
+    let error = evidence_sd(runs).map(|sd| sd.max(least_sd(runs)) / count.sqrt());
+    Estimate { value: log_sum_exp(&logs) - count.ln(), error }
+}
+
+/// Fills in the effective size and the warnings.
+pub(super) fn judge(trace: &mut Trace, layout: &Layout, runs: &[Population]) {
+    // What never mixes gathers about the noise of one more sample at each stage.
+    let worth = |run: &Population| {
+        trace.draws() as f64 / (1.0 + 2.0 * run.stages as f64 * run.correlation.powi(2))
+    };
+    let mut effective_size: f64 = runs.iter().map(worth).sum();
+    // The allowance is for the noise in R-hat itself.
+    let mut worst = (1.01 + 6.0 / trace.draws() as f64, None);
+    let parameters = layout.blocks().iter().map(|block| &trace.variables()[block.variable]);
+    for (name, draws) in parameters.flat_map(|draws| draws.elements()).filter(|_| runs.len() > 1) {
+        if let Some(rhat) = rhat(draws).ok().filter(|rhat| *rhat > worst.0) {
+            worst = (rhat, Some(name));
+            effective_size = effective_size.min(ess_bulk(draws).unwrap_or(runs.len() as f64));
+        }
+    }
+
+    let warnings = &mut trace.run.warnings;
+    if let Some(name) = runs.iter().find_map(|run| run.drifting.as_ref()) {
+        warnings.push(format!(
+            "the particles were still drifting in {name} at the end, so the posterior may be \
+             improper; give every parameter a proper prior, or use more particles"
+        ));
+    } else if have_lagged(runs) {
+        let warning = "the particles fell behind the tempering, so they may have missed part of the \
+                       posterior; use more particles, or narrower priors";
+        warnings.push(warning.to_owned());
+    }
+    if let (rhat, Some(name)) = worst {
+        warnings.push(format!(
+            "the runs disagree on `{name}`, with an R-hat of {rhat:.3}; use more particles, or \
+             `Nuts` if the posterior has one mode"
+        ));
+    }
+    if let Some(sd) = evidence_sd(runs).filter(|sd| *sd > MOST_EVIDENCE_SD) {
+        warnings.push(format!(
+            "the runs disagree on the log evidence, with a standard deviation of {sd:.1}, so some \
+             may have missed part of the posterior; use more particles, or narrower priors"
+        ));
+    }
+    if matches!(runs, [only] if only.correlation > 0.5) {
+        let warning = "the particles did not forget their ancestors, and one run cannot show what \
+                       error that leaves; use several runs";
+        warnings.push(warning.to_owned());
+    }
+    let undefined: u64 = runs.iter().map(|run| run.undefined_at_end).sum();
+    if undefined > 0 {
+        warnings.push(format!(
+            "the log density was NaN at {undefined} points near the posterior, which were rejected \
+             as if their density were zero; bound the parameters so that the model is defined \
+             everywhere"
+        ));
+    }
+    trace.run.origin = Origin::Runs { effective_size };
+}
