@@ -21,13 +21,14 @@ fn eight_schools_gives_its_exact_moments() {
 
 #[test]
 fn centred_eight_schools_warns_and_names_a_remedy() {
-    let summary = fit(&eight_schools(true)).summary();
+    let as_written = Nuts::default().seed(1).centring(false).target_accept(0.8).draws(1000);
+    let summary = eight_schools(true).fit(as_written).unwrap().summary();
     assert!(
         summary.warnings().iter().any(|warning| matches!(warning, Warning::Divergences { .. }))
     );
     assert_mentions(
         &summary.to_string(),
-        &["diverged", "Raise the target acceptance", "reparameterise"],
+        &["diverged", "raise `target_accept`", "`theta` non-centred"],
     );
 }
 

@@ -1,5 +1,8 @@
 #![doc = include_str!("../README.md")]
 
+mod bench;
+mod calibration;
+mod gallery;
 mod posteriordb;
 
 use std::process::ExitCode;
@@ -14,10 +17,30 @@ struct Chore {
 }
 
 const CHORES: &[Chore] = &[Chore {
+    name: "bench",
+    arguments: "[AREA...]",
+    purpose: "Time every feature at a small and a large size, and every vector kernel",
+    run: bench::run,
+}, Chore {
+    name: "calibration",
+    arguments: "[SAMPLER...] [SEED]",
+    purpose: "Test the exact samplers by simulation-based calibration",
+    run: calibration::run,
+}, Chore {
+    name: "gallery",
+    arguments: "[docs]",
+    purpose: "Draw every kind of figure",
+    run: gallery::run,
+}, Chore {
     name: "posteriordb",
     arguments: "DIR [SEED]",
     purpose: "Fit posteriordb's models, and compare them with its reference draws",
     run: posteriordb::run,
+}, Chore {
+    name: "methods",
+    arguments: "DIR [SEED [METHOD...]]",
+    purpose: "Fit posteriordb's regressions by every method, and compare them likewise",
+    run: posteriordb::methods::run,
 }];
 
 fn main() -> ExitCode {

@@ -47,7 +47,7 @@ pub enum SensitivityError {
 
 impl PowerScaling {
     /// A sensitivity from this up is worth a look. For a normal posterior it means that doubling
-    /// the power moves the mean by about 0.3 standard deviations.
+    /// the power moves the mean by about 0.2 standard deviations.
     pub const THRESHOLD: f64 = 0.05;
 
     /// From the factor's log density in each draw, as chain × draw. Constants do not matter.

@@ -1,5 +1,6 @@
 //! Times every feature through its public interface, on one thread.
 
+mod approximations;
 mod diagnosis;
 mod diagnostics;
 mod chains;
@@ -9,6 +10,7 @@ mod gaussian_processes;
 mod kernels;
 mod models;
 mod particles;
+mod plots;
 mod validation;
 
 use std::hint::black_box;
@@ -27,7 +29,9 @@ const AREAS: &[Area] = &[
     ("particles", particles::run),
     ("diagnostics", diagnostics::run),
     ("gaussian-processes", gaussian_processes::run),
+    ("approximations", approximations::run),
     ("diagnosis", diagnosis::run),
+    ("plots", plots::run),
     ("validation", validation::run),
 ];
 

@@ -7,7 +7,6 @@ use ndarray::{ArrayView2, Axis};
 use rayon::prelude::*;
 
 use super::{Case, Cause, Finding};
-use crate::judge::Limit;
 use crate::words::number;
 
 /// At most this many divergent draws are ranked, among this many of all the draws.
@@ -140,12 +139,9 @@ pub(super) fn finding(case: &Case<'_>) -> Option<Finding> {
             format!("Reparameterise `{name}`, or give it a prior that keeps it from there.")
         });
     }
-    let lead = match (case.history.raised_to, case.history.limit) {
-        (Some(accept), _) => format!("A target acceptance of {accept} did not cure them."),
-        (None, Some(Limit::Gradients(_))) => "Try a higher `target_accept` first.".to_owned(),
-        (None, _) => "Shorter steps may cure them: `Nuts` tries that by itself unless \
-                      `target_accept` is set."
-            .to_owned(),
+    let lead = match case.history.raised_to {
+        Some(accept) => format!("A target acceptance of {accept} did not cure them."),
+        None => "Shorter steps may cure them: raise `target_accept`.".to_owned(),
     };
     let variables = telling.map(Suspect::name).into_iter().collect();
     Some(Finding::alarm(Cause::Divergences, variables, evidence, format!("{lead} {remedy}")))

@@ -24,7 +24,7 @@ pub struct Finding {
     pub variables: Vec<String>,
     /// What was seen.
     pub evidence: String,
-    /// What to do. It is empty if the evidence says so already.
+    /// What to do. It is empty if the evidence or an earlier finding says so already.
     pub remedy: String,
 }
 
@@ -74,6 +74,12 @@ pub enum Cause {
 impl Diagnosis {
     pub(super) fn new(mut findings: Vec<Finding>) -> Self {
         findings.sort_by_key(|finding| (finding.severity, finding.cause));
+        for later in 1..findings.len() {
+            let remedy = &findings[later].remedy;
+            if findings[..later].iter().any(|earlier| earlier.remedy.contains(remedy)) {
+                findings[later].remedy.clear();
+            }
+        }
         Self { findings }
     }
 

@@ -13,11 +13,12 @@ use flujo_model::Influence;
 use super::{Case, Cause, Element, Finding};
 use crate::words::{by_count, names};
 
-/// Slopes are first taken at this many draws.
-const FIRST_DRAWS: usize = 5;
+/// Slopes are first taken at this many draws, and a bound is crossed from this many.
+const FIRST_DRAWS: usize = 16;
+const CROSSINGS: usize = 5;
 /// A ridge is looked for among the elements whose standard deviation is at least this many times
 /// what the likelihood would allow them alone, and among at most this many.
-const LOOSE: f64 = 5.0;
+const LOOSE: f64 = 4.0;
 const MOST_COLUMNS: usize = 64;
 /// Slopes that agree to this share are the same but for rounding.
 const TOLERANCE: f64 = 1e-9;
@@ -62,6 +63,9 @@ impl<'c> Probe<'c> {
         });
         let flat: Vec<_> = flat.collect();
         let mut found = Vec::new();
+        if flat.is_empty() || self.case.model.outcomes().is_ok_and(|outcomes| outcomes.is_empty()) {
+            return found;
+        }
         // A step has no slope either, so the values are moved to their extremes as well.
         for group in flat.chunk_by(|a, b| a.0.row.variable == b.0.row.variable).take(MOST_COLUMNS) {
             let mut state = self.influence.state(0);
@@ -83,7 +87,7 @@ impl<'c> Probe<'c> {
     pub fn gain_beyond(&mut self, element: &Element<'_>, bound: f64, median: f64) -> f64 {
         let Some(variable) = self.places.get(&*element.row.variable) else { return 0.0 };
         let place = variable.start + element.index;
-        let gains = self.case.spread(FIRST_DRAWS).map(|draw| {
+        let gains = self.case.spread(CROSSINGS).map(|draw| {
             let mut state = self.influence.state(draw);
             let mut at = |distance: f64| {
                 state[place] = bound + distance * (bound - median);

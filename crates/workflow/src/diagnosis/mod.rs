@@ -95,7 +95,6 @@ pub(crate) fn diagnose(
     let case = &Case { model, trace, summary, history, elements, priors };
     let symptom = mixing::not_converged(case);
     let mut findings = mixing::broken_chains(case);
-    findings.extend(reported::findings(case, &findings));
     findings.extend(divergences::finding(case));
     findings.extend(identification::unused(case));
 
@@ -106,6 +105,7 @@ pub(crate) fn diagnose(
         findings.extend(probe.unidentified(symptom.as_ref()));
         findings.extend(identification::uninformed(uninformed));
     }
+    findings.extend(reported::findings(case, &findings));
 
     let explains = |finding: &&mut Finding| {
         use Cause::{Improper, SeparateModes, Stuck, Unidentified};
@@ -116,9 +116,9 @@ pub(crate) fn diagnose(
     match findings.iter_mut().filter(explains).min_by_key(|finding| finding.cause) {
         Some(cause) => cause.evidence.extend(symptom.map(|found| format!(" {}", found.evidence))),
         None => {
-            findings.extend(symptom);
             findings.extend(mixing::tree_depth(case, is_mixing_badly));
             findings.extend(mixing::low_bfmi(case, is_mixing_badly));
+            findings.extend(symptom);
         }
     }
     Diagnosis::new(findings)

@@ -1,46 +1,35 @@
 //! What the method and the model's approximations say of themselves.
 
-use flujo_core::{Origin, Trace};
+use flujo_core::Trace;
 use flujo_model::Model;
 
-use super::{Case, Cause, Finding};
+use super::{Case, Cause, Finding, Severity};
 use crate::words::{by_count, names};
 
-/// Importance weights with a Pareto k above this cannot correct an approximation.
-///
-/// Vehtari, Simpson, Gelman, Yao and Gabry (2024), "Pareto smoothed importance sampling".
-const PARETO_LIMIT: f64 = 0.7;
-
-/// The word by which a warning says that the posterior may have no finite mass.
-const IMPROPER: &str = "improper";
+/// Chains that have not settled may merely be slow.
+fn suggests_no_finite_mass(warning: &str) -> bool {
+    warning.contains("improper") && !warning.contains("settled")
+}
 
 /// Whether the sampler saw the signs of an improper posterior, in a model that can have one.
 pub(crate) fn is_improper(model: &Model, trace: &Trace) -> bool {
-    trace.run.warnings.iter().any(|warning| warning.contains(IMPROPER))
+    trace.run.warnings.iter().any(|warning| suggests_no_finite_mass(warning))
         && model.priors().iter().any(|prior| !prior.is_proper)
 }
 
-/// The run's warnings, but for those that the `earlier` findings say better.
-pub(super) fn findings(case: &Case<'_>, earlier: &[Finding]) -> Vec<Finding> {
-    let has_modes = earlier.iter().any(|finding| finding.cause == Cause::SeparateModes);
-    let run = &case.trace.run;
-    let warnings =
-        run.warnings.iter().filter(|text| !(has_modes && text.contains("several modes")));
-    let mut findings: Vec<_> = warnings.map(|warning| read(case, warning)).collect();
-    // Weights that are almost equal do no harm, whatever the shape of their tail.
-    let are_even = matches!(run.origin, Origin::Independent { effective_size }
-        if 2.0 * effective_size > case.draw_count() as f64);
-    if let Some(k) = run.pareto_k.filter(|&k| k > PARETO_LIMIT && !are_even)
-        && findings.iter().all(|finding| finding.cause != Cause::PoorApproximation)
-    {
-        let evidence = format!(
-            "The approximation is far from the posterior: its importance weights have a Pareto k \
-             of {k:.2}, above {PARETO_LIMIT}, and cannot correct it."
-        );
-        let remedy = "Use `Nuts`, or `Smc` if there may be several modes.";
-        findings.push(Finding::alarm(Cause::PoorApproximation, Vec::new(), evidence, remedy));
-    }
-    findings
+/// The run's warnings, but for those that the `others` among the findings say better.
+pub(super) fn findings(case: &Case<'_>, others: &[Finding]) -> Vec<Finding> {
+    let is_said = |finding: &Finding| {
+        let mut alarms = others.iter().filter(|other| other.severity == Severity::Alarm);
+        finding.cause == Cause::Reported
+            && alarms.any(|other| match other.cause {
+                Cause::Stuck => finding.evidence.contains("never moved"),
+                Cause::SeparateModes | Cause::Unidentified => finding.evidence.contains("settled"),
+                _ => false,
+            })
+    };
+    let findings = case.trace.run.warnings.iter().map(|warning| read(case, warning));
+    findings.filter(|finding| !is_said(finding)).collect()
 }
 
 /// A warning gives its evidence, and after the last semicolon its remedy.
@@ -55,9 +44,10 @@ fn read(case: &Case<'_>, warning: &str) -> Finding {
 
     let flat = case.priors.iter().filter(|prior| !prior.is_proper);
     let flat: Vec<_> = flat.map(|prior| prior.name.to_owned()).collect();
+    // The method judges its own k, since weights that hardly vary can have any.
     if warning.contains("Pareto k") {
         finding.cause = Cause::PoorApproximation;
-    } else if warning.contains(IMPROPER) && !flat.is_empty() {
+    } else if suggests_no_finite_mass(warning) && !flat.is_empty() {
         let verb = by_count(flat.len(), "has a flat prior", "have flat priors");
         finding.cause = Cause::Improper;
         finding.remedy = format!("{} {verb}. Give every parameter a proper one.", names(&flat));
