@@ -1,8 +1,11 @@
 //! Leave-one-out cross-validation by Pareto smoothed importance sampling.
 
+use std::cell::Cell;
+
+use flujo_core::Estimate;
 use flujo_diagnostics::{ParetoK, Weights, ess_mean, log_sum_exp};
-use flujo_math::{Block, Real};
-use ndarray::ArrayView2;
+use flujo_math::{Function, simd};
+use ndarray::{ArrayView2, aview1};
 
 use crate::blocks::Reader;
 use crate::error::Result;
@@ -52,20 +55,44 @@ impl Psis {
 
     /// The weights that leave out the row with this log likelihood.
     pub(crate) fn weights(&self, log_likelihood: &[f64], chains: usize) -> Result<Weights> {
-        let efficiency =
-            self.relative_efficiency.unwrap_or_else(|| efficiency(log_likelihood, chains));
+        self.weights_with(log_likelihood, || efficiency(log_likelihood, chains))
+    }
+
+    fn weights_with(
+        &self,
+        log_likelihood: &[f64],
+        estimate: impl FnOnce() -> f64,
+    ) -> Result<Weights> {
         let log_ratios: Vec<f64> = log_likelihood.iter().map(|value| -value).collect();
-        Ok(Weights::smoothed_with(&log_ratios, efficiency)?)
+        Ok(Weights::smoothed_with(&log_ratios, self.relative_efficiency.unwrap_or_else(estimate))?)
     }
 
     fn score(&self, log_likelihood: &[f64], chains: usize) -> Result<Score> {
-        let weights = self.weights(log_likelihood, chains)?;
-        let mut score = Score::new(weights.log_mean_exp(log_likelihood)?, Method::Smoothed);
-        score.lppd = Some(log_mean_exp(log_likelihood));
+        let first = log_likelihood[0];
+        let relative = exponentials(log_likelihood, first);
+        let mean = aview1(&relative).sum() / relative.len() as f64;
+        // One pass of exponentials serves three purposes, unless they or their squares leave the
+        // range of floats.
+        let mut quick = None;
+        if mean < 1e100 {
+            let weights = self.weights_with(log_likelihood, || worth(&relative, chains))?;
+            let Estimate { value, error } = weights.mean(&relative)?;
+            let error = error.map(|error| (error / value).powi(2).ln_1p().sqrt());
+            let elpd = Estimate { value: first + value.ln(), error };
+            quick = (value > 1e-100).then(|| (weights, elpd, first + mean.ln()));
+        }
+        let (weights, elpd, lppd) = match quick {
+            Some(quick) => quick,
+            None => {
+                let weights = self.weights(log_likelihood, chains)?;
+                let elpd = weights.log_mean_exp(log_likelihood)?;
+                (weights, elpd, log_mean_exp(log_likelihood))
+            }
+        };
+        let mut score = Score { lppd: Some(lppd), ..Score::new(elpd, Method::Smoothed) };
         (score.k, score.ess) = (Some(weights.k()), Some(weights.ess()));
         score.reliable &= weights.is_reliable();
         // A constant is its own mean, to the last bit.
-        let first = log_likelihood[0];
         if weights.k() == ParetoK::NotNeeded && log_likelihood.iter().all(|&value| value == first) {
             (score.elpd, score.lppd, score.error) = (first, Some(first), Some(0.0));
         }
@@ -81,8 +108,18 @@ pub(crate) fn log_mean_exp(values: &[f64]) -> f64 {
 /// What each draw is worth for the mean of `eˣ`, given chains of x end to end; 1 if that cannot be
 /// told.
 pub(crate) fn efficiency(log_values: &[f64], chains: usize) -> f64 {
-    let (shift, mut values) = (log_sum_exp(log_values), vec![0.0; log_values.len()]);
-    Block::map([log_values], &mut values, |[x]| (x - shift).exp());
-    let draws = ArrayView2::from_shape((chains, values.len() / chains), &values);
+    worth(&exponentials(log_values, log_sum_exp(log_values)), chains)
+}
+
+fn worth(values: &[f64], chains: usize) -> f64 {
+    let draws = ArrayView2::from_shape((chains, values.len() / chains), values);
     draws.ok().and_then(|draws| ess_mean(draws).ok()).map_or(1.0, |ess| ess / values.len() as f64)
+}
+
+/// Each `exp(x − shift)`.
+pub(crate) fn exponentials(log_values: &[f64], shift: f64) -> Vec<f64> {
+    let mut values: Vec<f64> = log_values.iter().map(|value| value - shift).collect();
+    let cells = Cell::from_mut(&mut values[..]).as_slice_of_cells();
+    Function::Exp.vector(simd::level(), &[cells], cells);
+    values
 }

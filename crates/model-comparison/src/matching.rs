@@ -5,13 +5,14 @@
 //! since draws that have been fitted to their own weights give too high a score. And weights are
 //! tempered, so that no move rests on a handful of draws.
 
+use flujo_core::Estimate;
 use flujo_diagnostics::{Weights, log_sum_exp};
-use flujo_math::{Block, Real};
+use flujo_math::Real;
 use ndarray::{Array2, ArrayView2, Axis};
 
 use crate::error::{Result, same_shape};
 use crate::frame::{Frame, Moments};
-use crate::loo::efficiency;
+use crate::loo::{efficiency, exponentials};
 use crate::{Method, Score, SourceError};
 
 /// With fewer draws, the moments of half of them are mostly noise.
@@ -125,10 +126,20 @@ pub(crate) fn match_moments(
     let Ok(moved) = Weights::smoothed_with(&of_moved, efficiency) else { return Ok(None) };
     // Each draw is in the mixture twice, and counts once.
     let weights = Weights::smoothed_with(&of_mixture, 0.5 * efficiency)?;
-    let elpd = weights.log_mean_exp(&likelihood)?;
+    let value = weights.log_mean_exp(&likelihood)?.value;
+    // The two uses of a draw pull the score opposite ways, so the error comes from their sum.
+    let pull = |at: usize| {
+        (weights.log_values()[at] + likelihood[at] - value).exp() - weights.values()[at]
+    };
+    let (early, late) = (first.positions.nrows(), second.positions.nrows());
+    let squares = |start: usize, count: usize| -> f64 {
+        (start..start + count).map(|at| (pull(at) + pull(at + count)).powi(2)).sum()
+    };
+    let error = ((squares(0, late) + squares(2 * late, early)) / efficiency).sqrt();
     // The mixture's ratios are at most twice those of the moved draws alone, so their k holds.
-    let is_sound = moved.is_reliable() && elpd.error.is_some_and(|error| error <= GREATEST_ERROR);
-    let score = Score::new(elpd, Method::MomentMatched { k: moved.k() });
+    let is_sound = moved.is_reliable() && error <= GREATEST_ERROR;
+    let score =
+        Score::new(Estimate { value, error: Some(error) }, Method::MomentMatched { k: moved.k() });
     Ok(is_sound.then(|| Score { ess: Some(weights.ess()), ..score }))
 }
 
@@ -244,7 +255,5 @@ impl Stage {
 /// Weights in proportion to a power of the ratios, which sum to 1.
 fn tempered(log_ratios: &[f64], power: f64) -> Vec<f64> {
     let logs: Vec<f64> = log_ratios.iter().map(|ratio| power * ratio).collect();
-    let (total, mut weights) = (log_sum_exp(&logs), vec![0.0; logs.len()]);
-    Block::map([&logs], &mut weights, |[log]| (log - total).exp());
-    weights
+    exponentials(&logs, log_sum_exp(&logs))
 }

@@ -83,6 +83,20 @@ fn nothing_underflows() {
 }
 
 #[test]
+fn a_vast_range_of_likelihoods_gives_the_same_in_any_order() {
+    let mut values = columns(400, &[a]).into_raw_vec_and_offset().0;
+    (values[1], values[2]) = (200.0, -200.0);
+    let starting_at = |start: usize| {
+        let draws = Array2::from_shape_fn((400, 1), |(draw, _)| values[(start + draw) % 400]);
+        let score = psis().loo(&draws).unwrap().rows.remove(0);
+        [score.elpd, score.lppd.unwrap(), score.error.unwrap()]
+    };
+    for start in [1, 2] {
+        assert_relative_eq!(starting_at(0)[..], starting_at(start)[..], max_relative = 1e-10);
+    }
+}
+
+#[test]
 fn a_value_that_is_not_finite_is_named() {
     for bad in [f64::NEG_INFINITY, f64::INFINITY, f64::NAN] {
         let mut values = columns(400, &[a, a]).into_shape_with_order((4, 100, 2)).unwrap();
