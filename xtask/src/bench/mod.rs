@@ -1,6 +1,7 @@
 //! Times every feature through its public interface, on one thread.
 
 mod approximations;
+mod comparison;
 mod diagnosis;
 mod diagnostics;
 mod chains;
@@ -29,6 +30,7 @@ const AREAS: &[Area] = &[
     ("particles", particles::run),
     ("diagnostics", diagnostics::run),
     ("gaussian-processes", gaussian_processes::run),
+    ("comparison", comparison::run),
     ("approximations", approximations::run),
     ("diagnosis", diagnosis::run),
     ("plots", plots::run),
