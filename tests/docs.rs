@@ -17,3 +17,6 @@ pub mod diagnosis {}
 
 #[doc = include_str!("../docs/comparison.md")]
 pub mod comparison {}
+
+#[doc = include_str!("../docs/figures.md")]
+pub mod figures {}

@@ -7,6 +7,7 @@ mod density;
 mod ecdf;
 mod halves;
 mod histogram;
+mod html;
 mod input;
 mod layout;
 mod mixing;
@@ -31,6 +32,7 @@ pub use curves::{Band, Pointwise};
 pub use density::{Density, Density2d, Kde, Kde2d, hdi_multimodal};
 pub use ecdf::Ecdf;
 pub use histogram::{Bins, Histogram};
+pub use html::{escape_html, html_table};
 pub use layout::{groups, pooled};
 pub use mixing::{
     EBFMI_LIMIT, Energy, GrowingEss, RankHistogram, RegionEss, autocorrelation, ebfmi,

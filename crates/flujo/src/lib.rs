@@ -31,6 +31,8 @@ pub use flujo_linalg as linalg;
 pub use flujo_math as math;
 pub use flujo_model as model;
 pub use flujo_model_comparison as model_comparison;
+#[cfg(feature = "plots")]
+pub use flujo_plots as plots;
 pub use flujo_samplers as samplers;
 pub use flujo_workflow as workflow;
 pub use ndarray;
@@ -46,11 +48,17 @@ pub mod prelude {
         WhiteNoise, length_scale_prior,
     };
     pub use flujo_model::{Builder, Expr, Factor, Model};
+    #[cfg(feature = "plots")]
+    pub use flujo_plots::{self as plots, Figure};
     pub use flujo_samplers::{
         AdaptiveMetropolis, Compound, EllipticalSlice, Grid, Hmc, Metropolis, Nuts, Slice, Smc,
     };
     pub use flujo_samplers::{
         Advi, Inla, LaplaceApproximation, MaximumAPosteriori, MaximumLikelihood, Pathfinder,
     };
+    #[cfg(feature = "explorer")]
+    pub use flujo_workflow::Explorer;
+    #[cfg(feature = "explorer")]
+    pub use flujo_workflow::comparison_report;
     pub use flujo_workflow::{CheckPrior, Fit, FitModel, average_predictions, compare};
 }

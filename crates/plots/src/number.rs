@@ -12,7 +12,7 @@ pub(crate) fn to_place(value: f64, place: i32) -> String {
         let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
         let digits = if digits.contains('.') { digits.trim_end_matches('0') } else { digits };
         match digits.trim_end_matches('.') {
-            "1" => format!("10{}", superscript(exponent)),
+            one @ ("1" | "-1") => format!("{one}0{}", superscript(exponent)),
             digits => format!("{digits}×10{}", superscript(exponent)),
         }
     } else {

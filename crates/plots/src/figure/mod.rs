@@ -127,7 +127,8 @@ impl Figure {
     /// Adds a mark in front of the others.
     pub fn with(self, mark: Mark) -> Self {
         self.each(|panel| {
-            if !panel.marks.is_empty() {
+            let is_space = panel.is_blank() && panel.x.label.is_empty();
+            if !is_space && panel.message.is_empty() {
                 panel.marks.push(mark.clone());
             }
         })
@@ -223,7 +224,7 @@ impl Figure {
 
     /// Sets the height of the panels in pixels.
     pub fn panel_height(self, height: f64) -> Self {
-        self.each(|panel| panel.height = height)
+        self.each(|panel| (panel.height, panel.square) = (height, false))
     }
 
     /// Panels of one kind, in as square a grid as fits a page.

@@ -108,6 +108,8 @@ pub struct Panel {
     pub sideways: bool,
     /// The height between the axes, in pixels. A row is as high as its highest panel.
     pub height: f64,
+    /// Whether its height is set to its width, so that a circle is round.
+    pub square: bool,
     /// The width, relative to other columns. A column is as wide as its widest panel.
     pub weight: f64,
 }
@@ -125,6 +127,7 @@ impl Panel {
             marks: Vec::new(),
             sideways: false,
             height: 260.0,
+            square: false,
             weight: 1.0,
         }
     }
@@ -166,6 +169,10 @@ impl Panel {
             (self.message, self.marks) = (reason.to_string(), Vec::new());
         }
         self
+    }
+
+    pub(crate) fn square(self) -> Self {
+        Self { square: true, ..self }
     }
 
     pub(crate) fn weight(self, weight: f64) -> Self {

@@ -84,7 +84,18 @@ pub fn autocorrelation(trace: &Trace, names: &[&str]) -> Result<Figure> {
             {
                 return Err(*reason);
             }
-            panel.marks.push(Mark::new(Shape::Horizontal(0.0)));
+            // The autocorrelations of n independent draws are about normal, with sd 1/√n.
+            let (length, zero) = (element.draws.ncols(), Mark::new(Shape::Horizontal(0.0)));
+            let noise = 1.96 / (length as f64).sqrt();
+            let strip =
+                Shape::Bars(vec![[[0.0, -noise], [MOST_LAG.min(length - 1) as f64, noise]]]);
+            panel.marks.extend([
+                Mark::new(strip)
+                    .color(Color::Grey)
+                    .opacity(0.2)
+                    .label("95% range for independent draws"),
+                zero,
+            ]);
             for (chain, values) in chains.iter().enumerate().take(MOST_CHAINS) {
                 match values {
                     Ok(values) => {
@@ -194,7 +205,8 @@ fn densities(element: &Element<'_>, divergent: &[(usize, usize)]) -> Panel {
 fn history(element: &Element<'_>, divergent: &[(usize, usize)]) -> Panel {
     let x = Axis::new("draw").whole(true).group(0);
     let y = Axis::new(&element.name).whole(are_whole(element.draws));
-    let line = |(chain, draws)| of_chain(in_order(draws).size(0.8).opacity(0.65), chain);
+    let opacity = if element.draws.nrows() == 1 { 1.0 } else { 0.7 };
+    let line = |(chain, draws)| of_chain(in_order(draws).size(0.8).opacity(opacity), chain);
     let rug = rug(divergent.iter().map(|&(_, draw)| draw as f64));
     Panel::new(x, y).with_all(chains(element.draws).map(line)).with_all(rug)
 }

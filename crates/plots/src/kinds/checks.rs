@@ -5,7 +5,9 @@ use flujo_diagnostics::{Bins, Check, Pointwise, Predictive, Statistic, Undefined
 use ndarray::{ArrayView1, ArrayView2, AsArray, Ix2};
 
 use super::samples::{Estimate, bars, beyond_bins, staircase};
-use super::{MASS, MOST_PANELS, are_whole, at_most, band, require_some, spread, uniformity};
+use super::{
+    MASS, MOST_GROUPS, are_whole, at_most, band, require_finite, require_some, spread, uniformity,
+};
 use crate::error::{About, Result, one_each};
 use crate::figure::mark::paired;
 use crate::{Axis, Color, Figure, Mark, Panel, Shape, Ticks, number};
@@ -245,7 +247,7 @@ impl<'a> Checks<'a> {
             (self.predictive.observed().len(), "observation"),
         )?;
         let mut groups = self.predictive.by_group(labels).about(self.name)?;
-        let note = at_most(&mut groups, MOST_PANELS, "groups");
+        let note = at_most(&mut groups, MOST_GROUPS, "groups");
         let panel = |(name, group): (String, Predictive<'_>)| {
             frame.clone().title(name).or_say(|panel| fill(panel, &group))
         };
@@ -281,7 +283,7 @@ fn simulated(
 ) -> Result<Figure> {
     require_some(replicates.len(), "replicates")?;
     let name = panel.x.label.clone();
-    flujo_diagnostics::mean(replicates).about(&name)?;
+    require_finite(&name, replicates)?;
     fill(&mut panel, replicates, 2 * DRAWS, "simulated data set").about(&name)?;
     Ok(panel.into())
 }

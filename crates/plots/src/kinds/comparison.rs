@@ -25,7 +25,7 @@ pub fn comparison(table: &Comparison) -> Result<Figure> {
         Scale::NegativeLog => "−elpd, lower is better",
         Scale::Deviance => "−2 elpd, lower is better",
     };
-    let names = Axis::categories("", rows.iter().map(|row| &row.name));
+    let names = Axis::categories("model", rows.iter().map(|row| &row.name));
     let placed = || rows.iter().zip(0..).map(|(&row, y)| (row, f64::from(y)));
     let errors = |skip: usize, shift: f64, error: fn(&Ranked) -> Option<f64>| {
         let around = |(row, y): (&Ranked, f64)| {

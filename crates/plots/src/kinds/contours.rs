@@ -52,7 +52,7 @@ pub fn contours(log_density: impl Fn(Point) -> f64, x: [f64; 2], y: [f64; 2]) ->
     let heights = HEIGHTS.map(|height| number::short(100.0 * height)).join(", ");
     let lines = Mark::lines(lines).size(1.2).label(format!("density at {heights}% of its peak"));
     let panel = Panel::new(Axis::new("x").limits(x[0], x[1]), Axis::new("y").limits(y[0], y[1]));
-    Ok(Figure::from(panel.with(lines)).width(440.0).panel_height(340.0))
+    Ok(Figure::from(panel.with(lines).square()).width(420.0))
 }
 
 /// The contours that hold 50%, 80% and 94% of a kernel density estimate of paired values.

@@ -4,7 +4,7 @@ use flujo_core::Trace;
 use flujo_diagnostics::{Band, Pointwise, Undefined, groups, pooled, smooth};
 use ndarray::{ArrayView2, AsArray, Ix2};
 
-use super::{MASS, MOST_PANELS, at_most, band, require_some, spread};
+use super::{MASS, MOST_GROUPS, at_most, band, require_finite, require_some, spread};
 use crate::error::{About, Result, one_each, unsuitable};
 use crate::figure::mark::paired;
 use crate::{Color, Figure, Mark, Panel, Point, Shape, Shown, Ticks, number};
@@ -33,7 +33,7 @@ pub fn mean_sd(x: &[f64], mean: &[f64], sd: &[f64]) -> Result<Figure> {
     let order = sorted(x, (0..x.len()).collect())?;
     let [x, mean, sd] = [x, mean, sd].map(|values| pick(values, &order));
     let bands = [2.0, 1.0].map(|count| band(&x, around(&mean, &sd, count)).label(sd_label(count)));
-    let bands = bands.into_iter().zip([0.18, 0.3]).map(|(band, opacity)| band.opacity(opacity));
+    let bands = bands.into_iter().zip([0.2, 0.38]).map(|(band, opacity)| band.opacity(opacity));
     Ok(Panel::new("x", "y")
         .with_all(bands)
         .with(Mark::line(paired(&x, &mean)).label("mean"))
@@ -181,7 +181,7 @@ impl<'a> Curves<'a> {
     pub fn plot(&self) -> Result<Figure> {
         one_each((self.draws.ncols(), "columns of draws"), (self.x.len(), "x"))?;
         require_some(self.draws.len(), "curves")?;
-        flujo_diagnostics::mean(self.draws).about(self.labels[1])?;
+        require_finite(self.labels[1], self.draws)?;
         if let Some([x, y]) = self.data {
             one_each((y.len(), "observed y"), (x.len(), "observed x"))?;
             let labels = self.data_groups.as_ref().map_or(x.len(), Vec::len);
@@ -192,7 +192,7 @@ impl<'a> Curves<'a> {
         };
         one_each((labels.len(), "group labels"), (self.x.len(), "x"))?;
         let mut groups = groups(labels);
-        let note = at_most(&mut groups, MOST_PANELS, "groups");
+        let note = at_most(&mut groups, MOST_GROUPS, "groups");
         let panels = groups
             .into_iter()
             .map(|(name, points)| Ok(self.panel(Some(&name), points)?.title(name)));
@@ -311,7 +311,7 @@ impl<'a> Curves<'a> {
             let lines: [Vec<Point>; 2] = [paired(x, &edges.lower), paired(x, &edges.upper)];
             Mark::lines(lines).size(1.0 + 0.6 * darkness).dashed(true)
         } else {
-            band(x, edges).opacity(0.2 + 0.13 * darkness)
+            band(x, edges).opacity(0.2 + 0.18 * darkness)
         };
         Ok(mark.label(label))
     }

@@ -5,7 +5,7 @@ use flujo_diagnostics::{self as diagnostics, BoxPlot, groups};
 use ndarray::{Array2, ArrayView1};
 
 use super::matrices::heat_map;
-use super::{MOST_PANELS, MOST_ROWS, are_whole, at_most, bar, require_some};
+use super::{MOST_GROUPS, MOST_ROWS, are_whole, at_most, bar, require_some};
 use crate::error::{About, Result, one_each, unsuitable};
 use crate::{Axis, Color, Figure, Mark, Panel, Shape};
 
@@ -91,7 +91,7 @@ pub fn scatter(data: &Data, x: &str, y: &str, by: Option<&str>) -> Result<Figure
             .for_each(|(mark, look)| (mark.size, mark.opacity) = look);
         return Ok(Figure::from(frame.with_all(marks)).panel_height(320.0).noting(note));
     }
-    let cut = at_most(&mut groups, MOST_PANELS, "groups");
+    let cut = at_most(&mut groups, MOST_GROUPS, "groups");
     let panels =
         groups.iter().map(|(name, rows)| frame.clone().title(name).with(dots(rows).size(3.5)));
     Ok(Figure::wrapped(panels.collect()).share_x().share_y().noting(note).noting(cut))

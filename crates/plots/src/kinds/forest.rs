@@ -127,7 +127,7 @@ impl Forest {
         self.masses.into_iter().try_for_each(check_mass)?;
         let y = Axis::categories("", rows).group(0);
         let mut first = Panel::new("value", y.clone()).rows(rows.len()).weight(3.0);
-        first.height = first.height.max((rows.len() * (intervals.len() + 1) * 7) as f64);
+        first.height = first.height.max((rows.len() * (intervals.len() + 1) * 9) as f64);
         self.intervals(&mut first, rows, intervals);
         let height = first.height;
         let mut panels = vec![first];

@@ -28,9 +28,9 @@ pub fn heat_map<'a>(
     let corners = [[-0.5; 2], [columns.len() as f64 - 0.5, rows.len() as f64 - 0.5]];
     let x = Axis::categories("", columns.iter().map(ToString::to_string));
     let y = Axis::categories("", rows.iter().map(ToString::to_string));
-    let side = |count: usize| (count as f64 * 42.0).clamp(150.0, 560.0);
+    let side = |count: usize| (count as f64 * 42.0).clamp(200.0, 560.0);
     let figure = Figure::from(Panel::new(x, y).with(cells(label, values, corners)?));
-    Ok(figure.width(side(columns.len()) + 250.0).panel_height(side(rows.len())))
+    Ok(figure.width(side(columns.len()) + 210.0).panel_height(side(rows.len())))
 }
 
 /// A heat map of values on an even grid, such as a kernel's matrix. The first and last columns are
@@ -53,7 +53,7 @@ pub fn surface<'a>(
     let (x, y) = (edges(x, values.ncols())?, edges(y, values.nrows())?);
     let panel = Panel::new(Axis::new("x").limits(x[0], x[1]), Axis::new("y").limits(y[0], y[1]));
     let cells = cells(label, values, [[x[0], y[0]], [x[1], y[1]]])?;
-    Ok(Figure::from(panel.with(cells)).width(440.0).panel_height(310.0))
+    Ok(Figure::from(panel.with(cells).square()).width(440.0))
 }
 
 fn cells(label: &str, values: ArrayView2<'_, f64>, corners: [Point; 2]) -> Result<Mark> {

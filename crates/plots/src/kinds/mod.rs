@@ -17,6 +17,7 @@ pub(crate) mod survival;
 pub(crate) mod uniformity;
 
 use flujo_diagnostics::Band;
+use ndarray::ArrayView2;
 
 use crate::error::{Result, unsuitable};
 use crate::{Mark, Point, Shape};
@@ -24,8 +25,11 @@ use crate::{Mark, Point, Shape};
 /// The mass of an interval, unless another is asked for.
 const MASS: f64 = 0.94;
 
-/// The most panels that a figure makes for variables or for groups.
+/// The most panels that a figure makes for the elements of variables.
 const MOST_PANELS: usize = 36;
+
+/// The most panels that it makes for groups.
+const MOST_GROUPS: usize = 100;
 
 /// The most named rows in one panel.
 const MOST_ROWS: usize = 200;
@@ -65,6 +69,18 @@ fn spread(total: usize, count: usize) -> impl Iterator<Item = usize> + Clone {
 /// Whether the values are counts, to be drawn as bars.
 fn are_whole<'a>(values: impl IntoIterator<Item = &'a f64>) -> bool {
     values.into_iter().all(|&value| value == value as i64 as f64 && value.abs() < 1e15)
+}
+
+/// Refuses draws, as draw × point, of which one is not finite.
+fn require_finite(name: &str, draws: ArrayView2<'_, f64>) -> Result<()> {
+    let Some(((draw, point), value)) = draws.indexed_iter().find(|(_, value)| !value.is_finite())
+    else {
+        return Ok(());
+    };
+    Err(unsuitable(
+        format!("`{name}[{point}]` is {value} in draw {draw}"),
+        "leave out that point or that draw",
+    ))
 }
 
 fn require_some(count: usize, what: &str) -> Result<()> {

@@ -1,10 +1,11 @@
 //! Which elements of a trace a figure shows.
 
-use flujo_core::{Draws, Role, Trace, Variable, statistic};
+use flujo_core::{Draws, Origin, Role, Trace, Variable, statistic};
+use flujo_diagnostics::Undefined;
 use ndarray::{ArrayView2, AsArray, Axis, Ix2};
 
 use super::require_some;
-use crate::error::Result;
+use crate::error::{Result, unsuitable};
 
 /// A trace of one scalar, so that a chain × draw array can go into any figure of a trace.
 ///
@@ -47,6 +48,9 @@ pub(super) fn choose<'a>(
     most: usize,
 ) -> Result<(Vec<Element<'a>>, Option<String>)> {
     require_some(trace.chains() * trace.draws(), "draws")?;
+    if trace.run.origin == Origin::Point {
+        return Err(unsuitable(Undefined::Point.to_string(), "sample the posterior to draw it"));
+    }
     let source = |&name: &&str| match trace.get(name) {
         Ok(draws) => Ok(Source::Whole(draws)),
         Err(_) => {

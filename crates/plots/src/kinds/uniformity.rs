@@ -2,7 +2,7 @@
 
 use flujo_diagnostics::{Band, Undefined, Uniformity, groups};
 
-use super::{MOST_PANELS, at_most, band, require_some};
+use super::{MOST_GROUPS, MOST_PANELS, at_most, band, require_some};
 use crate::error::{About, Result, one_each};
 use crate::figure::mark::paired;
 use crate::{Axis, Color, Figure, Mark, Panel, Shape, number};
@@ -33,7 +33,7 @@ pub fn pit_by(label: &str, values: &[f64], by: &[impl ToString]) -> Result<Figur
     one_each((by.len(), "group labels"), (values.len(), "value"))?;
     Uniformity::of(values).about(label)?;
     let mut groups = groups(&by.iter().map(ToString::to_string).collect::<Vec<_>>());
-    let note = at_most(&mut groups, MOST_PANELS, "groups");
+    let note = at_most(&mut groups, MOST_GROUPS, "groups");
     let panel = |(name, rows): (String, Vec<usize>)| {
         let values: Vec<_> = rows.into_iter().map(|row| values[row]).collect();
         frame(label).title(name).or_say(|panel| fill(panel, Uniformity::of(&values)))

@@ -46,7 +46,7 @@ pub(super) fn clip_polygon(mut corners: Vec<Point>, frame: Frame) -> Vec<Point> 
     corners
 }
 
-fn between(from: Point, to: Point, share: f64) -> Point {
+pub(super) fn between(from: Point, to: Point, share: f64) -> Point {
     [0, 1].map(|axis| from[axis] + share * (to[axis] - from[axis]))
 }
 

@@ -1,7 +1,10 @@
 //! Text inside a panel, placed so that no two labels meet.
 
+use std::collections::HashSet;
+
+use super::geometry::between;
 use super::marks::Projection;
-use super::scene::{Anchor, Frame, Lettering, Pen, Scene};
+use super::scene::{Anchor, Frame, Lettering, Path, Pen, Scene};
 use super::text;
 use crate::{Color, Mark, Point, Shape, Shown};
 
@@ -20,13 +23,23 @@ const SIDES: [Point; 8] = [
 ];
 
 /// Writes the labels that are shown in place, and counts those for which there is no room.
-pub(super) fn draw(scene: &mut Scene, marks: &[Mark], view: &Projection<'_>) -> usize {
+/// Each goes where it hides least of the scene's paths from `first_path` on.
+pub(super) fn draw(
+    scene: &mut Scene,
+    marks: &[Mark],
+    view: &Projection<'_>,
+    first_path: usize,
+) -> usize {
     let labelled =
         marks.iter().filter(|mark| mark.shown == Shown::InPlace && !mark.label.is_empty());
     let labelled: Vec<_> = labelled
         .map(|mark| (mark, anchors(mark, view)))
         .filter(|(_, anchors)| anchors.iter().any(|&at| view.frame.grown(0.01).contains(at)))
         .collect();
+    if labelled.is_empty() {
+        return 0;
+    }
+    let ink = Ink::of(&scene.paths[first_path..]);
     let shown = &labelled[..labelled.len().min(MOST)];
     let mut taken: Vec<_> = (shown.iter().filter(|(mark, _)| matches!(mark.shape, Shape::Text(_))))
         .map(|(mark, anchors)| Frame::new(anchors[0], [0.0; 2]).grown(mark.size / 2.0))
@@ -48,12 +61,12 @@ pub(super) fn draw(scene: &mut Scene, marks: &[Mark], view: &Projection<'_>) -> 
             _ => true,
         };
         let sides = || SIDES.into_iter().filter(is_clear);
-        let mut places = anchors.iter().flat_map(|&at| sides().map(move |side| beside(at, side)));
+        let places = anchors.iter().flat_map(|&at| sides().map(move |side| beside(at, side)));
         let is_free = |place: &Frame| {
             [place.min, place.max].into_iter().all(|corner| view.frame.contains(corner))
                 && taken.iter().all(|other| !place.overlaps(other))
         };
-        let Some(place) = places.find(is_free) else {
+        let Some(place) = places.filter(is_free).min_by_key(|place| ink.under(place)) else {
             omitted += 1;
             continue;
         };
@@ -62,6 +75,46 @@ pub(super) fn draw(scene: &mut Scene, marks: &[Mark], view: &Projection<'_>) -> 
         taken.push(place);
     }
     omitted
+}
+
+/// The squares of a panel that lines and dots pass through.
+struct Ink(HashSet<[i32; 2]>);
+
+impl Ink {
+    const SQUARE: f64 = 3.0;
+
+    fn square(point: Point) -> [i32; 2] {
+        point.map(|at| (at / Self::SQUARE) as i32)
+    }
+
+    fn of(paths: &[Path]) -> Self {
+        let mut squares = HashSet::new();
+        for Path { parts, pen, .. } in paths {
+            match pen {
+                Pen::Dots { .. } => {
+                    squares.extend(parts.iter().flatten().map(|&dot| Self::square(dot)))
+                }
+                Pen::Line { .. } => {
+                    for pair in parts.iter().flat_map(|part| part.windows(2)) {
+                        let length = (pair[1][0] - pair[0][0]).hypot(pair[1][1] - pair[0][1]);
+                        let steps = (length / Self::SQUARE) as u32 + 1;
+                        let at =
+                            |step| between(pair[0], pair[1], f64::from(step) / f64::from(steps));
+                        squares.extend((0..steps).map(|step| Self::square(at(step))));
+                    }
+                }
+                Pen::Fill | Pen::Tiles => {}
+            }
+        }
+        Self(squares)
+    }
+
+    fn under(&self, place: &Frame) -> usize {
+        let inner = place.grown(-2.0);
+        let ([left, top], [right, bottom]) = (Self::square(inner.min), Self::square(inner.max));
+        let squares = (left..=right).flat_map(|x| (top..=bottom).map(move |y| [x, y]));
+        squares.filter(|square| self.0.contains(square)).count()
+    }
 }
 
 /// The points beside which a mark's label may stand, best first.
@@ -76,7 +129,5 @@ fn anchors(mark: &Mark, view: &Projection<'_>) -> Vec<Point> {
         Shape::Horizontal(y) => view.across(1, *y),
         _ => return Vec::new(),
     };
-    let along =
-        |step: u8| [0, 1].map(|axis| to[axis] + f64::from(step) / 24.0 * (from[axis] - to[axis]));
-    (0..24).map(along).collect()
+    (0..24).map(|step| between(to, from, f64::from(step) / 24.0)).collect()
 }

@@ -25,10 +25,19 @@ pub(super) fn draw(
     mut top: f64,
     omitted: &mut Omitted,
 ) -> Result<f64> {
-    let grid =
-        Grid { figure, scales: scales(figure)?, columns: figure.columns.min(figure.panels.len()) };
-    let sides: Vec<_> = (0..figure.panels.len()).map(|index| grid.sides(index)).collect();
-    let spans = grid.spans(&sides, [left, right])?;
+    let (panels, columns) = (&figure.panels, figure.columns.min(figure.panels.len()));
+    let heights = panels.iter().map(|panel| panel.height).collect();
+    let mut grid = Grid { figure, scales: scales(figure)?, columns, heights };
+    let measure = |grid: &Grid<'_>| {
+        let sides: Vec<_> = (0..panels.len()).map(|index| grid.sides(index)).collect();
+        grid.spans(&sides, [left, right]).map(|spans| (sides, spans))
+    };
+    // Margins depend on heights, and a square's height on margins. Two rounds settle both.
+    let (_, first_spans) = measure(&grid)?;
+    for (index, _) in panels.iter().enumerate().filter(|(_, panel)| panel.square) {
+        grid.heights[index] = first_spans[index % columns].width;
+    }
+    let (sides, spans) = measure(&grid)?;
     let is_common = legend::is_common(&figure.panels);
     if is_common {
         let legend = Legend::new(&legend::entries(&figure.panels), right - left);
@@ -55,6 +64,8 @@ struct Grid<'a> {
     figure: &'a Figure,
     scales: Vec<[Scale; 2]>,
     columns: usize,
+    /// Of each panel, were it alone in its row.
+    heights: Vec<f64>,
 }
 
 /// What stands to the left and right of a panel. It depends on the height alone.
@@ -90,8 +101,8 @@ struct Span {
 
 impl Grid<'_> {
     fn height(&self, index: usize) -> f64 {
-        let row = self.figure.panels.iter().skip(index - index % self.columns).take(self.columns);
-        row.map(|panel| panel.height).fold(0.0, f64::max)
+        let row = self.heights.iter().skip(index - index % self.columns).take(self.columns);
+        row.copied().fold(0.0, f64::max)
     }
 
     fn scale(&self, index: usize, direction: usize) -> Scale {

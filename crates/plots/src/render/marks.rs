@@ -67,10 +67,11 @@ fn has_place(point: &Point) -> bool {
 }
 
 pub(super) fn draw(scene: &mut Scene, panel: &Panel, view: &Projection<'_>, omitted: &mut Omitted) {
+    let first_path = scene.paths.len();
     for mark in &panel.marks {
         Brush { scene, mark, view, omitted: &mut omitted.values }.paint();
     }
-    omitted.labels += labels::draw(scene, &panel.marks, view);
+    omitted.labels += labels::draw(scene, &panel.marks, view, first_path);
 }
 
 struct Brush<'a> {
@@ -189,24 +190,32 @@ impl Brush<'_> {
         self.add(parts, Pen::Fill);
     }
 
-    /// A gap parts neighbours that are wide enough, and none is too narrow to see.
+    /// A gap parts neighbours that are wide enough, and none is too narrow to see. Those that overlap
+    /// within the same pixels become one.
     fn rectangles(&mut self, rectangles: impl Iterator<Item = [Point; 2]>) {
-        let (mut parts, direction) = (Vec::new(), self.view.direction(0));
+        let (mut frames, direction) = (Vec::<Frame>::new(), self.view.direction(0));
         for [a, b] in rectangles {
             if !has_place(&a) || !has_place(&b) {
                 *self.omitted += 1;
                 continue;
             }
-            let [min, max] = [f64::min, f64::max].map(|end| [end(a[0], b[0]), end(a[1], b[1])]);
-            let mut frame = Frame { min, max };
+            let mut frame = Frame::around([a, b]);
             let width = frame.length(direction);
             let inset = if width > 4.0 { 0.4 } else { (width - 1.0).min(0.0) / 2.0 };
             frame.min[direction] += inset;
             frame.max[direction] -= inset;
-            if frame.length(1 - direction) > 0.0 {
-                parts.push(clip_polygon(frame.corners(), self.view.frame));
+            let strip =
+                |frame: &Frame| [frame.min, frame.max].map(|corner| corner[direction].floor());
+            match frames.last_mut() {
+                _ if frame.length(1 - direction) == 0.0 => {}
+                Some(last) if strip(last) == strip(&frame) && last.overlaps(&frame) => {
+                    *last = Frame::around([last.min, last.max, frame.min, frame.max])
+                }
+                _ => frames.push(frame),
             }
         }
+        let parts =
+            frames.iter().map(|frame| clip_polygon(frame.corners(), self.view.frame)).collect();
         self.add(parts, Pen::Fill);
     }
 }

@@ -35,7 +35,7 @@ impl Ruler {
         let mut ruler = Self {
             scale,
             reversed,
-            ticks: candidates(scale, ticks, length / 36.0),
+            ticks: candidates(scale, ticks, length / 30.0),
             upright: false,
         };
         ruler.space_out(length, |_| 1.2 * SIZE);
@@ -46,7 +46,7 @@ impl Ruler {
     }
 
     pub fn horizontal(scale: Scale, ticks: &Ticks, length: f64) -> Self {
-        let candidates = candidates(scale, ticks, length / 55.0);
+        let candidates = candidates(scale, ticks, length / 42.0);
         let mut ruler = Self { scale, reversed: false, ticks: candidates.clone(), upright: false };
         ruler.ticks.retain(|(value, label)| {
             let (at, half) = (length * scale.share(*value), text::width(label, SIZE) / 2.0);

@@ -15,6 +15,14 @@ impl Frame {
         Self { min: [left, top], max: [left + width, top + height] }
     }
 
+    /// The least frame that holds the points.
+    pub fn around<const N: usize>(points: [Point; N]) -> Self {
+        let [min, max] = [f64::min, f64::max].map(|end| {
+            points.into_iter().fold(points[0], |a, b| [end(a[0], b[0]), end(a[1], b[1])])
+        });
+        Self { min, max }
+    }
+
     pub fn length(&self, axis: usize) -> f64 {
         self.max[axis] - self.min[axis]
     }

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Write};
 
+use flujo_diagnostics::escape_html;
+
 use super::scene::{Anchor, DASH, Path, Pen, Scene, Text};
 use crate::{Color, Point};
 
@@ -20,21 +22,16 @@ fn hex(color: Color) -> String {
     format!("#{red:02x}{green:02x}{blue:02x}")
 }
 
-fn escape(text: &str) -> String {
-    let escapes = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;"), ('\'', "&#39;")];
-    escapes.into_iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to))
-}
-
 fn document(out: &mut String, scene: &Scene) -> fmt::Result {
     let ([width, height], [right, bottom]) = (scene.size, scene.size.map(tenths));
     write!(
         out,
         r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {right} {bottom}" role="img" aria-label="{}"><rect width="{right}" height="{bottom}" fill="#fff"/><g fill="none" stroke-linejoin="round">"##,
-        escape(&scene.description),
+        escape_html(&scene.description),
     )?;
     scene.paths.iter().try_for_each(|each| path(out, each))?;
     let ink = hex(Color::Ink);
-    write!(out, r#"</g><g font-family="DejaVu Sans,Verdana,sans-serif" fill="{ink}">"#)?;
+    write!(out, r#"</g><g font-family="DejaVu Sans,Helvetica,Arial,sans-serif" fill="{ink}">"#)?;
     scene.texts.iter().try_for_each(|each| text(out, each))?;
     out.write_str("</g></svg>")
 }
@@ -119,5 +116,5 @@ fn text(out: &mut String, Text { text, at, lettering }: &Text) -> fmt::Result {
     if lettering.color != Color::Ink {
         write!(out, r#" fill="{}""#, hex(lettering.color))?;
     }
-    write!(out, ">{}</text>", escape(text))
+    write!(out, ">{}</text>", escape_html(text))
 }
