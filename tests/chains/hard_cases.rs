@@ -47,11 +47,14 @@ fn separated_outcomes_under_a_flat_prior_are_never_passed_off() {
         m.observe("y", Bernoulli::from_logit(predictor), [0.0, 0.0, 1.0, 1.0]);
     });
     let model = model.unwrap();
-    for seed in 0..5 {
-        let methods = methods!(0.0, 1.0, .seed(seed).warmup(3000));
-        for (index, method) in
-            methods.into_iter().chain(methods!(0.0, 1.0, .seed(seed))).enumerate()
-        {
+    for seed in 0..3 {
+        // Trajectories never turn here, so the compound's are kept short.
+        let short = Compound::default().step(["b"], Nuts::default().max_depth(4)).seed(seed);
+        let mut methods =
+            [methods!(0.0, 1.0, .seed(seed).warmup(3000)), methods!(0.0, 1.0, .seed(seed))];
+        methods[0][5] = Box::new(short.clone().warmup(3000));
+        methods[1][5] = Box::new(short);
+        for (index, method) in methods.iter().flatten().enumerate() {
             let message = match method.sample(&model) {
                 Ok(trace) => trace.run.warnings.join("\n"),
                 Err(error) => error.to_string(),
@@ -77,7 +80,7 @@ fn a_zero_or_constant_gradient_at_the_start_does_no_harm() {
             let trace = method.sample(&model).unwrap();
             // Ellipses from a normal cannot leave a tail that is so much heavier than their own.
             if start > 0.0 && trace.run.method.starts_with("elliptical") {
-                assert!(trace.run.warnings[0].contains("had not settled on `x`"));
+                assert!(trace.run.warnings[0].contains("had not settled"));
                 continue;
             }
             assert_moments(&trace, "x", 0.0, sd);

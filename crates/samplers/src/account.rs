@@ -70,34 +70,42 @@ pub(crate) fn endless_trajectories(
 }
 
 /// A warning if a chain never moved a continuous parameter, or the halves of the chains disagree
-/// widely on any parameter. That is how steps without a gradient show an improper posterior.
+/// widely on any parameter or on the log density. That is how steps without a gradient show an
+/// improper posterior.
 pub(crate) fn unsettled(trace: &Trace, layout: &Layout) -> Option<String> {
     (trace.draws() >= LEAST_JUDGED).then_some(())?;
-    let mut worst = (AGREEMENT, None);
+    let is_discordant = |ratio: f64| ratio > AGREEMENT || ratio.is_nan();
+    let ratios = |draws: &[f64], size: usize| {
+        let chains = draws.chunks(trace.draws() * size);
+        let halves = chains.flat_map(|it| <[_; 2]>::from(it.split_at(trace.draws() / 2 * size)));
+        disagreements(&halves.map(|rows| Moments::new(rows, size, size)).collect::<Vec<_>>())
+    };
+    let mut worst: Option<(f64, String)> = None;
     for block in layout.blocks().iter().filter(|block| !block.coordinates.is_empty()) {
         let draws = &trace.variables()[block.variable];
         let (variable, size) = (draws.variable(), draws.variable().size());
-        let mut halves = Vec::new();
-        for chain in draws.flat().to_slice()?.chunks(trace.draws() * size) {
-            if block.kind == BlockKind::Continuous && chain[size..] == chain[..chain.len() - size] {
-                return Some(format!(
-                    "a chain never moved `{}`, since every step was rejected; make the steps \
-                     shorter, or use a method that tunes them",
-                    variable.name
-                ));
-            }
-            let (first, second) = chain.split_at(trace.draws() / 2 * size);
-            halves.extend([first, second].map(|rows| Moments::new(rows, size, size)));
+        let draws = draws.flat().to_slice()?;
+        let is_still = |chain: &[f64]| chain[size..] == chain[..chain.len() - size];
+        if block.kind == BlockKind::Continuous && draws.chunks(trace.draws() * size).any(is_still) {
+            return Some(format!(
+                "a chain never moved `{}`, since every step was rejected; make the steps shorter, \
+                 or use a method that tunes them",
+                variable.name
+            ));
         }
-        for (element, ratio) in disagreements(&halves).into_iter().enumerate() {
-            if ratio > worst.0 || (ratio.is_nan() && worst.1.is_none()) {
-                worst = (ratio.max(worst.0), Some(variable.element_name(element)));
+        for (element, ratio) in ratios(draws, size).into_iter().enumerate() {
+            if is_discordant(ratio) && worst.as_ref().is_none_or(|worst| ratio > worst.0) {
+                worst = Some((ratio, format!("`{}`", variable.element_name(element))));
             }
         }
     }
-    worst.1.map(|name| {
+    let name = worst.map(|worst| worst.1).or_else(|| {
+        let log_densities = trace.statistic(statistic::LOG_DENSITY)?.to_slice()?;
+        is_discordant(ratios(log_densities, 1)[0]).then(|| "the log density".to_owned())
+    });
+    name.map(|name| {
         format!(
-            "the chains had not settled on `{name}`, so the posterior may be improper or have \
+            "the chains had not settled on {name}, so the posterior may be improper or have \
              several modes, or the steps may be too short; check the priors, or draw more"
         )
     })

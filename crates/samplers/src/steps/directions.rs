@@ -20,7 +20,7 @@ pub(super) const MOST_ROTATED: usize = 256;
 /// The updates that one independent draw costs, in an estimate of a covariance.
 const AUTOCORRELATION_TIME: f64 = 2.0;
 /// Correlations count if an eigenvalue passes the range of sampling noise by this factor.
-const MARGIN: f64 = 1.2;
+const MARGIN: f64 = 1.5;
 /// The share of moves that are leaps, for heavy tails and gaps.
 const LEAPS: f64 = 1.0 / 16.0;
 /// A leap's scale is log-uniform, up to this many times the tuned one.
@@ -82,11 +82,13 @@ struct Scale {
     value: f64,
     /// The recent mean of the acceptance less its target.
     bias: f64,
+    /// The mean of ln `value` while the scatter grew, in which later updates weigh more.
+    mean_log: f64,
 }
 
 impl Scale {
     fn new(value: f64) -> Self {
-        Self { value, bias: 0.0 }
+        Self { value, bias: 0.0, mean_log: 0.0 }
     }
 
     /// A Robbins–Monro step on the logarithm. Its gain is high while the errors lean one way, and
@@ -158,9 +160,9 @@ pub(super) struct Directions<M> {
     /// Along each direction, since the scatter was cleared.
     travelled: Vec<f64>,
     scatter: Option<Scatter>,
-    /// The updates after which a fresh scatter is first looked at.
+    /// The length of the first window after a turn.
     window: usize,
-    /// Its count when it is next looked at.
+    /// The length of the present window.
     due: usize,
     is_tuned: bool,
     closing: usize,
@@ -193,26 +195,30 @@ impl<M: LineMove> Directions<M> {
         }
     }
 
-    /// Adds an update to the scatter. Each time that has doubled, it either confirms the directions
-    /// or turns them and begins again.
+    /// Adds an update to the scatter. At the end of a window it either confirms the directions,
+    /// and a longer window follows, or turns them.
     fn learn_directions(&mut self) {
         let Some(scatter) = &mut self.scatter else { return };
         let dimension = self.scales.len();
         scatter.add(&self.travelled);
+        let share = 2.0 / (scatter.count + 1) as f64;
+        self.scales.iter_mut().for_each(|it| it.mean_log += share * (it.value.ln() - it.mean_log));
         if scatter.count < self.due {
             return;
         }
-        if scatter.is_uncorrelated() {
-            self.is_tuned |= scatter.count >= (12 * dimension).max(120);
-            self.due *= 2;
-            return;
-        }
-        // Slight correlations are always found in the end, and are no reason to go on learning.
-        self.is_tuned &= scatter.count >= 2 * self.window;
-        let units: Vec<f64> = self.scales.iter().map(|scale| scale.value / M::SCALE).collect();
-        let axes = scatter.axes(&units);
+        // The noise in the latest scales would come out of a turn as correlation.
+        let units: Vec<f64> = self.scales.iter().map(|it| it.mean_log.exp() / M::SCALE).collect();
+        let axes = (!scatter.is_uncorrelated()).then(|| scatter.axes(&units));
+        // One early excursion would swamp all later draws, so no draw is in two windows.
         scatter.clear();
         self.travelled.fill(0.0);
+        let (length, enough) = (self.due, (12 * dimension).max(120));
+        let Some(axes) = axes else {
+            self.is_tuned |= length >= enough;
+            self.due = (2 * length).max(enough);
+            return;
+        };
+        self.is_tuned = false;
         self.window += self.window / 10;
         self.due = self.window;
         if let Some(axes) = axes {

@@ -67,11 +67,15 @@ impl NutsStepper {
         }
     }
 
-    /// Begins the next window, if the schedule has one left.
+    /// Begins the next window, and a new schedule if the old one has run out.
     fn begin_lesson(&mut self) {
         self.is_tuned |= self.schedule.learning().is_none();
         // The other steps may still be moving the posterior that this one sees.
         self.schedule.unsettle();
+        if self.schedule.learning().is_none() {
+            self.schedule =
+                Schedule::new(None, 1, self.point.position.len(), self.warmup.max_depth);
+        }
         let Some(window) = self.schedule.learning() else { return };
         self.history.prepare(window.length, window.span);
         self.tuner.doubt(window.evidence);
@@ -114,8 +118,12 @@ impl Stepper for NutsStepper {
         }
         let window = self.lesson.as_ref().map(|lesson| lesson.window);
         let max_depth = window.map_or(self.warmup.max_depth, |window| window.max_depth);
-        let kernel = Kernel { metric: &self.metric, step_size: self.step_size, max_depth };
+        let is_first = self.point.log_density.is_nan();
         let transition = conditional.follow(&mut self.point, |density, point| {
+            if is_first {
+                self.metric = Metric::from_gradient(&point.gradient);
+            }
+            let kernel = Kernel { metric: &self.metric, step_size: self.step_size, max_depth };
             let transition = self.tree.transition(kernel, density, point, stream);
             if window.is_some() {
                 self.history.push(point, &transition, density, stream);
@@ -128,10 +136,11 @@ impl Stepper for NutsStepper {
             return Ok(());
         }
         // A step that is far too long at the start must shrink faster than the tuner's gain allows.
-        if !self.is_tuned && transition.steps == 1 && transition.diverged {
+        let arrived = window.is_none_or(|window| window.arrived);
+        if !arrived && transition.steps == 1 && transition.diverged {
             self.tuner.doubt(0.0);
         }
-        self.step_size = self.tuner.update(&transition, window.is_none_or(|window| window.arrived));
+        self.step_size = self.tuner.update(&transition, arrived);
         self.learn_metric(&transition);
         Ok(())
     }

@@ -100,6 +100,26 @@ fn scales_and_correlations_are_learned_without_a_gradient() {
 }
 
 #[test]
+fn a_ridge_that_narrows_as_the_noise_is_learned_is_found_by_every_chain() {
+    // Sixty rows with predictors 4000 ± 18 and residuals ± 1, and the logarithm of the noise.
+    let target = FnTarget::without_gradient(3, |x| {
+        let squares = 60.0 * ((x[0] + 4000.0 * x[1]).powi(2) + (18.0 * x[1]).powi(2) + 1.0);
+        -0.5 * ((x[0] / 100.0).powi(2) + squares * (-2.0 * x[2]).exp()) - 59.0 * x[2]
+    });
+    for method in (0..25).flat_map(adaptive) {
+        assert!(ess_bulk(element(&method.sample(&target).unwrap(), 0)).unwrap() > 400.0);
+    }
+}
+
+#[test]
+fn warmup_is_short_where_there_is_no_correlation_to_learn() {
+    let target = FnTarget::without_gradient(26, |x| -800.0 * x.iter().map(|x| x * x).sum::<f64>());
+    for method in (0..3).flat_map(adaptive) {
+        assert!(method.sample(&target).unwrap().run.warmup < 1500);
+    }
+}
+
+#[test]
 fn many_coordinates_are_moved_along_their_axes() {
     let squares = |x: &[f64]| x.iter().zip(1..).map(|(x, at)| (x / at as f64).powi(2)).sum::<f64>();
     let target = FnTarget::without_gradient(260, |x| -0.5 * squares(x));
