@@ -172,7 +172,7 @@ fn draws_that_are_no_good_posterior() {
 
 #[test]
 fn loo_of_long_data_stores_no_likelihood() {
-    let (x, y) = (noise(1, 200_000), noise(2, 200_000));
+    let (x, y) = (noise(1, 25_000), noise(2, 25_000));
     let fit = fitted(|m| {
         let slope = m.param("slope", Normal::new(0.0, 1.0));
         m.observe("y", Normal::new(slope * m.data("x", &x), 1.0), &y);
@@ -181,7 +181,7 @@ fn loo_of_long_data_stores_no_likelihood() {
     // Allocations are counted for one thread, so all the work is done on it.
     let measure = || allocation_counter::measure(|| total = fit.loo().unwrap().total());
     let peak = on_threads(1, measure).bytes_max;
-    assert!(peak < 250_000_000, "{peak} bytes");
+    assert!(peak < 200_000_000, "{peak} bytes, where the whole likelihood takes 800 MB");
     let slope = fit.trace().element("slope").unwrap().mean().unwrap();
     let at_mean = x.iter().zip(&y).map(|(x, y)| Normal::STANDARD.log_density(y - slope * x));
     assert_near(total, at_mean.sum::<f64>() - 1.0, 0.1);

@@ -43,6 +43,7 @@ pub struct Simulation<'m> {
     only_missing: bool,
     wants_moments: bool,
     leaves_out: bool,
+    skips_outcomes: bool,
 }
 
 impl Model {
@@ -61,6 +62,7 @@ impl Model {
             only_missing: false,
             wants_moments: false,
             leaves_out: false,
+            skips_outcomes: false,
         }
     }
 }
@@ -88,7 +90,8 @@ impl<'m> Simulation<'m> {
     }
 
     /// Replaces columns of data, by any number of new rows. No outcome is needed. Only outcomes
-    /// that depend on these columns are drawn.
+    /// that depend on these columns are drawn, or all if the prior's
+    /// [constants](Model::constants) alone are replaced.
     pub fn data(self, data: Data) -> Self {
         Self { data, ..self }
     }
@@ -121,6 +124,11 @@ impl<'m> Simulation<'m> {
     /// Gives only the outcomes that are missing from the data, labelled by row.
     pub fn only_missing(self) -> Self {
         Self { only_missing: true, ..self }
+    }
+
+    /// Gives the parameters and derived quantities, and draws no outcome.
+    pub fn without_outcomes(self) -> Self {
+        Self { skips_outcomes: true, ..self }
     }
 
     /// All the draws.

@@ -234,12 +234,18 @@ fn outputs(
             ));
         }
     }
+    if request.skips_outcomes {
+        return Ok(outputs);
+    }
+    // A constant of a prior reaches the outcomes through the parameters that are drawn with it.
+    let reaches_all = request.posterior.is_none()
+        && rebound.replaced.iter().all(|&(_, shape)| shape == Shape::Scalar);
     if !request.only_missing {
         outputs.extend(predicted::outputs(rebound, false)?);
     }
     for observation in structure.observations.iter().filter(|observation| !observation.is_predictor)
     {
-        if rebound.concerns(observation, &observation.term.inputs)? {
+        if rebound.concerns(observation, &observation.term.inputs)? || reaches_all {
             outputs.extend(outcome(request, rebound, observation)?);
         }
     }

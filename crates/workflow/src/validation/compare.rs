@@ -29,7 +29,7 @@ pub fn compare(fits: &[(&str, &Fit)]) -> Result<Comparison> {
 }
 
 /// The warning for models of which some give the data probabilities, and others densities.
-pub(super) fn unlike_measures(fits: &[&Fit]) -> Result<Option<String>> {
+pub(crate) fn unlike_measures(fits: &[&Fit]) -> Result<Option<String>> {
     let mut counts = Vec::new();
     for fit in fits {
         let mut outcomes = fit.model().outcomes()?;

@@ -8,6 +8,10 @@ use super::refits::Positions;
 use super::rows::Rows;
 use crate::Fit;
 
+/// Where each row has a parameter of its own, a k from here to 0.7 is mostly a higher one that was
+/// underestimated, and the score is then too high by several times its stated error.
+const DOUBTFUL_K: f64 = 0.5;
+
 /// The settings of [`Fit::loo_with`].
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
@@ -48,7 +52,7 @@ impl Loo {
 impl Fit {
     /// How well each row is predicted from all the others, by Pareto-smoothed importance sampling.
     ///
-    /// Up to 100 rows whose Pareto k is too high get moment matching, and up to 20 that it does not
+    /// Up to 100 rows whose Pareto k is above 0.5 get moment matching, and up to 20 that it does not
     /// cure get a fit of their own, by this fit's sampler. The result names them, and any that are
     /// left in doubt. The likelihood is computed in blocks, and is never stored.
     ///
@@ -70,7 +74,8 @@ impl Fit {
         let at_a_bound = rows.at_a_bound()?;
         at_a_bound.iter().for_each(|&row| elpd.rows[row].reliable = false);
         let positions = Positions::new(&rows, &at_a_bound);
-        let repair = Repair::default().moment_matching(&positions).refits(&rows);
+        let repair =
+            Repair::default().moment_matching(&positions).refits(&rows).threshold(DOUBTFUL_K);
         let repair = repair.most_matches(settings.most_matches).most_refits(settings.most_refits);
         repair.apply(&mut elpd)?;
         elpd.parameters = Some(self.parameter_count());

@@ -1,14 +1,14 @@
 //! Predictive checks and model comparison, in one call on a [`Fit`](crate::Fit).
 
 mod checks;
-mod compare;
+pub(crate) mod compare;
 mod criteria;
 mod cross_validation;
 mod evidence;
 mod left_out;
 mod loo;
 mod refits;
-mod rows;
+pub(crate) mod rows;
 
 use flujo_core::SampleError;
 use flujo_diagnostics::Undefined;

@@ -38,7 +38,7 @@ impl Fit {
         Ok(Rows { fit: self, outcomes, first, log_likelihood: self.log_likelihood()? })
     }
 
-    pub(super) fn require_posterior(&self) -> Result<()> {
+    pub(crate) fn require_posterior(&self) -> Result<()> {
         if self.trace().run.origin == Origin::Point {
             let remedy = "sample the posterior, or use `information_criteria`";
             return refuse("the fit is a single point, which says nothing of uncertainty", remedy);
@@ -60,7 +60,7 @@ impl Fit {
         (!self.is_reliable()).then(|| warning.to_owned())
     }
 
-    pub(super) fn draw_count(&self) -> usize {
+    pub(crate) fn draw_count(&self) -> usize {
         self.trace().chains() * self.trace().draws()
     }
 
@@ -158,7 +158,7 @@ pub(super) fn fingerprint(outcomes: &[Observations]) -> Fingerprint {
     Fingerprint::of(values.chain(weights.flatten()).copied())
 }
 
-pub(super) fn position(outcomes: &[Observations], name: &str) -> Result<usize> {
+pub(crate) fn position(outcomes: &[Observations], name: &str) -> Result<usize> {
     let names = || outcomes.iter().map(|outcome| &outcome.name);
     let unknown = || ModelError::from(UnknownName::new("observed variable", name, names()));
     Ok(names().position(|known| known == name).ok_or_else(unknown)?)
@@ -191,7 +191,7 @@ pub(super) fn labels(model: &Model, outcome: &Observations, name: &str) -> Resul
 }
 
 /// Forward draws of some elements of an outcome, as draw × element. The others are not kept.
-pub(super) fn simulate(
+pub(crate) fn simulate(
     simulation: &Simulation<'_>,
     outcome: &Observations,
     elements: &[usize],
