@@ -20,3 +20,6 @@ pub mod comparison {}
 
 #[doc = include_str!("../docs/figures.md")]
 pub mod figures {}
+
+#[doc = include_str!("../docs/report.md")]
+pub mod report {}

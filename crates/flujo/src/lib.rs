@@ -58,7 +58,7 @@ pub mod prelude {
     };
     #[cfg(feature = "explorer")]
     pub use flujo_workflow::Explorer;
-    #[cfg(feature = "explorer")]
+    #[cfg(feature = "plots")]
     pub use flujo_workflow::comparison_report;
     pub use flujo_workflow::{CheckPrior, Fit, FitModel, average_predictions, compare};
 }

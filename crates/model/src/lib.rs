@@ -15,6 +15,7 @@ mod marginal;
 mod mask;
 mod model;
 mod multivariate;
+mod named;
 mod new_rows;
 mod observed;
 mod plug_in;

@@ -176,7 +176,7 @@ fn describe(
 
 impl Structure {
     /// The columns of data that the nodes are computed from.
-    fn columns_of(&self, nodes: &[NodeId]) -> Vec<NodeId> {
+    pub(crate) fn columns_of(&self, nodes: &[NodeId]) -> Vec<NodeId> {
         let columns: HashSet<_> = self.inputs.iter().map(|input| input.node).collect();
         let mut sources = self.components.sources(self, nodes, &columns);
         sources.retain(|node| columns.contains(node));

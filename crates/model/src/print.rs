@@ -98,6 +98,12 @@ impl fmt::Display for Model {
 }
 
 impl Model {
+    /// The lines that the model prints as, each as its subject, `~` or `=`, and the rest.
+    pub fn equations(&self) -> Vec<[String; 3]> {
+        let parts = |line: Statement| [line.subject, line.relation.to_owned(), line.object];
+        statements(&self.0.structure).into_iter().map(parts).collect()
+    }
+
     /// The model as a graph in Graphviz's DOT language, with an arrow from each column of data or
     /// variable to what depends on it. Observed variables and data are grey.
     pub fn to_dot(&self) -> String {

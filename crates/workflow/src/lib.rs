@@ -1,16 +1,26 @@
 #![doc = include_str!("../README.md")]
 
+mod conformance;
 mod diagnosis;
+#[cfg(feature = "explorer")]
+mod explorer;
 mod fit;
 mod judge;
 mod progress;
+#[cfg(feature = "plots")]
+mod report;
 mod sensitivity;
 mod study;
 mod validation;
 mod words;
 
+pub use conformance::{Conformance, Outcome};
 pub use diagnosis::{Cause, Diagnosis, Finding, Severity};
+#[cfg(feature = "explorer")]
+pub use explorer::{Explorer, Serving};
 pub use fit::{Fit, FitModel};
+#[cfg(feature = "plots")]
+pub use report::{Report, ReportError, comparison_report};
 pub use sensitivity::{Reliance, Response, Sensitivity};
 pub use study::{Calibrate, Calibration, Ranks, Recovered, Recovery, StudyError};
 pub use validation::{

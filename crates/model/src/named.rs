@@ -1,0 +1,58 @@
+//! A model's columns of data, by the part that they play.
+
+use flujo_autodiff::{NodeId, Shape};
+
+use crate::Model;
+use crate::observed::known;
+use crate::structure::{Input, InputKind};
+
+impl Model {
+    /// The names of all the columns of data, outcomes included, in the order stated.
+    pub fn column_names(&self) -> Vec<&str> {
+        self.0.structure.inputs.iter().map(|input| input.name.as_str()).collect()
+    }
+
+    /// The columns that the distribution of an observed variable is computed from, directly or
+    /// through a component such as a Gaussian process. An unknown variable has none.
+    pub fn predictors(&self, outcome: &str) -> Vec<&str> {
+        let stated = self.0.structure.observations.iter().filter(|stated| stated.name == outcome);
+        let columns = self.inputs_of(stated.flat_map(|stated| &stated.term.inputs));
+        let columns = columns.filter(|input| input.kind != InputKind::Outcome);
+        columns.map(|input| input.name.as_str()).collect()
+    }
+
+    /// The named constants, with their values: the scalar [data](crate::Builder::data) on which a
+    /// distribution depends. A [simulation](crate::Simulation::data) can replace them.
+    ///
+    /// ```
+    /// # use flujo_core::Data;
+    /// # use flujo_distributions::Normal;
+    /// let model = flujo_model::Model::build(|m| {
+    ///     let mu = m.param("mu", Normal::new(0.0, m.data("spread", 100.0)));
+    ///     m.observe("y", Normal::new(mu, 1.0), [0.3, 1.2]);
+    /// })?;
+    /// assert_eq!(model.constants(), [("spread", 100.0)]);
+    /// let narrow = model.simulation().data(Data::new().with("spread", 1.0)).seed(1).run()?;
+    /// assert!(narrow.element("y[0]")?.std(1.0) < 2.0);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn constants(&self) -> Vec<(&str, f64)> {
+        let structure = &self.0.structure;
+        let priors = structure.parameters.iter().map(|parameter| &parameter.term);
+        let terms = priors.chain(structure.observations.iter().map(|stated| &stated.term));
+        let mut compiler = structure.recording.compiler();
+        self.inputs_of(terms.flat_map(|term| &term.inputs))
+            .filter(|input| input.shape == Shape::Scalar && input.kind == InputKind::Numbers)
+            .filter_map(|input| Some((&*input.name, known(&mut compiler, input.node).ok()?.pop()?)))
+            .collect()
+    }
+
+    fn inputs_of<'m>(
+        &'m self,
+        nodes: impl Iterator<Item = &'m NodeId>,
+    ) -> impl Iterator<Item = &'m Input> {
+        let structure = &self.0.structure;
+        let columns = structure.columns_of(&nodes.copied().collect::<Vec<_>>());
+        structure.inputs.iter().filter(move |input| columns.contains(&input.node))
+    }
+}

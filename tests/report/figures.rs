@@ -1,0 +1,103 @@
+use flujo::plots::{Figure, Shape};
+use flujo::prelude::*;
+
+use crate::{assert_has, fit, line, normals};
+
+/// The x, the lower edges and the upper edges of a band.
+fn band<'f>(figure: &'f Figure, label: &str) -> [&'f [f64]; 3] {
+    let Some(Shape::Band { x, lower, upper }) = figure.panels[0].mark(label) else {
+        panic!("{label}")
+    };
+    [x, lower, upper]
+}
+
+#[test]
+fn a_prediction_has_the_bands_of_the_closed_form() {
+    let model = line(400);
+    let figure = fit(&model).plot_prediction("y", "x").unwrap();
+    let (x, y) = (normals(400, 0), model.outcomes().unwrap().remove(0).values);
+    // The priors are nearly flat, so the posterior is that of least squares.
+    let [x_mean, y_mean] = [&x, &y].map(|values| values.iter().sum::<f64>() / 400.0);
+    let squares: f64 = x.iter().map(|x| (x - x_mean).powi(2)).sum();
+    let slope = x.iter().zip(&y).map(|(x, y)| (x - x_mean) * y).sum::<f64>() / squares;
+    for (label, noise) in [("expected, 94% HDI", 0.0), ("new data, central 94%", 1.0)] {
+        let [grid, lower, upper] = band(&figure, label);
+        assert_eq!(grid[0], x.iter().copied().fold(0.0, f64::min));
+        for (at, x) in grid.iter().enumerate() {
+            let mean = y_mean + slope * (x - x_mean);
+            let sd = 0.5 * (noise + 1.0 / 400.0 + (x - x_mean).powi(2) / squares).sqrt();
+            assert!(((upper[at] - mean) / sd - 1.881).abs() < 0.4, "{label} at {x}");
+            assert!(((mean - lower[at]) / sd - 1.881).abs() < 0.4, "{label} at {x}");
+        }
+    }
+    assert!(figure.panels[0].mark("observed").is_some());
+}
+
+#[test]
+fn other_predictors_are_held_at_typical_values() {
+    let model = Model::build(|m| {
+        let shop = m.factor("shop", ["a", "b", "b", "c", "b"]);
+        let shift = m.param_over("shift", &shop, Normal::new(m.constant([10.0, 20.0, 30.0]), 1e-3));
+        let (x, z) = (m.data("x", [0, 1, 2, 3, 4]), m.data("z", [100, 900, 300, 200, 5000]));
+        m.observe("y", Normal::new(shift.take(&shop) + x + z, 1e4), [0.0; 5]);
+    });
+    let fit = fit(&model.unwrap());
+    let figure = fit.plot_prediction("y", "x").unwrap();
+    let [grid, lower, _] = band(&figure, "expected, 94% HDI");
+    assert_eq!(grid, [0.0, 1.0, 2.0, 3.0, 4.0]);
+    assert!(grid.iter().zip(lower).all(|(x, y)| (y - 320.0 - x).abs() < 0.01));
+    assert_has(&figure.notes[0], &["shop and z"]);
+
+    let figure = fit.plot_prediction("y", "shop").unwrap();
+    let Some(Shape::Points(medians)) = figure.panels[0].mark("median") else { panic!() };
+    assert_eq!(medians.iter().map(|at| at[0].round()).collect::<Vec<_>>(), [312.0, 322.0, 332.0]);
+    assert_has(&fit.plot_prediction("y", "xx").unwrap_err().to_string(), &["xx"]);
+    assert_has(&fit.plot_prediction("y", "y").unwrap_err().to_string(), &["depends on"]);
+}
+
+#[test]
+fn a_curve_that_depends_on_the_order_of_rows_is_refused() {
+    let model = Model::build(|m| {
+        let stock = m.scan(0.0, [m.data("x", normals(30, 0))], |stock, [x]| 0.9 * stock + x);
+        m.observe(
+            "y",
+            Normal::new(m.param("b", Normal::new(1.0, 0.1)) * stock, 5.0),
+            normals(30, 1),
+        );
+    });
+    let error = fit(&model.unwrap()).plot_prediction("y", "x").unwrap_err();
+    assert_has(&error.to_string(), &["order of the rows"]);
+}
+
+#[test]
+fn a_process_is_drawn_and_reported() {
+    let x: Vec<_> = (0..25).map(|row| f64::from(row) / 4.0).collect();
+    let y: Vec<_> = x.iter().zip(normals(25, 0)).map(|(x, e)| x.sin() + 0.1 * e).collect();
+    let model = Model::build(|m| {
+        let scale = m.param("scale", LogNormal::new(0.0, m.data("spread", 0.3)));
+        Marginal::new(ExpQuad::new(scale), 0.1).observe(m, "y", m.data("x", &x), &y);
+    })
+    .unwrap();
+    let fit = fit(&model);
+    let figure = fit.plot_prediction("y", "x").unwrap();
+    let [grid, lower, upper] = band(&figure, "new data, central 94%");
+    assert!((0..grid.len()).all(|at| (lower[at]..upper[at]).contains(&grid[at].sin())));
+    assert!(!fit.report().unwrap().html().contains(r#"class="absent""#));
+    let answer = crate::explorer::get(&Explorer::new(&model).start().unwrap(), "/figures?values=1");
+    assert_has(&answer, &["94% of the simulated"]);
+}
+
+#[test]
+fn priors_and_checks_take_one_call() {
+    let model = line(30);
+    let fit = fit(&model);
+    let figure = fit.plot_prior_posterior(&["b"]).unwrap();
+    let prior = figure.panels[0].mark("prior");
+    let Some(Shape::Lines(lines)) = prior else { panic!("{prior:?}") };
+    let peak = lines[0].iter().map(|point| point[1]).fold(0.0, f64::max);
+    assert!((peak / 0.0399 - 1.0).abs() < 0.15, "{peak}");
+    assert_eq!(model.prior_check("y", 1).unwrap().plot().unwrap().panels[0].y.label, "ECDF");
+    for figure in [fit.plot_predictive("y"), fit.predictive_check("y").unwrap().plot()] {
+        assert!(figure.unwrap().panels[0].mark("posterior predictive").is_some());
+    }
+}
