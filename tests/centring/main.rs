@@ -124,10 +124,10 @@ fn any_choice_keeps_the_values_and_changes_the_density_by_its_jacobian() {
     let model = tangled();
     let (size, mut evaluator) = (model.layout().dimension(), model.evaluator());
     let written: Vec<_> = noise(4, size).iter().map(|x| 0.5 * x).collect();
-    // Three numbers for each element of `z`, `inner`, `w`, `noise` and `unused`.
-    let settings: Vec<_> = noise(5, 3 * (size - 3)).iter().map(|x| 0.4 * x).collect();
-    let (coordinates, mut moved) =
-        (Coordinates { settings, ..Default::default() }, written.clone());
+    // Random gradients make every variable seem partly held, which suits neither written form.
+    let (positions, gradients) = (noise(5, 30 * size), noise(6, 30 * size));
+    let draws: Vec<_> = positions.chunks(size).zip(gradients.chunks(size)).collect();
+    let (coordinates, mut moved) = (evaluator.better_coordinates(&draws).unwrap(), written.clone());
     evaluator.change_coordinates(&coordinates, &mut moved);
     assert_eq!(moved.iter().zip(&written).filter(|(new, old)| new != old).count(), size - 3);
 

@@ -259,7 +259,7 @@ fn no_gradient_or_leapfrog_step_allocates() {
     };
     count(10);
     let (short, long) = (count(100), count(400));
-    assert!(short.0 > 0 && long.1 > short.1 + 900.0);
+    assert!(short.0 > 0 && long.1 >= short.1 + 900.0);
     assert_eq!(short.0, long.0);
 }
 

@@ -8,25 +8,25 @@ use flujo_core::Role;
 use crate::builder::{Draft, ParameterDraft};
 use crate::structure::Order;
 
-/// The nodes with which a parameter's coordinates x can be replaced by others, u:
+/// The nodes with which a parameter's coordinates x can be replaced by others, u.
 ///
-/// x = origin + (u − shift · location) · exp(exponent · (ln scale − pivot)).
+/// The variable is θ = μ + σz, and x is either θ or z. Given a normal likelihood of θ with precision
+/// q and a slope b at μ, z has the variance v = 1 / (1 + qσ²) and the mean σbv. So z = σbv + u√v.
 ///
-/// The origin is the location of x's own prior. All four inputs are recorded as scalars, and take
-/// the parameter's shape when they are compiled.
+/// The inputs are recorded as scalars, and take the parameter's shape when they are compiled.
 #[derive(Clone, Debug)]
 pub(crate) struct Candidate {
     pub parameter: usize,
-    /// Whether the user declared the variable itself, and not its standard form.
-    pub is_written_centred: bool,
     pub free: NodeId,
-    /// The shift, the exponent and the pivot.
-    pub settings: [NodeId; 3],
+    /// The likelihood's precision, anchor and slope.
+    pub likelihood: [NodeId; 3],
     /// x from u, and u from x.
     pub to_written: NodeId,
     pub from_written: NodeId,
-    /// For each element: the scale, its logarithm, the standard form, and ∂u/∂(standard form).
-    pub measures: [NodeId; 4],
+    /// ln ∂x/∂u.
+    pub log_slope: NodeId,
+    /// For each element: μ, σ, z, ∂x/∂z and ∂u/∂z.
+    pub measures: [NodeId; 5],
 }
 
 /// All the candidates of a model.
@@ -34,7 +34,8 @@ pub(crate) struct Candidate {
 pub(crate) struct Candidates {
     /// No location or scale depends on a later one.
     pub ordered: Vec<Candidate>,
-    /// ln |det ∂x/∂u|.
+    /// A stand-in for each one's term in ln |det ∂x/∂u|, and their sum.
+    pub terms: Vec<NodeId>,
     pub log_jacobian: NodeId,
     /// A stand-in for the log density of x, and that of u.
     pub log_densities: [NodeId; 2],
@@ -54,11 +55,16 @@ struct Form<'g> {
 pub(crate) fn find<'g>(graph: &'g Graph, draft: &Draft<'g>) -> Option<Candidates> {
     let forms = in_order(graph, draft, forms(graph, draft));
     let made = forms.iter().map(|form| form.record(graph, &draft.parameters[form.parameter]));
-    let (ordered, jacobians): (Vec<_>, Vec<_>) = made.unzip();
+    let ordered: Vec<_> = made.collect();
     (!ordered.is_empty()).then(|| {
-        let (jacobian, written) = (jacobians.into_iter().sum::<Expr>(), graph.variable("x", ()));
-        let log_densities = [written, written + jacobian].map(|expr| graph.id(expr));
-        Candidates { ordered, log_jacobian: graph.id(jacobian), log_densities }
+        let terms: Vec<_> = ordered.iter().map(|_| graph.variable("term", ())).collect();
+        let (jacobian, written) = (terms.iter().copied().sum::<Expr>(), graph.variable("x", ()));
+        Candidates {
+            ordered,
+            terms: terms.into_iter().map(|term| graph.id(term)).collect(),
+            log_jacobian: graph.id(jacobian),
+            log_densities: [written, written + jacobian].map(|expr| graph.id(expr)),
+        }
     })
 }
 
@@ -130,31 +136,30 @@ fn in_order<'g>(graph: &'g Graph, draft: &Draft<'g>, forms: Vec<Form<'g>>) -> Ve
 }
 
 impl<'g> Form<'g> {
-    /// The candidate, and its term in the Jacobian.
-    fn record(&self, graph: &'g Graph, parameter: &ParameterDraft<'g>) -> (Candidate, Expr<'g>) {
+    fn record(&self, graph: &'g Graph, parameter: &ParameterDraft<'g>) -> Candidate {
         let (written, (origin, unit)) = (parameter.coordinates, self.prior);
-        let location = match self.is_written_centred {
-            true => origin,
+        let (location, scale) = match self.is_written_centred {
+            true => self.prior,
             false => {
-                self.offsets.iter().fold(origin.times_or_zero(self.scale), |sum, &it| sum + it)
+                let offsets = self.offsets.iter().copied().sum::<Expr>();
+                (offsets + origin.times_or_zero(self.scale), unit * self.scale)
             }
         };
-        let [free, shift, exponent, pivot] =
+        let [free, precision, anchor, slope] =
             [(); 4].map(|()| graph.variable(&parameter.variable.name, ()));
-        let log_scale = self.scale.abs().ln();
-        // An element that is left as written is then safe from a scale that underflows.
-        let log_stretch = exponent.times_or_zero(log_scale - pivot);
-        let (shifted, squeeze) = (shift.times_or_zero(location), (-log_stretch).exp());
-        let measures = [self.scale, log_scale, (written - origin) / unit, unit * squeeze];
-        let candidate = Candidate {
+        let gain = precision * scale.square();
+        let variance = (gain + 1.0).recip();
+        let mean = scale * (slope + precision * (anchor - location)) * variance;
+        let (standard, spread) = ((written - origin) / unit, variance.sqrt());
+        let measures = [location, scale, standard, unit, spread.recip()];
+        Candidate {
             parameter: self.parameter,
-            is_written_centred: self.is_written_centred,
             free: graph.id(free),
-            settings: [shift, exponent, pivot].map(|expr| graph.id(expr)),
-            to_written: graph.id(origin + (free - shifted) * log_stretch.exp()),
-            from_written: graph.id(shifted + (written - origin) * squeeze),
+            likelihood: [precision, anchor, slope].map(|expr| graph.id(expr)),
+            to_written: graph.id(origin + unit * (mean + free * spread)),
+            from_written: graph.id((standard - mean) / spread),
+            log_slope: graph.id((unit.ln() - gain.ln_1p() * 0.5).filling(written).sum()),
             measures: measures.map(|expr| graph.id(expr.filling(written))),
-        };
-        (candidate, log_stretch.sum())
+        }
     }
 }

@@ -1,4 +1,8 @@
-//! Sampling location-scale variables anywhere between their centred and non-centred forms.
+//! Sampling each element of a location-scale variable as centred as its data warrant.
+//!
+//! An element is standardised given its location and scale, as if the rest of the model were a
+//! normal likelihood (Tan, 2021). That is the non-centred form where the scale is small or the data
+//! are weak, and the centred form where they are strong, so it suits both ends of a funnel.
 //!
 //! A choice is compiled into the gradient as constants, so a variable that is left as written
 //! costs nothing. Everything else works on the coordinates as written.
@@ -9,40 +13,22 @@ mod find;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use flujo_autodiff::{Array, Compiler, Executor, GraphError, NodeId, Program, Shape};
+use flujo_autodiff::{Array, Compiler, Executor, GraphError, NodeId, Program};
 use flujo_core::Coordinates;
 
 use crate::structure::Structure;
-use choose::{Measure, choose};
+use choose::{Likelihood, Measure, choose};
 use find::Candidate;
 pub(crate) use find::{Candidates, find};
 
 /// A choice looks at no more draws than this.
 const MOST_DRAWS: usize = 256;
 
-/// The numbers of one element in the formula of a [`Candidate`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct Setting {
-    shift: f64,
-    exponent: f64,
-    pivot: f64,
-}
-
-impl Setting {
-    fn as_written(candidate: &Candidate) -> Self {
-        Self { shift: candidate.is_written_centred.into(), exponent: 0.0, pivot: 0.0 }
-    }
-
-    fn numbers(&self) -> [f64; 3] {
-        [self.shift, self.exponent, self.pivot]
-    }
-}
-
-/// The settings of every element of every candidate.
+/// For each candidate, the likelihoods of its elements, unless it is left as written.
 struct Choice<'m> {
     structure: &'m Structure,
     candidates: &'m Candidates,
-    settings: Vec<Vec<Setting>>,
+    likelihoods: Vec<Option<Vec<Likelihood>>>,
 }
 
 /// What a choice compiles to.
@@ -113,12 +99,9 @@ impl Centring {
         let draws: Vec<_> = draws.iter().step_by(draws.len().div_ceil(MOST_DRAWS).max(1)).collect();
         let measured = choice.measure(&draws).ok().filter(|_| !draws.is_empty())?;
         let mut has_changed = false;
-        let each = choice.candidates.ordered.iter().zip(&mut choice.settings);
-        for ((candidate, settings), measures) in each.zip(measured) {
-            let better = (!settings.is_empty())
-                .then(|| choose(&measures, settings, candidate.is_written_centred));
-            if let Some(Some(better)) = better {
-                (*settings, has_changed) = (better, true);
+        for (likelihoods, measures) in choice.likelihoods.iter_mut().zip(measured) {
+            if let Some(better) = choose(&measures, draws.len()) {
+                (*likelihoods, has_changed) = (Some(better), true);
             }
         }
         has_changed.then(|| choice.write())
@@ -126,47 +109,50 @@ impl Centring {
 }
 
 impl<'m> Choice<'m> {
-    /// The choice that some numbers stand for. What they leave out is as written.
-    fn read(structure: &'m Structure, numbers: &[f64]) -> Option<Self> {
+    /// The choice that some numbers stand for: for each variable that is changed, its index among
+    /// the parameters and then three numbers for each element.
+    fn read(structure: &'m Structure, mut numbers: &[f64]) -> Option<Self> {
         let candidates = structure.centring.as_ref()?;
-        let mut given = numbers.as_chunks().0.iter();
-        let settings = candidates.ordered.iter().map(|candidate| {
-            let next = || match given.next() {
-                Some(&[shift, exponent, pivot]) => Setting { shift, exponent, pivot },
-                None => Setting::as_written(candidate),
-            };
+        let likelihoods = candidates.ordered.iter().map(|candidate| {
             let count = structure.parameters[candidate.parameter].coordinate_count;
-            std::iter::repeat_with(next).take(count).collect()
+            (*numbers.first()? == candidate.parameter as f64).then_some(())?;
+            let triples = numbers.split_off(..1 + 3 * count)?[1..].as_chunks().0.iter();
+            Some(
+                triples
+                    .map(|&[precision, anchor, slope]| Likelihood { precision, anchor, slope })
+                    .collect(),
+            )
         });
-        Some(Self { structure, candidates, settings: settings.collect() })
+        Some(Self { structure, candidates, likelihoods: likelihoods.collect() })
     }
 
     fn write(&self) -> Coordinates {
-        let name = |(candidate, _): (&Candidate, _)| {
-            format!("`{}`", self.structure.parameters[candidate.parameter].variable.name)
-        };
-        let names: Vec<_> = self.each().filter(is_changed).map(name).collect();
-        Coordinates {
-            settings: self.settings.iter().flatten().flat_map(Setting::numbers).collect(),
-            description: format!("centring chosen for {}", names.join(", ")),
+        let (mut settings, mut names) = (Vec::new(), Vec::new());
+        for (candidate, likelihoods) in self.changed() {
+            settings.push(candidate.parameter as f64);
+            settings.extend(likelihoods.iter().flat_map(numbers));
+            names.push(format!(
+                "`{}`",
+                self.structure.parameters[candidate.parameter].variable.name
+            ));
         }
+        Coordinates { settings, description: format!("centring chosen for {}", names.join(", ")) }
     }
 
-    fn each(&self) -> impl Iterator<Item = (&'m Candidate, &[Setting])> {
-        self.candidates.ordered.iter().zip(self.settings.iter().map(Vec::as_slice))
+    fn changed(&self) -> impl Iterator<Item = (&'m Candidate, &[Likelihood])> {
+        let each = self.candidates.ordered.iter().zip(&self.likelihoods);
+        each.filter_map(|(candidate, likelihoods)| Some((candidate, likelihoods.as_deref()?)))
     }
 
-    /// A compiler that knows the settings, and reads a position as written.
+    /// A compiler that knows the likelihoods, and reads a position as written.
     fn compiler(&self) -> Result<Compiler<'m>, GraphError> {
         let mut compiler = self.structure.recording.compiler();
-        for (candidate, settings) in self.each() {
-            let shape = self.structure.parameters[candidate.parameter].shape;
-            let shape = if is_changed(&(candidate, settings)) { shape } else { Shape::Scalar };
-            for (at, &node) in candidate.settings.iter().enumerate() {
-                let numbers = settings.iter().map(|setting| setting.numbers()[at]).chain([0.0]);
-                let array =
-                    Array::from_shape_vec(shape.axes(), numbers.take(shape.size()).collect());
-                compiler.fix(node, array.expect("there is a setting for each element"))?;
+        for (candidate, likelihoods) in self.changed() {
+            let axes = self.structure.parameters[candidate.parameter].shape.axes();
+            for (at, &node) in candidate.likelihood.iter().enumerate() {
+                let column = likelihoods.iter().map(|likelihood| numbers(likelihood)[at]);
+                let array = Array::from_shape_vec(axes.clone(), column.collect());
+                compiler.fix(node, array.expect("there is a likelihood for each element"))?;
             }
         }
         Ok(compiler)
@@ -175,10 +161,16 @@ impl<'m> Choice<'m> {
     /// A compiler that reads a position in the chosen coordinates, and the nodes of that position.
     fn chosen_compiler(&self) -> Result<(Compiler<'m>, Vec<NodeId>), GraphError> {
         let (mut compiler, mut replaced) = (self.compiler()?, Vec::new());
-        for (candidate, _) in self.each().filter(is_changed) {
+        let each = self.candidates.ordered.iter().zip(&self.candidates.terms);
+        for ((candidate, &term), likelihoods) in each.zip(&self.likelihoods) {
             let parameter = &self.structure.parameters[candidate.parameter];
+            if likelihoods.is_none() {
+                compiler.fix(term, ndarray::arr0(0.0).into_dyn().into())?;
+                continue;
+            }
             compiler.free(candidate.free, parameter.shape);
             compiler.redirect(parameter.coordinates, candidate.to_written)?;
+            compiler.redirect(term, candidate.log_slope)?;
             replaced.push((parameter.coordinates, candidate.free));
         }
         Ok((compiler, self.position_with(replaced)))
@@ -197,7 +189,7 @@ impl<'m> Choice<'m> {
             (self.chosen_compiler()?, self.structure.position(0));
         let [stand_in, log_density] = self.candidates.log_densities;
         compiler.redirect(stand_in, self.structure.log_density)?;
-        let inverses = self.each().filter(is_changed).map(|(candidate, _)| {
+        let inverses = self.changed().map(|(candidate, _)| {
             (self.structure.parameters[candidate.parameter].coordinates, candidate.from_written)
         });
         let inverses = self.position_with(inverses.collect());
@@ -213,24 +205,32 @@ impl<'m> Choice<'m> {
     /// For each candidate, the measures of one element after those of another.
     fn measure(&self, draws: &[&(&[f64], &[f64])]) -> Result<Vec<Vec<Measure>>, GraphError> {
         let (mut compiler, inputs) = self.chosen_compiler()?;
-        let nodes: Vec<_> = self.each().flat_map(|(candidate, _)| candidate.measures).collect();
-        let program = compiler.program(&inputs, &nodes)?;
+        let each = self.candidates.ordered.iter().zip(&self.likelihoods);
+        let nodes = each.flat_map(|(candidate, likelihoods)| {
+            let [location, scale, standard, gains @ ..] = candidate.measures;
+            [location, scale, standard, gains[usize::from(likelihoods.is_some())]]
+        });
+        let program = compiler.program(&inputs, &nodes.collect::<Vec<_>>())?;
         let (mut executor, mut output) = (program.executor(), vec![0.0; program.output_length()]);
         let places = places(self.structure);
-        let room = |settings: &Vec<Setting>| vec![Measure::default(); settings.len() * draws.len()];
-        let mut measured: Vec<_> = self.settings.iter().map(room).collect();
+        let places: Vec<_> =
+            self.candidates.ordered.iter().map(|it| &places[it.parameter]).collect();
+        let room = |place: &&Range<usize>| vec![Measure::default(); place.len() * draws.len()];
+        let mut measured: Vec<_> = places.iter().map(room).collect();
         for (draw, (position, gradient)) in draws.iter().enumerate() {
             executor.run(position, &mut output);
             let mut rest = &output[..];
-            for (candidate, measures) in self.candidates.ordered.iter().zip(&mut measured) {
-                let slopes = &gradient[places[candidate.parameter].clone()];
-                let [scales, log_scales, standard, gains] =
-                    [(); 4].map(|()| rest.split_off(..slopes.len()).expect("four are computed"));
-                for (at, measure) in measures.iter_mut().skip(draw).step_by(draws.len()).enumerate()
-                {
-                    let slope = slopes[at] * gains[at];
-                    let excess = slope * (slope + standard[at]);
-                    *measure = Measure { scale: scales[at], log_scale: log_scales[at], excess };
+            for (place, measures) in places.iter().zip(&mut measured) {
+                let [locations, scales, standards, gains] =
+                    [(); 4].map(|()| rest.split_off(..place.len()).expect("four are computed"));
+                for at in 0..place.len() {
+                    measures[at * draws.len() + draw] = Measure {
+                        location: locations[at],
+                        scale: scales[at],
+                        standard: standards[at],
+                        gradient: gradient[place.start + at] * gains[at],
+                        coordinate: position[place.start + at],
+                    };
                 }
             }
         }
@@ -238,8 +238,8 @@ impl<'m> Choice<'m> {
     }
 }
 
-fn is_changed((candidate, settings): &(&Candidate, &[Setting])) -> bool {
-    settings.iter().any(|&setting| setting != Setting::as_written(candidate))
+fn numbers(likelihood: &Likelihood) -> [f64; 3] {
+    [likelihood.precision, likelihood.anchor, likelihood.slope]
 }
 
 /// Where each parameter lies in a position.
