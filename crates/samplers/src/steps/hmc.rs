@@ -22,7 +22,7 @@ use crate::settings::{Settings, check_count, check_positive};
 ///     gradient[0] = -x[0];
 ///     -0.5 * x[0] * x[0]
 /// });
-/// let trace = Hmc::new(0.15, 10).seed(1).sample(&target)?;
+/// let trace = Hmc::new(0.15, 10).seed(1).draws(10_000).sample(&target)?;
 /// assert!((trace.element("x[0]")?.std(1.0) - 1.0).abs() < 0.05);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
