@@ -109,7 +109,7 @@ fn run(
         let Minimum { point, value, gradient } = search.borrow().best.clone();
         let scale = first_step / gradient.iter().fold(0.0, |most, g| g.abs().max(most));
         let solver = LBFGS::new(MoreThuenteLineSearch::new(), 10)
-            .with_tolerance_grad(0.0)
+            .with_tolerance_grad(f64::MIN_POSITIVE)
             .and_then(|solver| solver.with_tolerance_cost(0.0));
         // How the run ends says nothing that the best point does not.
         let _ = solver.and_then(|solver| {
@@ -149,10 +149,12 @@ impl Search<'_> {
         self.requests == 0 || self.best.relative_gradient() <= self.tolerance
     }
 
-    /// The value and gradient at `point`, or an error that stops argmin.
-    fn visit(&mut self, point: &[f64]) -> Result<&Minimum, Error> {
-        if self.is_over() || point.iter().any(|x| !x.is_finite()) {
-            return Err(Error::msg("the search is over"));
+    /// The value and gradient at `point`, unless the search is over.
+    fn visit(&mut self, point: &[f64]) -> Result<Option<&Minimum>, Error> {
+        if point.iter().any(|x| !x.is_finite()) {
+            return Err(Error::msg("the step is not finite"));
+        } else if self.is_over() {
+            return Ok(None);
         }
         self.requests -= 1;
         if self.last.point != point {
@@ -169,11 +171,14 @@ impl Search<'_> {
                 self.best.clone_from(&self.last);
             }
         }
-        Ok(&self.last)
+        Ok(Some(&self.last))
     }
 }
 
 /// The function times a factor that sets the length of the first step.
+///
+/// Once the search is over it is a deep, flat floor, on which argmin stops at once. An error would
+/// stop it too, but may capture a backtrace, which costs more than a short search does.
 struct Scaled<'a, 'b> {
     search: &'a RefCell<Search<'b>>,
     scale: f64,
@@ -184,7 +189,7 @@ impl CostFunction for Scaled<'_, '_> {
     type Output = f64;
 
     fn cost(&self, point: &Vec<f64>) -> Result<f64, Error> {
-        Ok(self.search.borrow_mut().visit(point)?.value * self.scale)
+        Ok(self.search.borrow_mut().visit(point)?.map_or(-1e300, |at| at.value * self.scale))
     }
 }
 
@@ -193,6 +198,7 @@ impl Gradient for Scaled<'_, '_> {
     type Gradient = Vec<f64>;
 
     fn gradient(&self, point: &Vec<f64>) -> Result<Vec<f64>, Error> {
-        Ok(self.search.borrow_mut().visit(point)?.gradient.iter().map(|g| g * self.scale).collect())
+        let scaled = |at: &Minimum| at.gradient.iter().map(|g| g * self.scale).collect();
+        Ok(self.search.borrow_mut().visit(point)?.map_or_else(|| vec![0.0; point.len()], scaled))
     }
 }

@@ -10,12 +10,13 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
-use super::check::{Check, Method, Trial};
+use super::check::{Check, Method};
 use super::gaussian::Gaussian;
 use super::peak::climb;
 use super::problem::{Probe, Problem, Settings, Use, approximate_sampler};
 use super::proposal::Proposal;
 use super::survey::{CHEAP_TO_MEASURE, Survey};
+use super::trial::Trial;
 use super::{along, dot, product};
 use crate::settings::{check_positive, failed};
 
@@ -25,6 +26,8 @@ const MOST_DOUBLINGS: u64 = 7;
 /// For one set of draws, L-BFGS starts this many times at most, each from new coordinates.
 const MOST_ROUNDS: usize = 8;
 const EVALUATIONS_IN_A_ROUND: usize = 100;
+/// The multiplications that placing the draws may take in all. Only a large full-rank fit gets near.
+const MOST_WORK: f64 = 1e11;
 
 /// Automatic differentiation variational inference: the Gaussian on the unconstrained scale that
 /// maximises the evidence lower bound (ELBO).
@@ -155,11 +158,11 @@ impl Advi {
         let mut method = Method::new(format!("{name} on {draws} fixed draws"), remedy);
         method.warnings.extend((!converged).then(|| {
             format!(
-                "{name} did not converge: fresh draws still changed its ELBO; the posterior may be \
-                 improper, or have heavy tails or a wall; use `Nuts`"
+                "{name} did not converge: its ELBO was still changing; the posterior may be \
+                 improper, too large, or have heavy tails or a wall; use `Nuts`"
             )
         }));
-        let trial = Trial::with_matching(problem, Proposal(vec![(1.0, gaussian.clone())]))?;
+        let trial = Trial::with_matching(problem, Proposal::new(vec![(1.0, gaussian.clone())]))?;
         let (check, trace) = trial.conclude(problem, &survey, method)?;
         Ok(AdviFit { gaussian, elbo, history, held_out, converged, check, trace })
     }
@@ -196,12 +199,14 @@ struct Objective<'p> {
     size: usize,
     is_full_rank: bool,
     normals: Vec<f64>,
+    /// What is left of [`MOST_WORK`].
+    work: f64,
 }
 
 impl<'p> Objective<'p> {
     fn new(problem: &'p Problem<'p>, is_full_rank: bool, normals: Vec<f64>) -> Self {
         let probes = (0..rayon::current_num_threads().min(8)).map(|_| problem.probe()).collect();
-        Self { probes, size: problem.dimension(), is_full_rank, normals }
+        Self { probes, size: problem.dimension(), is_full_rank, normals, work: MOST_WORK }
     }
 
     fn free_numbers(&self) -> usize {
@@ -275,7 +280,13 @@ impl<'p> Objective<'p> {
         let tolerance = (0.1 * allowed / origin.len() as f64).sqrt();
         for round in 0..MOST_ROUNDS {
             let (mut first, mut highest) = (None, f64::NEG_INFINITY);
+            let cost = (self.normals.len() * if self.is_full_rank { self.size } else { 1 }) as f64;
+            let evaluations = EVALUATIONS_IN_A_ROUND.min((self.work / cost) as usize);
+            if evaluations < 10 {
+                break;
+            }
             let surface = &mut |change: &[f64], gradient: &mut [f64]| {
+                self.work -= cost;
                 let elbo = self.gradient(state, change, gradient);
                 if elbo > highest {
                     history.extend((first.is_some() || round == 0).then_some(elbo));
@@ -283,7 +294,7 @@ impl<'p> Objective<'p> {
                 }
                 elbo - *first.get_or_insert(elbo)
             };
-            let Some(end) = climb(surface, &origin, tolerance, EVALUATIONS_IN_A_ROUND) else {
+            let Some(end) = climb(surface, &origin, tolerance, evaluations) else {
                 break;
             };
             let gaussian = self.changed(state, &end.position);
@@ -328,16 +339,16 @@ impl<'p> Objective<'p> {
         let (size, count) = (self.size, self.normals.len() / self.size);
         let (mean, log_stretches) = (self.changed_mean(state, change), &change[size..][..size]);
         let stretches: Vec<_> = log_stretches.iter().map(|log| log.exp()).collect();
-        let turned = match self.is_full_rank {
-            true => product(
-                Matrix::new(&self.normals, count, size),
-                Matrix::new(&self.triangle(change), size, size),
-            ),
+        let mut rows = match self.is_full_rank {
+            true => {
+                let axes = state.gaussian.spread(&self.triangle(change));
+                product(Matrix::new(&self.normals, count, size), Matrix::new(&axes, size, size))
+            }
             false => {
-                self.normals.iter().zip(stretches.iter().cycle()).map(|(z, s)| z * s).collect()
+                let scales = state.gaussian.spread(&stretches);
+                self.normals.iter().zip(scales.iter().cycle()).map(|(z, scale)| z * scale).collect()
             }
         };
-        let mut rows = state.gaussian.spread(&turned);
         rows.iter_mut().zip(mean.iter().cycle()).for_each(|(x, mean)| *x += mean);
         let elbo =
             self.evaluate(&mut rows) + state.gaussian.entropy() + log_stretches.iter().sum::<f64>();
@@ -350,18 +361,18 @@ impl<'p> Objective<'p> {
         for_mean.copy_from_slice(
             &state.guide.as_ref().unwrap_or(&state.gaussian).pull_back(&average(&rows)),
         );
-        let mut pulled = state.gaussian.pull_back(&rows);
-        if self.is_full_rank {
+        let moments = if self.is_full_rank {
             let normals = Matrix::new(&self.normals, count, size).transposed();
-            let sums = product(normals, Matrix::new(&pulled, count, size));
-            above_diagonal(size)
-                .zip(for_triangle)
-                .for_each(|(at, slope)| *slope = sums[at] / count as f64);
-        }
-        pulled.iter_mut().zip(&self.normals).for_each(|(slope, z)| *slope *= z);
-        for ((slope, moment), stretch) in
-            for_stretches.iter_mut().zip(average(&pulled)).zip(stretches)
-        {
+            let mut moments =
+                state.gaussian.pull_back(&product(normals, Matrix::new(&rows, count, size)));
+            moments.iter_mut().for_each(|sum| *sum /= count as f64);
+            above_diagonal(size).zip(for_triangle).for_each(|(at, slope)| *slope = moments[at]);
+            moments.into_iter().step_by(size + 1).collect()
+        } else {
+            rows.iter_mut().zip(&self.normals).for_each(|(slope, z)| *slope *= z);
+            state.gaussian.pull_back(&average(&rows))
+        };
+        for ((slope, moment), stretch) in for_stretches.iter_mut().zip(moments).zip(stretches) {
             *slope = moment * stretch + 1.0;
         }
         if dot(gradient, gradient).is_finite() { elbo } else { f64::NAN }

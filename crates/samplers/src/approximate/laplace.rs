@@ -2,11 +2,12 @@
 
 use flujo_core::{Progress, SampleError, Target, Trace};
 
-use super::check::{Check, Method, Trial};
+use super::check::{Check, Method};
 use super::gaussian::Gaussian;
 use super::problem::{Problem, Settings, approximate_sampler};
 use super::proposal::Proposal;
 use super::survey::Survey;
+use super::trial::Trial;
 use crate::settings::failed;
 
 const MOST_COORDINATES: usize = 5000;
@@ -79,7 +80,7 @@ impl LaplaceApproximation {
             "Laplace approximation".to_owned(),
             "`Nuts`, or `Inla` for a hierarchical model",
         );
-        let trial = Trial::with_matching(problem, Proposal(vec![(1.0, gaussian.clone())]))?;
+        let trial = Trial::with_matching(problem, Proposal::new(vec![(1.0, gaussian.clone())]))?;
         let (check, trace) = trial.conclude(problem, &survey, Method { log_evidence, ..method })?;
         Ok(LaplaceFit { gaussian, log_evidence, check, trace })
     }

@@ -12,6 +12,7 @@ mod peak;
 mod problem;
 mod proposal;
 mod survey;
+mod trial;
 
 pub use advi::{Advi, AdviFit};
 pub use check::Check;

@@ -177,14 +177,14 @@ impl Ending {
         far.truncate(1000);
         // A scale that collapses leaves the other parameters less room than their last digits.
         let largest = position.iter().fold(1.0, |largest, x| x.abs().max(largest));
-        let is_pinched = peak
-            .axes
-            .iter()
-            .flat_map(|axes| axes.iter())
-            .any(|axis| axis.iter().all(|element| element.abs() < 1e-9 * largest));
+        let is_short = |axis: &[f64]| axis.iter().all(|element| element.abs() < 1e-9 * largest);
+        let is_pinched =
+            !peak.spot.is_level(1e6) || peak.axes.iter().any(|axes| axes.iter().any(is_short));
         for &at in &far {
             let outwards = rise(at, 0.5 * position[at].abs());
-            if outwards > 0.25 || is_pinched && (-1e6..-0.25).contains(&rise(at, -1.0)) {
+            // Or it goes on until its exponential underflows.
+            let is_stopped = is_pinched || outwards.is_nan() && position[at].abs() > 150.0;
+            if outwards > 0.25 || is_stopped && (-1e6..-0.25).contains(&rise(at, -1.0)) {
                 return Self::Unbounded { element: name(at) };
             } else if is_level && outwards > -1e-6 {
                 return Self::Edge { element: name(at) };

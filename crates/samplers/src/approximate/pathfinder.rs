@@ -5,12 +5,13 @@ use flujo_linalg::{Matrix, symmetric_eigen, thin_qr};
 use rayon::prelude::*;
 
 use super::advi::balanced_normals;
-use super::check::{Check, Method, Trial};
+use super::check::{Check, Method};
 use super::gaussian::Gaussian;
 use super::peak::Spot;
 use super::problem::{Probe, Problem, Settings, Use, approximate_sampler};
 use super::proposal::Proposal;
 use super::survey::{CHEAP_TO_MEASURE, Survey};
+use super::trial::Trial;
 use super::{along, diagonal_matrix, dot, product};
 use crate::settings::{check_count, failed};
 
@@ -120,7 +121,8 @@ impl Pathfinder {
         paths.iter_mut().for_each(|path| path.share = mass(path) / total);
 
         let used = paths.iter().filter(|path| path.share > 0.0);
-        let proposal = Proposal(used.map(|path| (path.share, path.gaussian.clone())).collect());
+        let proposal =
+            Proposal::new(used.map(|path| (path.share, path.gaussian.clone())).collect());
         let description = match self.paths {
             1 => "Pathfinder on one path".to_owned(),
             count => format!("Pathfinder on {count} paths"),

@@ -85,8 +85,8 @@ impl Survey {
     }
 
     /// What the searches saw that speaks against any one Gaussian. `log_evidence` is the mass that
-    /// the draws account for.
-    pub fn doubts(&self, problem: &Problem<'_>, log_evidence: f64) -> Option<String> {
+    /// the draws account for, if their weights are trusted.
+    pub fn doubts(&self, problem: &Problem<'_>, log_evidence: Option<f64>) -> Option<String> {
         if let Ending::Edge { element } = &self.ending {
             return Some(format!(
                 "the posterior density does not fall as `{element}` goes to the end of its range, \
@@ -98,8 +98,8 @@ impl Survey {
             &mut |position, gradient| probe.gradient(position, gradient);
         let ones = || vec![1.0; problem.dimension()];
         let sd = main.axes.as_ref().map_or_else(ones, |axes| axes.sd());
-        let total =
-            if main.axes.is_some() { main.log_mass().max(log_evidence) } else { main.log_mass() };
+        let accounted = log_evidence.filter(|_| main.axes.is_some()).unwrap_or(main.log_mass());
+        let total = accounted.max(main.log_mass());
         let rival = self.peaks.iter().filter(|peak| peak.is_regular).find_map(|peak| {
             let offsets = along(&peak.spot.position, &main.spot.position, -1.0);
             let distances: Vec<_> = offsets.iter().zip(&sd).map(|(x, sd)| (x / sd).abs()).collect();
@@ -111,7 +111,7 @@ impl Survey {
         });
         match rival {
             Some(at) => Some(several_modes(&problem.space.continuous_name(at))),
-            None => (main.axes.is_some() && main.log_mass() > log_evidence + 5.0).then(|| {
+            None => (total > accounted + 5.0).then(|| {
                 "a search found a mode with far more mass than the draws account for; use `Nuts` \
                  or `Smc`"
                     .to_owned()

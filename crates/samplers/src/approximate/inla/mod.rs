@@ -7,12 +7,13 @@ use flujo_core::{Progress, SampleError, Target, Trace, TraceError};
 use flujo_diagnostics::Weights;
 use rayon::prelude::*;
 
-use super::check::{Check, Method, Trial};
+use super::check::{Check, Method};
 use super::curvature::{Axes, Reading};
 use super::peak::{Spot, climb, climb_along, valley};
 use super::problem::{Probe, Problem, Settings, Use, approximate_sampler};
-use super::proposal::{Sample, Standard};
+use super::proposal::{Sample, Standard, WIDE_EVERY};
 use super::survey::{CHEAP_TO_MEASURE, DEEP, Survey, several_modes};
+use super::trial::Trial;
 use super::{along, dot};
 use crate::gaussian_prior::gaussian_coordinates;
 use crate::settings::{check_count, failed};
@@ -22,7 +23,7 @@ use marginal::{Guess, Marginal, Split};
 
 const MOST_HYPERPARAMETERS: usize = 10;
 const MOST_FIELD: usize = 3000;
-/// The marginal posterior is climbed from this many starts.
+/// The marginal posterior is climbed from this many starts, unless the field is large.
 const CLIMBS: usize = 3;
 
 /// Integrated nested Laplace approximation, for a latent Gaussian model.
@@ -101,7 +102,7 @@ impl Inla {
     }
 
     fn node_count(&self, split: &Split) -> usize {
-        let affordable = (2e11 / (split.field.len() as f64).powi(3)).max(64.0) as usize;
+        let affordable = (1e11 / (split.field.len() as f64).powi(3)).max(128.0) as usize;
         self.nodes.unwrap_or(affordable.min(128 << split.hyper.len().min(4)))
     }
 
@@ -127,10 +128,10 @@ impl Inla {
                 progress.advance(1);
                 visited
             };
-            let samples;
+            let samples: Vec<_>;
             (solved, samples) =
                 nodes.par_iter().enumerate().map_init(|| problem.probe(), visit).unzip();
-            Sample::join(samples)
+            Sample::join(&samples)
         })?;
 
         let log_weights: Vec<_> = solved.iter().map(|(_, log_weight)| *log_weight).collect();
@@ -229,13 +230,13 @@ fn find_centre<'a, 'p>(
         let mut marginal =
             Marginal { split, probe: problem.probe(), guess, highest: f64::NEG_INFINITY };
         let offset = marginal.value(&hyper);
-        let tolerance = 1e-5_f64.min(0.01 / offset.abs()).max(1e-6);
+        let tolerance = (0.1 / offset.abs()).clamp(1e-5, 1e-3);
         let end =
             climb(&mut |hyper, slopes| marginal.gradient(hyper, slopes), &hyper, tolerance, 40);
         Some((end?, marginal))
     };
     let batches = starts
-        .chunks(CLIMBS)
+        .chunks(if split.field.len() > CHEAP_TO_MEASURE { 1 } else { CLIMBS })
         .map(|starts| starts.par_iter().filter_map(search).collect::<Vec<_>>());
     let mut ends = { batches }.find(|ends| !ends.is_empty()).ok_or_else(no_mode)?;
     ends.sort_by(|one, other| one.0.value.total_cmp(&other.0.value));
@@ -300,14 +301,12 @@ fn visit(
         peak.as_ref().map_or(f64::NEG_INFINITY, |peak| peak.log_mass() - node.log_density);
     let own = peak.map(Guess::of);
     let Guess { field, axes } = own.as_ref().unwrap_or(guess);
-    let standard = Standard::new(field.len());
+    let standard = Standard::new(field.len(), WIDE_EVERY);
     let (normals, mut own_log_weights) = standard.draw(count, stream);
     own_log_weights.iter_mut().for_each(|own| *own += log_weight);
-    let rows = || normals.chunks(field.len());
-    let positions =
-        rows().flat_map(|row| split.join(&node.hyper, &axes.place(field, row))).collect();
-    let log_proposals: Vec<_> =
-        rows().map(|row| standard.log_density(row) - axes.log_volume + node.log_density).collect();
+    let rows = normals.chunks(field.len());
+    let positions = rows.flat_map(|row| split.join(&node.hyper, &axes.place(field, row))).collect();
+    let log_proposals = standard.log_densities(&normals, node.log_density - axes.log_volume);
     let sample = Sample::weigh(probe, positions, &log_proposals, own_log_weights);
     ((split.join(&node.hyper, field), log_weight), sample)
 }

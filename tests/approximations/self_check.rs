@@ -1,0 +1,141 @@
+//! An approximation is right or says that it is not, and raises no false alarm.
+
+use flujo::core::{FnTarget, Target};
+use flujo::prelude::*;
+
+use crate::support::{assert_mentions, eight_schools};
+use crate::{assert_close, assert_right, error, methods, normal};
+
+/// Each method refuses the target, warns, or has these moments to 0.2 sd.
+#[track_caller]
+fn assert_right_or_flagged(target: &dyn Target, element: &str, mean: f64, sd: f64) {
+    for seed in 0..4 {
+        for (name, method) in methods(seed, &Data::new()) {
+            let Ok(trace) = method.sample(target) else { continue };
+            let error = error(&trace, element, mean, sd);
+            assert!(
+                error < 0.2 || !trace.run.warnings.is_empty(),
+                "{name}, seed {seed}: {error} sd"
+            );
+        }
+    }
+}
+
+fn funnel(width: usize) -> Model {
+    let statements = |m: &Builder| {
+        let v = m.param("v", Normal::new(0.0, 3.0));
+        m.param_over("x", width, Normal::new(0.0, (0.5 * v).exp()));
+    };
+    Model::build(statements).unwrap()
+}
+
+#[test]
+fn a_normal_posterior_raises_no_false_alarm() {
+    for (seed, (size, spread)) in
+        (0..).zip([(1, 10_f64), (2, 10.0), (5, 10.0), (40, 1.5), (40, 10.0)])
+    {
+        let sds: Vec<_> = (0..size).map(|at| spread.powi(at % 5 - 2)).collect();
+        let target = normal(sds.iter().map(|sd| 30.0 * sd).collect(), sds.clone(), 0.0);
+        for (name, method) in methods(seed, &Data::new()) {
+            let trace = method.sample(&target).unwrap();
+            if trace.run.warnings.is_empty() {
+                assert_right(&trace, "x[0]", 30.0 * sds[0], sds[0]);
+                continue;
+            }
+            // L-BFGS alone does not cross a condition number of 10⁸ in 40 dimensions.
+            assert!((size, spread) == (40, 10.0) && name.to_lowercase().contains("path"), "{name}");
+            assert!(error(&trace, "x[4]", 30.0 * sds[4], sds[4]) > 0.2, "{name}");
+        }
+    }
+}
+
+#[test]
+fn laplace_finds_a_covariance_whose_condition_number_is_10_to_the_28() {
+    let (means, sds) = (vec![1e-3, 5.0, -3e7], vec![1e-6, 1.0, 1e6]);
+    let target = normal(means.clone(), sds.clone(), 0.9999);
+    let fit = LaplaceApproximation::default().seed(1).approximate(&target).unwrap();
+    let covariance = fit.gaussian.covariance();
+    for (row, column) in [(0, 0), (0, 1), (1, 1), (0, 2), (2, 2)] {
+        let correlation = covariance[[row, column]] / (sds[row] * sds[column]);
+        assert_close(correlation, if row == column { 1.0 } else { 0.9999 }, 1e-6);
+        assert_close(fit.gaussian.mean()[column], means[column], 1e-6 * sds[column]);
+    }
+    assert_right(&fit.trace, "x[2]", means[2], sds[2]);
+}
+
+#[test]
+fn correlations_are_corrected_or_flagged() {
+    for (size, correlation) in [(2, 0.8), (2, 0.99), (2, 0.999_999), (30, 0.2), (30, 0.9)] {
+        assert_right_or_flagged(
+            &normal(vec![1.0; size], vec![2.0; size], correlation),
+            "x[0]",
+            1.0,
+            2.0,
+        );
+    }
+}
+
+#[test]
+fn funnels_are_corrected_or_flagged() {
+    assert_right_or_flagged(&funnel(1), "v", 0.0, 3.0);
+    assert_right_or_flagged(&funnel(9), "v", 0.0, 3.0);
+    assert_right_or_flagged(&eight_schools(true), "tau", 3.5977, 3.2200);
+    let fit = LaplaceApproximation::default().seed(1).approximate(&funnel(9)).unwrap();
+    assert_mentions(&fit.trace.run.warnings.concat(), &["Pareto k", "`Nuts`"]);
+    assert!(!fit.check.is_corrected && fit.trace.run.log_evidence.is_none());
+    assert_right(&Inla::default().seed(1).sample(&funnel(9)).unwrap(), "v", 0.0, 3.0);
+}
+
+#[test]
+fn a_curved_posterior_with_thin_arms_is_corrected_or_flagged() {
+    let banana = Model::build(|m| {
+        let v = m.param("v", Normal::new(0.0, 1.0));
+        m.param("x", Normal::new(v * v, 0.5));
+    });
+    assert_right_or_flagged(&banana.unwrap(), "x", 1.0, 1.5);
+}
+
+#[test]
+fn draws_that_are_not_corrected_are_the_approximations_own_and_are_judged_as_such() {
+    let sample = |correlation| {
+        let target = normal(vec![0.0; 2], vec![1.0; 2], correlation);
+        Advi::mean_field().seed(1).correct(false).sample(&target).unwrap()
+    };
+    assert_right(&sample(0.3), "x[0]", 0.0, 0.91_f64.sqrt());
+    let narrow = sample(0.8);
+    assert!(error(&narrow, "x[0]", 0.0, 0.6) < 0.07);
+    assert_mentions(&narrow.run.warnings[0], &["is off by 0.4", "`correct`"]);
+}
+
+#[test]
+fn a_second_mode_is_reported_even_from_a_start_in_the_first() {
+    for share in [0.5, 0.01] {
+        let target = FnTarget::new(1, move |x, gradient| {
+            let term = |centre: f64, share: f64| share.ln() - 8.0 * (x[0] - centre).powi(2);
+            let (left, right) = (term(-3.0, share), term(3.0, 1.0 - share));
+            let total = left.max(right) + (-(left - right).abs()).exp().ln_1p();
+            gradient[0] = 16.0 * (3.0 - x[0] - 6.0 * (left - total).exp());
+            total
+        });
+        let target = target.with_gaussian_blocks([0]);
+        for start in [Data::new(), Data::new().with("x", 3.0)] {
+            for (_, method) in methods(1, &start) {
+                let warnings = method.sample(&target).unwrap().run.warnings;
+                assert_mentions(&warnings.concat(), &["more than one mode", "`x[0]`", "`Smc`"]);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_summed_out_switchpoint_is_drawn_back() {
+    let model = Model::build(|m| {
+        let is_on = m.param("is_on", Bernoulli::new(0.5));
+        m.observe("y", Normal::new(m.param("mu", Normal::new(0.0, 1.0)) + is_on, 1.0), 2.0);
+    });
+    let share = 1.0 / (1.0 + (-0.75_f64).exp());
+    for (_, method) in methods(1, &Data::new()) {
+        let trace = method.sample(model.as_ref().unwrap()).unwrap();
+        assert_right(&trace, "is_on", share, (share * (1.0 - share)).sqrt());
+    }
+}
