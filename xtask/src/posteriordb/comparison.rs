@@ -88,7 +88,7 @@ impl fmt::Display for Comparison {
 }
 
 /// Stan's `a[1,2]` is `a[0, 1]` in a trace.
-fn element_name(name: &str) -> Result<String> {
+pub fn element_name(name: &str) -> Result<String> {
     let Some((variable, indices)) = name.split_once('[') else { return Ok(name.to_owned()) };
     let shift = |index: &str| Some(index.trim().parse::<usize>().ok()?.checked_sub(1)?.to_string());
     let indices: Option<Vec<_>> = indices.trim_end_matches(']').split(',').map(shift).collect();

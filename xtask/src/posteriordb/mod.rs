@@ -2,6 +2,7 @@
 
 mod comparison;
 mod database;
+pub mod methods;
 mod models;
 
 use std::time::Instant;
@@ -15,7 +16,8 @@ use models::{POSTERIORS, Recipe};
 
 const SEED: u64 = 1;
 
-pub fn run(arguments: &[String]) -> Result<()> {
+/// The database and the seed that the arguments name.
+fn open(arguments: &[String]) -> Result<(Database, u64)> {
     let (folder, seed) = match arguments {
         [folder] => (folder, SEED),
         [folder, seed] => {
@@ -23,7 +25,11 @@ pub fn run(arguments: &[String]) -> Result<()> {
         }
         _ => return Err("give posteriordb's folder, and perhaps a seed".into()),
     };
-    let database = Database::open(folder.as_ref())?;
+    Ok((Database::open(folder.as_ref())?, seed))
+}
+
+pub fn run(arguments: &[String]) -> Result<()> {
+    let (database, seed) = open(arguments)?;
     let width = POSTERIORS.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     let mut failures = 0;
     for &(name, recipe) in POSTERIORS {

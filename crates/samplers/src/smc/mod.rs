@@ -24,6 +24,7 @@ use verdict::{evidence_sd, have_lagged, is_doubtful};
 const FEWEST_PARTICLES: usize = 100;
 const MOST_PARTICLES: usize = 10_000_000;
 const MOST_ATTEMPTS: usize = 6;
+const PRIOR: &str = "the prior";
 
 /// Sequential Monte Carlo: for a posterior with several modes, and for the evidence.
 ///
@@ -120,7 +121,7 @@ impl Sampler for Smc {
 
         let Outcome { runs, source, evaluations, undefined, .. } = outcome;
         let mut trace = record.into_trace()?;
-        verdict::judge(&mut trace, layout, &runs);
+        verdict::judge(&mut trace, layout, &runs, source == PRIOR);
         let stages = runs.iter().map(|run| run.stages).max().unwrap_or(0);
         let run = &mut trace.run;
         run.method =
@@ -162,7 +163,7 @@ impl Outcome {
     ) -> Result<Self, SampleError> {
         let source = Source::of(target, &mut seed.stream(Purpose::Particles, 0));
         let streams = (1..=runs as u64).map(|run| seed.stream(Purpose::Particles, run)).collect();
-        let name = if source == Source::Prior { "the prior" } else { "a reference distribution" };
+        let name = if source == Source::Prior { PRIOR } else { "a reference distribution" };
         let mut outcome =
             Self { runs: Vec::new(), streams, source: name, evaluations: 0, undefined: 0 };
         for attempt in 0..MOST_ATTEMPTS {

@@ -17,6 +17,7 @@ use crate::density::Point;
 use crate::integer::Sweep;
 use crate::integrator::{Front, Leapfrog, draw_momentum};
 use crate::metric::{Metric, MetricKind, Sample, estimate};
+use crate::tree::DIVERGENCE;
 use crate::vector::Vector;
 
 /// A step size is corrected after this many particles have used it.
@@ -49,6 +50,8 @@ enum Kind {
 
 /// What the steps have learned, and their working memory.
 pub(super) struct Mover {
+    /// The trajectories so far, and those whose energy blew up short of a wall.
+    pub trajectories: [u64; 2],
     mixtures: [Option<Mixture>; 2],
     metric: Metric,
     step_size: f64,
@@ -65,6 +68,7 @@ pub(super) struct Mover {
 impl Mover {
     pub fn new(dimension: usize) -> Self {
         Self {
+            trajectories: [0; 2],
             mixtures: [None, None],
             metric: Metric::new(&vec![1.0; dimension], &[]),
             step_size: (dimension.max(1) as f64).powf(-0.25),
@@ -297,10 +301,13 @@ impl Mover {
             std::mem::swap(proposal, spare);
             let last = if step == 0 { &particle.point } else { &*spare };
             end = leapfrog.step(simd, &mut fronts[0], last, proposal, momentum);
-            if !end.is_finite() {
+            if !end.is_finite() || end - start > DIVERGENCE {
                 break;
             }
         }
+        let diverged = end - start > DIVERGENCE && proposal.log_density.is_finite();
+        self.trajectories[0] += 1;
+        self.trajectories[1] += u64::from(diverged);
         Some(start - end)
     }
 

@@ -38,6 +38,8 @@ pub(crate) struct Population {
     pub stages: usize,
     /// What the last moves left of the particles' correlation with their starts.
     pub correlation: f64,
+    /// The share of the last trajectories that diverged.
+    pub diverging: f64,
     /// The name of what was still changing at the end.
     pub drifting: Option<String>,
     /// Whether the moves changed the population at any stage. It had then fallen behind the path,
@@ -87,6 +89,7 @@ pub(super) fn run(
     }
 
     let undefined_before = probe.density.undefined;
+    mover.trajectories = [0; 2];
     let (mut correlation, mut drifting) = (1.0, None);
     for _ in 0..FINAL_PASSES {
         let memory;
@@ -115,6 +118,7 @@ pub(super) fn run(
         least_variance,
         stages,
         correlation,
+        diverging: mover.trajectories[1] as f64 / mover.trajectories[0].max(1) as f64,
         drifting: drifting.map(|feature| feature_name(path, feature)),
         has_lagged,
         fitted,

@@ -7,6 +7,7 @@ use super::run::Population;
 
 /// The standard deviation of the runs' log evidences beyond which some run has missed much mass.
 const MOST_EVIDENCE_SD: f64 = 1.0;
+const MOST_DIVERGING: f64 = 0.01;
 
 /// The standard deviation of the runs' log evidences, if there are several.
 pub(super) fn evidence_sd(runs: &[Population]) -> Option<f64> {
@@ -38,7 +39,7 @@ pub(super) fn log_evidence(runs: &[Population]) -> Estimate {
 }
 
 /// Fills in the effective size and the warnings.
-pub(super) fn judge(trace: &mut Trace, layout: &Layout, runs: &[Population]) {
+pub(super) fn judge(trace: &mut Trace, layout: &Layout, runs: &[Population], is_from_prior: bool) {
     // What never mixes gathers about the noise of one more sample at each stage.
     let worth = |run: &Population| {
         trace.draws() as f64 / (1.0 + 2.0 * run.stages as f64 * run.correlation.powi(2))
@@ -77,10 +78,21 @@ pub(super) fn judge(trace: &mut Trace, layout: &Layout, runs: &[Population]) {
              may have missed part of the posterior; use more particles, or narrower priors"
         ));
     }
-    if matches!(runs, [only] if only.correlation > 0.5) {
-        let warning = "the particles did not forget their ancestors, and one run cannot show what \
-                       error that leaves; use several runs";
+    // Draws from the prior start out in the neck of a funnel. Others must be moved there, and if
+    // they cannot be, all the runs miss it alike.
+    let mean = |of: fn(&Population) -> f64| runs.iter().map(of).sum::<f64>() / runs.len() as f64;
+    if (runs.len() == 1 || !is_from_prior) && mean(|run| run.correlation) > 0.5 {
+        let warning = "the last moves did not mix the particles, so they may have missed part of the \
+                       posterior; reparameterise the model, or use several runs and proper priors";
         warnings.push(warning.to_owned());
+    }
+    let diverging = mean(|run| run.diverging);
+    if !is_from_prior && diverging > MOST_DIVERGING {
+        warnings.push(format!(
+            "{:.1}% of the last trajectories diverged, so the particles may have missed the neck of \
+             a funnel; reparameterise the model",
+            100.0 * diverging
+        ));
     }
     let undefined: u64 = runs.iter().map(|run| run.undefined_at_end).sum();
     if undefined > 0 {
