@@ -10,7 +10,7 @@ use super::{normals, time};
 use crate::Result;
 
 pub fn run() -> Result<()> {
-    for draws in [1000, 100_000] {
+    for draws in [1000, 25_000] {
         let mut trace = Trace::new(4, draws);
         for index in 0..10 {
             let values = Array3::from_shape_vec((4, draws, 1), normals(4 * draws, index))?;

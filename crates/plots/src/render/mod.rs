@@ -12,6 +12,8 @@ pub(crate) mod png;
 mod ruler;
 mod scale;
 mod scene;
+#[cfg(feature = "png")]
+mod stroke;
 pub(crate) mod svg;
 mod text;
 

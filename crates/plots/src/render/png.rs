@@ -14,8 +14,8 @@ use crate::{Color, Figure, Point};
 
 const MOST_PIXELS: f64 = 1e8;
 
-/// Longer lines are stroked in pieces, since the time to stroke one grows faster than its length.
-const LONGEST_STROKE: usize = 2000;
+/// Solid lines of more corners than this are painted by [`stroke`](super::stroke).
+const LONG_LINE: usize = 100;
 
 /// The settings of a PNG. No font of the system is used, so a figure is the same everywhere.
 ///
@@ -133,11 +133,19 @@ impl Painter<'_> {
                     ..Stroke::default()
                 };
                 for part in parts {
-                    for start in (0..part.len()).step_by(LONGEST_STROKE) {
-                        let piece = &part[start..part.len().min(start + LONGEST_STROKE + 1)];
-                        if let Some(path) = outline([piece]).finish() {
-                            self.pixmap.stroke_path(&path, &paint, &stroke, self.zoom, None);
-                        }
+                    if part.len() > LONG_LINE && !dashed {
+                        let zoom = self.zoom.sx;
+                        let line: Vec<_> =
+                            part.iter().map(|point| point.map(|at| zoom * at as f32)).collect();
+                        super::stroke::paint(
+                            &mut self.pixmap,
+                            &line,
+                            zoom * stroke.width,
+                            color.rgb(),
+                            *opacity as f32,
+                        );
+                    } else if let Some(path) = outline([&part[..]]).finish() {
+                        self.pixmap.stroke_path(&path, &paint, &stroke, self.zoom, None);
                     }
                 }
             }
@@ -225,10 +233,13 @@ impl OutlineBuilder for Glyphs {
 
 /// An opaque image as 8-bit RGB with its resolution. Flat colours deflate well without a filter.
 fn file(pixmap: &Pixmap, scale: f64) -> std::io::Result<Vec<u8>> {
-    let mut deflated = ZlibEncoder::new(Vec::new(), Compression::default());
+    let mut deflated = ZlibEncoder::new(Vec::new(), Compression::new(2));
+    let mut line = vec![0; 1 + 3 * pixmap.width() as usize];
     for row in pixmap.pixels().chunks(pixmap.width() as usize) {
-        let colors = row.iter().flat_map(|pixel| [pixel.red(), pixel.green(), pixel.blue()]);
-        deflated.write_all(&std::iter::once(0).chain(colors).collect::<Vec<_>>())?;
+        for (rgb, pixel) in line[1..].as_chunks_mut().0.iter_mut().zip(row) {
+            *rgb = [pixel.red(), pixel.green(), pixel.blue()];
+        }
+        deflated.write_all(&line)?;
     }
     let [width, height, per_metre] =
         [pixmap.width(), pixmap.height(), (scale * 96.0 / 0.0254).round() as u32]
