@@ -18,10 +18,11 @@ pub fn run() -> Result<()> {
     for count in [10, 2000] {
         println!("{count} parameters");
         let (model, nuts) = (means(count)?, Nuts::default().seed(1));
-        time("fit, with both settings fixed", || {
-            model.fit(nuts.clone().draws(1000).target_accept(0.8))
-        })?;
         let fit = time("fit, checked until good enough", || model.fit(&nuts))?;
+        let draws = fit.trace().draws();
+        time(&format!("fit, unchecked, of as many draws ({draws})"), || {
+            model.fit(nuts.clone().draws(draws).target_accept(0.8))
+        })?;
         time("summary of the trace alone", || Result::Ok(Summary::of(fit.trace())))?;
         time("summary with the diagnosis", || Result::Ok(fit.clone().summary()))?;
         time("sensitivity", || fit.sensitivity())?;

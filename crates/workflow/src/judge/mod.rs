@@ -117,8 +117,9 @@ impl History {
         let count = trace.divergences();
         let share = count as f64 / (trace.chains() * trace.draws()) as f64;
         let next = ACCEPTANCES.into_iter().find(|&next| next > now).filter(|_| count > 0)?;
-        // A few divergences say little of their rate, but many that shorter steps did not halve do.
-        let is_futile = self.raised_to.is_some() && share > 0.005_f64.max(0.5 * self.divergent);
+        // Divergences come in bursts, so one rise that did not help says little. The last is dear,
+        // and is kept for a few that remain or for many that are falling.
+        let is_futile = now >= ACCEPTANCES[1] && share > 0.005_f64.max(0.5 * self.divergent);
         if is_futile || find_wall(model, trace).is_some() {
             return None;
         }
