@@ -23,3 +23,6 @@ pub mod figures {}
 
 #[doc = include_str!("../docs/report.md")]
 pub mod report {}
+
+#[doc = include_str!("../docs/methods.md")]
+pub mod methods {}
