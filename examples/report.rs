@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use flujo::core::{Purpose, Seed};
 use flujo::prelude::*;
 
-/// Simulated data with these parameters, fitted by the model that made them.
+/// The model, with outcomes that it has simulated from these parameters.
 fn simulated(model: &Model, truth: Data) -> Result<Model, Box<dyn Error>> {
     Ok(model.with_outcomes(&model.simulate_truth(truth, 1)?)?)
 }
@@ -56,7 +56,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         let level = m.param_over("level", &school, Normal::new(mu, tau));
         m.observe("score", Normal::new(level.take(&school), 1.0), [0.0; 600]);
     })?;
-    fit(simulated(&hierarchy, Data::new())?)?.report()?.save(folder.join("hierarchy.html"))?;
+    fit(simulated(&hierarchy, Data::new().with("tau", 0.7))?)?
+        .report()?
+        .save(folder.join("hierarchy.html"))?;
 
     // Only the sum of the two intercepts is identified, and nothing holds them.
     let broken = Model::build(|m| {

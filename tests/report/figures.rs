@@ -101,3 +101,30 @@ fn priors_and_checks_take_one_call() {
         assert!(figure.unwrap().panels[0].mark("posterior predictive").is_some());
     }
 }
+
+#[test]
+fn a_heavy_tailed_prior_does_not_squeeze_its_check() {
+    let model = Model::build(|m| _ = m.observe("y", Cauchy::new(0.0, 1.0), normals(200, 0)));
+    let figure = model.unwrap().prior_check("y", 1).unwrap().plot().unwrap();
+    // The central 94% end at ± tan(0.47 π) = 10.58, and the axis reaches two widths further.
+    for limit in figure.panels[0].x.limits {
+        assert!((limit.unwrap().abs() / 52.9 - 1.0).abs() < 0.05, "{limit:?}");
+    }
+    assert_has(&figure.notes.concat(), &["beyond the axis"]);
+}
+
+#[test]
+fn one_variable_is_simulated_as_among_all() {
+    let model = Model::build(|m| {
+        let mu = m.param("mu", Normal::new(0.0, 1.0));
+        m.observe("a", Normal::new(mu, 1.0), [0.0; 3]);
+        m.observe("b", Normal::new(mu, 1.0), [0.0; 3]);
+    })
+    .unwrap();
+    let request = model.simulation().seed(1).draws(5);
+    let (all, one) = (request.run().unwrap(), request.clone().only("b").run().unwrap());
+    assert_eq!(one.variables().len(), 1);
+    assert_eq!(one.get("b").unwrap().view(), all.get("b").unwrap().view());
+    assert_eq!(request.clone().without_outcomes().run().unwrap().variables().len(), 1);
+    assert_has(&request.only("c").run().unwrap_err().to_string(), &["`c`"]);
+}

@@ -83,7 +83,7 @@ fn a_part_that_cannot_be_made_says_why() {
         Model::build(statements).unwrap()
     };
     for (kind, anchor, reason) in [
-        ("flat", "prior", "<code>mu</code>"),
+        ("flat", "prior", "<code>mu</code> has an improper prior"),
         ("potential", "prior", "the potential <code>pull</code>"),
         ("weighted", "posterior", "has weights"),
         ("unobserved", "posterior", "no observed variable"),

@@ -12,6 +12,7 @@ mod kernels;
 mod models;
 mod particles;
 mod plots;
+mod report;
 mod validation;
 
 use std::hint::black_box;
@@ -35,6 +36,7 @@ const AREAS: &[Area] = &[
     ("diagnosis", diagnosis::run),
     ("plots", plots::run),
     ("validation", validation::run),
+    ("report", report::run),
 ];
 
 /// Work is repeated until this has passed, or it has run [`MOST_RUNS`] times.

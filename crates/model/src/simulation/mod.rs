@@ -44,6 +44,7 @@ pub struct Simulation<'m> {
     wants_moments: bool,
     leaves_out: bool,
     skips_outcomes: bool,
+    only: Option<String>,
 }
 
 impl Model {
@@ -63,6 +64,7 @@ impl Model {
             wants_moments: false,
             leaves_out: false,
             skips_outcomes: false,
+            only: None,
         }
     }
 }
@@ -126,6 +128,11 @@ impl<'m> Simulation<'m> {
         Self { only_missing: true, ..self }
     }
 
+    /// Gives only this variable, and spends no time or memory on other outcomes.
+    pub fn only(self, name: &str) -> Self {
+        Self { only: Some(name.to_owned()), ..self }
+    }
+
     /// Gives the parameters and derived quantities, and draws no outcome.
     pub fn without_outcomes(self) -> Self {
         Self { skips_outcomes: true, ..self }
@@ -168,6 +175,6 @@ impl<'m> Simulation<'m> {
         name: &str,
         statistic: impl Fn(&[f64]) -> f64 + Sync,
     ) -> Result<Array2<f64>, ModelError> {
-        Plan::new(self)?.statistic(name, &statistic)
+        Plan::new(&self.clone().only(name))?.statistic(&statistic)
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use flujo_autodiff::{NodeId, Program, Shape};
-use flujo_core::{BlockKind, Dimension, Layout, Role, Seed, Variable};
+use flujo_core::{BlockKind, Dimension, Layout, Role, Seed, UnknownName, Variable};
 use ndarray::ArrayView3;
 
 use super::{Simulation, predicted};
@@ -26,6 +26,8 @@ pub(super) struct Plan<'m> {
     /// From the state so far to the prediction forms, which end it.
     pub forms: Program,
     pub outputs: Vec<(Variable, Output)>,
+    /// How many outputs were left out before these, which keep their own random streams.
+    pub skipped: usize,
 }
 
 /// How a parameter gets its value: drawn, copied from the posterior, or both.
@@ -70,7 +72,7 @@ impl<'m> Plan<'m> {
         let (chains, draws) =
             request.posterior.map_or((1, request.draws), |trace| (trace.chains(), trace.draws()));
         let stages = stages(request, &mut rebound)?;
-        Ok(Self {
+        let mut plan = Self {
             chains,
             draws,
             seed: request
@@ -80,8 +82,16 @@ impl<'m> Plan<'m> {
             forms: rebound.share_forms()?,
             fresh_count: rebound.fresh_count(),
             outputs: outputs(request, &mut rebound, &stages)?,
+            skipped: 0,
             stages,
-        })
+        };
+        if let Some(name) = &request.only {
+            let names = plan.outputs.iter().map(|(variable, _)| &variable.name);
+            let at = names.clone().position(|known| known == name);
+            plan.skipped = at.ok_or_else(|| UnknownName::new("simulated variable", name, names))?;
+            plan.outputs = vec![plan.outputs.swap_remove(plan.skipped)];
+        }
+        Ok(plan)
     }
 
     pub fn count(&self) -> usize {

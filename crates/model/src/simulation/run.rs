@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use flujo_autodiff::{Executor, MAX_SIZE};
-use flujo_core::{Buffer, Purpose, Stream, Trace, UnknownName};
+use flujo_core::{Buffer, Purpose, Stream, Trace};
 use ndarray::Array2;
 use rayon::prelude::*;
 
@@ -58,21 +58,17 @@ impl Plan<'_> {
         Ok(trace)
     }
 
+    /// A statistic of the only output, in each draw.
     pub(super) fn statistic(
         &self,
-        name: &str,
         statistic: &(dyn Fn(&[f64]) -> f64 + Sync),
     ) -> Result<Array2<f64>, ModelError> {
-        let names = self.outputs.iter().map(|(variable, _)| &variable.name);
-        let output = names.clone().position(|known| known == name);
-        let output = output.ok_or_else(|| UnknownName::new("simulated variable", name, names))?;
         limit(self.count())?;
         let parts = split(0..self.count()).collect::<Vec<_>>().into_par_iter().map(|task| {
-            let (mut worker, mut values) =
-                (Worker::new(self), vec![0.0; self.outputs[output].0.size()]);
+            let (mut worker, mut values) = (Worker::new(self), vec![0.0; self.outputs[0].0.size()]);
             task.map(|draw| {
                 worker.start(draw)?;
-                worker.write(output, &mut values).map(|()| statistic(&values))
+                worker.write(0, &mut values).map(|()| statistic(&values))
             })
             .collect::<Result<Vec<_>, _>>()
         });
@@ -170,7 +166,7 @@ impl<'p, 'm> Worker<'p, 'm> {
     }
 
     fn write(&mut self, output: usize, values: &mut [f64]) -> Result<(), ModelError> {
-        let mut stream = self.stream(output + 1);
+        let mut stream = self.stream(self.plan.skipped + output + 1);
         match &mut self.outputs[output] {
             Writer::Parameter(slot) => values.copy_from_slice(&self.state[slot.clone()]),
             Writer::Derived(executor, reason) => {

@@ -6,8 +6,7 @@ mod slider;
 use std::sync::{Mutex, PoisonError};
 
 use flujo_core::{Data, Seed, Target, UnknownName};
-use flujo_diagnostics::equal_tailed;
-use flujo_model::{Model, ModelError, Observations, OutcomeKind};
+use flujo_model::{Model, ModelError, Observations};
 use flujo_plots::Figure;
 
 pub use server::Serving;
@@ -15,10 +14,9 @@ use server::{Response, Status};
 use slider::Slider;
 
 use crate::report::page::Page;
-use crate::report::predictive::{PRIOR_READING, for_each_outcome, prior_figures};
+use crate::report::predictive::{PRIOR_READING, for_each_outcome, show_prior};
 use crate::report::replicates::{FEWEST_DRAWS, Sample, prior_state};
 use crate::report::{Result, refuse};
-use crate::words::number;
 
 /// Each simulated data set has at most this many values, which fix its ECDF to within about 0.03.
 const MOST_VALUES: usize = 1000;
@@ -194,7 +192,8 @@ impl Site {
     fn page(&self) -> String {
         let (mut page, model) = (Page::default(), &self.settings.model);
         page.reading(PRIOR_READING);
-        self.sliders.iter().for_each(|slider| page.markup(&slider.html()));
+        let sliders: String = self.sliders.iter().map(Slider::html).collect();
+        page.markup(&format!(r#"<div class="sliders">{sliders}</div>"#));
         let values: Vec<_> = self.sliders.iter().map(|slider| slider.value).collect();
         page.markup(&format!(r#"<div id="figures">{}</div>"#, self.figures(&values)));
         page.section("model", "Model");
@@ -219,7 +218,7 @@ impl Site {
             &mut page,
             &self.samples,
             |(name, _)| name,
-            |page, (name, sample)| {
+            |page, (_, sample)| {
                 let references = &self.settings.references[..];
                 let references = if std::mem::take(&mut is_first) { references } else { &[] };
                 let sample = match sample {
@@ -230,23 +229,7 @@ impl Site {
                     }
                 };
                 let simulation = model.simulation().seed(seed.0).draws(FEWEST_DRAWS);
-                let replicates = sample.replicate(simulation, &constants)?;
-                let mark = |figure: Figure, (x, label): &(f64, String)| figure.vertical(*x, label);
-                let figures = prior_figures(&replicates)?.into_iter();
-                page.figures(figures.map(|figure| Ok(references.iter().fold(figure?, mark))));
-                let mut lines = Vec::from_iter(replicates.sample.note());
-                if replicates.sample.outcome.kind != OutcomeKind::Binary
-                    && let Ok(range) = equal_tailed(&replicates.draws, 0.94)
-                {
-                    let [lower, upper] = [range.lower, range.upper]
-                        .map(|end| number(end, range.upper - range.lower));
-                    lines.insert(
-                        0,
-                        format!("94% of the simulated `{name}` lie from {lower} to {upper}."),
-                    );
-                }
-                page.paragraph(&lines.join(" "));
-                Ok(())
+                show_prior(page, &sample.replicate(simulation, &constants)?, references)
             },
         );
         page.figures(priors);

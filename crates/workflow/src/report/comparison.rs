@@ -128,8 +128,8 @@ fn ranking(page: &mut Page, table: &Comparison, entries: &[Entry<'_>]) {
     );
     page.table(&table.cells());
     page.reading(
-        "Where the best model gains on another row by row shows whether it is better throughout, \
-         or for a few rows only.",
+        "The differences row by row show whether the best model is better throughout, or for a \
+         few rows only.",
     );
     let scored = scored(entries);
     let gain = |&(name, scores): &(&str, &Elpd)| {

@@ -8,7 +8,8 @@ use flujo_model::{Observations, OutcomeKind};
 use flujo_plots::{Checks, Color, Curves, Figure, Forest};
 use ndarray::{Array2, ArrayD, ArrayViewD, Axis};
 
-use super::replicates::Replicates;
+use super::predictive::prior_figure;
+use super::replicates::{Replicates, require_proper};
 use super::{Result, refuse};
 use crate::validation::rows::position;
 use crate::words::names;
@@ -38,13 +39,9 @@ impl PredictiveCheck {
     /// If the figure's statistic does not exist.
     pub fn plot(&self) -> Result<Figure> {
         let predictive = self.predictive()?;
-        let checks = Checks::new(self.name(), &predictive);
-        match (self.is_prior(), self.kind()) {
-            (false, _) => suited(&checks),
-            (true, OutcomeKind::Binary) => {
-                Ok(checks.prior().statistic(flujo_diagnostics::Statistic::Mean)?)
-            }
-            (true, _) => Ok(checks.prior().ecdf()?),
+        match self.is_prior() {
+            true => prior_figure(self.name(), self.kind(), &predictive, &[]),
+            false => suited(&Checks::new(self.name(), &predictive)),
         }
     }
 }
@@ -56,6 +53,7 @@ impl Fit {
     ///
     /// If a name is unknown, the fit is a single point, or the prior cannot be drawn from.
     pub fn plot_prior_posterior(&self, names: &[&str]) -> Result<Figure> {
+        require_proper(self.model())?;
         let size = self.model().layout().value_count().max(1);
         let prior = self.model().simulation().without_outcomes().seed(self.seed().0);
         let prior = prior.draws((MOST_PRIOR_NUMBERS / size).clamp(100, 4000)).run()?;
@@ -154,6 +152,7 @@ impl Request<'_> {
         let data = held.fold(Data::new(), |data, (name, column)| data.with(name, column));
         let simulation = self.fit.model().simulation().posterior(&self.trace);
         let simulation = simulation.seed(self.fit.seed().0).data(data.with(self.covariate, values));
+        let simulation = simulation.only(self.name);
         let draws = if is_expected { simulation.expected().run() } else { simulation.run() }?;
         Ok(pooled(draws.get(self.name)?).to_owned())
     }

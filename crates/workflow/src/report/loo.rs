@@ -53,7 +53,7 @@ pub(super) fn affords_pit(fit: &Fit, scores: &Elpd) -> bool {
     scores.rows.len() * scores.draws <= MOST_PIT_TERMS && (doubtful == 0 || doubtful <= refits())
 }
 
-pub(super) fn section(page: &mut Page, scores: &Result<Elpd>) {
+pub(super) fn section(page: &mut Page, fit: &Fit, scores: &Result<Elpd>) {
     page.section("loo", "Leave-one-out cross-validation");
     let scores = match scores {
         Ok(scores) => scores,
@@ -70,6 +70,8 @@ pub(super) fn section(page: &mut Page, scores: &Result<Elpd>) {
     if count > 0 {
         let rows = by_count(count, "row", "rows");
         page.concern(format!("the estimate is unreliable in {} {rows}.", grouped(count)));
+    } else if fit.is_reliable() && !scores.is_reliable() {
+        page.concern("the estimate is unreliable for this model.".to_owned());
     }
 }
 

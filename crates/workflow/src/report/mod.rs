@@ -72,7 +72,7 @@ impl Fit {
         parameters::summary(&mut body, self, &summary, &worst);
         parameters::chains(&mut body, self, &worst);
         predictive::posterior(&mut body, self, &outcomes, scores.as_ref().ok());
-        loo::section(&mut body, &scores);
+        loo::section(&mut body, self, &scores);
 
         let mut page = Page::default();
         opening::verdict(&mut page, self);

@@ -69,7 +69,7 @@ pub(super) fn method(fit: &Fit) -> String {
     facts.extend(trace.run.seed.map(|seed| format!("seed {}", seed.0)));
     match facts.join(", ") {
         facts if facts.is_empty() => format!("Method: {}.", fit.method()),
-        facts => format!("Method: {} ({facts}).", fit.method()),
+        facts => format!("Method: {}; {facts}.", fit.method()),
     }
 }
 

@@ -110,13 +110,19 @@ impl Page {
     /// A table whose first line and first column are headings.
     pub fn table(&mut self, cells: &[Vec<String>]) {
         let table = html_table(cells, "");
+        self.markup(r#"<p class="hint">The table scrolls sideways.</p>"#);
         self.markup(&format!(r#"<div class="table" tabindex="0">{table}</div>"#));
     }
 
     /// Statements as subject, relation and object, lined up at the relation.
     pub fn equations(&mut self, equations: &[[String; 3]]) {
-        let spans = equations.iter().flatten().map(|part| format!("<span>{}</span>", text(part)));
-        self.markup(&format!(r#"<div class="equations">{}</div>"#, spans.collect::<String>()));
+        let span = |part: &String| format!("<span>{}</span> ", text(part));
+        let line =
+            |parts: &[String; 3]| format!("<div>{}</div>", parts.each_ref().map(span).concat());
+        self.markup(&format!(
+            r#"<div class="equations">{}</div>"#,
+            equations.iter().map(line).collect::<String>()
+        ));
     }
 
     /// Content that shows when its title is clicked.

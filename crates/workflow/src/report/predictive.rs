@@ -1,17 +1,16 @@
 //! Prior and posterior predictive checks, chosen by the kind of data.
 
-use flujo_core::Seed;
-use flujo_diagnostics::{Predictive, Statistic, Uniformity};
+use flujo_diagnostics::{Interval, Predictive, Statistic, Uniformity, equal_tailed};
 use flujo_model::{Observations, OutcomeKind};
 use flujo_model_comparison::Elpd;
 use flujo_plots::{Checks, Figure};
 
 use super::figures::suited;
 use super::page::Page;
-use super::replicates::Replicates;
+use super::replicates::{FEWEST_DRAWS, Replicates};
 use super::{Result, loo};
 use crate::Fit;
-use crate::words::{list, names};
+use crate::words::{list, names, number};
 
 pub(crate) const MOST_OUTCOMES: usize = 4;
 
@@ -20,9 +19,9 @@ const TAIL: f64 = 0.005;
 
 pub(crate) const HEIGHT: f64 = 170.0;
 
-pub(crate) const PRIOR_READING: &str = "These are data sets that the priors alone produce. They \
-    should cover what you could believe before seeing any data, and little that is absurd. They \
-    need not match the data.";
+pub(crate) const PRIOR_READING: &str = "Data sets that the priors alone produce should cover \
+    what you could believe before seeing any data, and little that is absurd. They need not match \
+    the data.";
 
 /// Checks the first few outcomes, each under its name if there are several.
 pub(crate) fn for_each_outcome<T>(
@@ -58,28 +57,80 @@ pub(super) fn prior(page: &mut Page, fit: &Fit, outcomes: &[Observations]) {
     page.reading(PRIOR_READING);
     for_each_outcome(page, outcomes, name_of, |page, outcome| {
         let replicates = Replicates::prior(fit.model(), outcome, fit.seed())?;
-        page.figures(prior_figures(&replicates)?);
-        replicates.sample.note().iter().for_each(|note| page.paragraph(note));
-        Ok(())
+        show_prior(page, &replicates, &[])
     });
 }
 
-/// The data sets themselves, unless they are of 0 and 1, and where they are centred.
-pub(crate) fn prior_figures(replicates: &Replicates) -> Result<Vec<Result<Figure>>> {
-    let predictive = replicates.predictive()?;
-    let checks = Checks::new(replicates.name(), &predictive).prior();
-    let figures = match replicates.sample.outcome.kind {
-        OutcomeKind::Binary => vec![checks.statistic(Statistic::Mean)],
-        _ => vec![checks.ecdf(), checks.statistic(Statistic::Median)],
-    };
-    Ok(figures.into_iter().map(|figure| Ok(figure?.panel_height(HEIGHT))).collect())
+/// The prior's data sets, where they are centred, and their range in words.
+pub(crate) fn show_prior(
+    page: &mut Page,
+    replicates: &Replicates,
+    references: &[(f64, String)],
+) -> Result<()> {
+    let (name, predictive) = (replicates.name(), replicates.predictive()?);
+    let kind = replicates.sample.outcome.kind;
+    let (mut figures, mut lines) =
+        (vec![prior_figure(name, kind, &predictive, references)], Vec::new());
+    if kind != OutcomeKind::Binary {
+        let medians = Checks::new(name, &predictive).prior().statistic(Statistic::Median);
+        figures.push(medians.map_err(Into::into));
+        let Interval { lower, upper } = bulk(&predictive);
+        let scale =
+            if kind == OutcomeKind::Count { 10f64.max(upper - lower) } else { upper - lower };
+        let [lower, upper] = [lower, upper].map(|end| number(end, scale));
+        lines.push(format!("94% of the simulated `{name}` lie from {lower} to {upper}."));
+    }
+    page.figures(figures.into_iter().map(|figure| Ok(figure?.panel_height(HEIGHT))));
+    lines.extend(replicates.sample.note());
+    if !lines.is_empty() {
+        page.paragraph(&lines.join(" "));
+    }
+    Ok(())
+}
+
+/// The central 94% of all the simulated values.
+fn bulk(predictive: &Predictive<'_>) -> Interval {
+    equal_tailed(predictive.replicated(), 0.94).expect("a check has values, and all are finite")
+}
+
+/// The ECDFs of the data sets, or for 0 and 1 the share of ones, with lines at the references.
+pub(super) fn prior_figure<'a>(
+    name: &'a str,
+    kind: OutcomeKind,
+    predictive: &'a Predictive<'a>,
+    references: &[(f64, String)],
+) -> Result<Figure> {
+    let checks = Checks::new(name, predictive).prior().draws(FEWEST_DRAWS);
+    let mark = |figure: Figure, (x, label): &(f64, String)| figure.vertical(*x, label);
+    if kind == OutcomeKind::Binary {
+        return Ok(references.iter().fold(checks.statistic(Statistic::Mean)?, mark));
+    }
+    let mut figure = references.iter().fold(checks.ecdf()?, mark);
+
+    // One value from a heavy tail would squeeze all the rest into a line.
+    let widen = |[low, high]: [f64; 2], x: f64| [low.min(x), high.max(x)];
+    let Interval { lower, upper } = bulk(predictive);
+    let kept =
+        predictive.observed().into_iter().copied().chain(references.iter().map(|line| line.0));
+    let [low, high] = kept.filter(|x| x.is_finite()).fold([lower, upper], widen);
+    let [least, most] = predictive.replicated().iter().copied().fold([low, high], widen);
+    let reach = 2.0 * (high - low);
+    let limits = [
+        Some(low - reach).filter(|&limit| least < limit),
+        Some(high + reach).filter(|&limit| limit < most),
+    ];
+    if reach > 0.0 && limits != [None; 2] {
+        let [least, most] = [least, most].map(|end| number(end, 0.0));
+        figure.panels[0].x.limits = limits;
+        figure.notes.push(format!("Values go beyond the axis: from {least} to {most}."));
+    }
+    Ok(figure)
 }
 
 pub(super) fn posterior(page: &mut Page, fit: &Fit, outcomes: &[Observations], loo: Option<&Elpd>) {
     page.section("posterior", "Posterior predictive check");
     page.reading(
-        "These are data sets that the fitted model produces. The observed data, in black, should \
-         look like one of them.",
+        "The observed data should look like the data sets that the fitted model produces.",
     );
     for_each_outcome(page, outcomes, name_of, |page, outcome| check(page, fit, outcome, loo));
 }
@@ -107,15 +158,23 @@ fn check(page: &mut Page, fit: &Fit, outcome: &Observations, loo: Option<&Elpd>)
     }
     let mut misses = Vec::new();
     if outcome.kind != OutcomeKind::Binary {
-        let (label, values) = pit(fit, name, &predictive, loo, fit.seed());
-        figures.push(flujo_plots::pit(&format!("{label} of {name}"), &values).map_err(Into::into));
+        let left_out = loo_pit(fit, name, loo);
+        if left_out
+            .as_ref()
+            .is_some_and(|all| Uniformity::of(all).is_ok_and(|test| test.p_value < 2.0 * TAIL))
+        {
+            misses.push("its LOO-PIT is not uniform".to_owned());
+        }
+        let (label, ending) = match left_out {
+            Some(_) => ("LOO-PIT", "and low and then high too wide"),
+            None => ("PIT", "but low and then high may mean only that the fit has seen these rows"),
+        };
         reading += &format!(
             " The {label} should keep to its band: high and then low means predictions that are \
-             too narrow, and low and then high too wide."
+             too narrow, {ending}."
         );
-        if Uniformity::of(&values).is_ok_and(|test| test.p_value < 2.0 * TAIL) {
-            misses.push(format!("its {label} is not uniform"));
-        }
+        let values = left_out.unwrap_or_else(|| predictive.pit(fit.seed()));
+        figures.push(flujo_plots::pit(&format!("{label} of {name}"), &values).map_err(Into::into));
     }
     let mut extreme = Vec::new();
     for &statistic in statistics {
@@ -147,17 +206,8 @@ fn check(page: &mut Page, fit: &Fit, outcome: &Observations, loo: Option<&Elpd>)
     Ok(())
 }
 
-/// LOO-PIT where it is cheap, and otherwise the more lenient PIT, with its name.
-fn pit(
-    fit: &Fit,
-    name: &str,
-    predictive: &Predictive<'_>,
-    scores: Option<&Elpd>,
-    seed: Seed,
-) -> (&'static str, Vec<f64>) {
-    let is_cheap = scores.is_some_and(|scores| loo::affords_pit(fit, scores));
-    match is_cheap.then(|| fit.loo_pit(name).ok()).flatten() {
-        Some(found) => ("LOO-PIT", found.iter().map(|pit| pit.value).collect()),
-        None => ("PIT", predictive.pit(seed)),
-    }
+/// The LOO-PIT values, if they are cheap.
+fn loo_pit(fit: &Fit, name: &str, scores: Option<&Elpd>) -> Option<Vec<f64>> {
+    let found = loo::affords_pit(fit, scores?).then(|| fit.loo_pit(name).ok())??;
+    Some(found.iter().map(|pit| pit.value).collect())
 }

@@ -8,6 +8,7 @@ use ndarray::{Array2, Axis};
 use super::page::grouped;
 use super::{Result, refuse};
 use crate::validation::rows::simulate;
+use crate::words::{by_count, names};
 use crate::{Fit, ValidationError};
 
 /// The figures of a fit use at most this many of an outcome's values,
@@ -133,8 +134,21 @@ fn alone(model: &Model, outcome: &Observations, rows: &[usize], state: &Trace) -
     among.iter().zip(&apart).all(agree).then_some(data)
 }
 
+/// Refuses a model whose prior has no draws, more plainly than a simulation would.
+pub(super) fn require_proper(model: &Model) -> Result<()> {
+    let improper = model.priors().into_iter().filter(|prior| !prior.is_proper);
+    let improper: Vec<_> = improper.map(|prior| prior.name).collect();
+    if improper.is_empty() {
+        return Ok(());
+    }
+    let have = by_count(improper.len(), "has an improper prior", "have improper priors");
+    let problem = format!("{} {have}, from which nothing can be drawn", names(&improper));
+    refuse(problem, "a wide proper one would serve")
+}
+
 /// One draw of the parameters from the prior.
 pub(crate) fn prior_state(model: &Model, seed: Seed) -> Result<Trace> {
+    require_proper(model)?;
     Ok(model.simulation().without_outcomes().draws(1).seed(seed.0).run()?)
 }
 
@@ -147,6 +161,7 @@ pub(crate) struct Replicates {
 
 impl Replicates {
     pub fn prior(model: &Model, outcome: &Observations, seed: Seed) -> Result<Self> {
+        require_proper(model)?;
         let sample = Sample::new(model, outcome, MOST_VALUES, seed, || prior_state(model, seed))?;
         let simulation = model.simulation().seed(seed.0).draws(sample.draws());
         sample.replicate(simulation, &Data::new())

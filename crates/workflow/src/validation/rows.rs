@@ -198,7 +198,7 @@ pub(crate) fn simulate(
 ) -> Result<Array2<f64>> {
     let size = outcome.elements.last().map_or(1, |last| last + 1).max(outcome.length);
     let (mut values, mut count) = (Vec::new(), 0);
-    for block in simulation.blocks(SIMULATED_AT_ONCE / size)? {
+    for block in simulation.clone().only(&outcome.name).blocks(SIMULATED_AT_ONCE / size)? {
         let block = block?;
         let draws = block.get(&outcome.name).map_err(ModelError::from)?.flat();
         for draw in draws.index_axis_move(Axis(0), 0).outer_iter() {
