@@ -186,3 +186,17 @@ fn centring_works_beside_a_sampled_count() {
     assert_moments(&trace, "count", 3.5, 1.5_f64.sqrt());
     assert_pooled(&trace.element("tau").unwrap().mapv(f64::ln), 0.0, 1.5);
 }
+
+#[test]
+fn a_scale_far_below_the_rounding_of_its_location_is_still_sampled() {
+    // A fifth of this scale's mass lies below 1e-16.
+    let model = Model::build(|m| {
+        let mu = m.param("mu", Normal::new(5.0, 1.0));
+        let log_scale = m.param("log_scale", Normal::new(-20.0, 20.0));
+        m.param_over("x", 4, Normal::new(mu, log_scale.exp()));
+    });
+    let trace = sample(&model.unwrap(), 1, true);
+    assert_eq!(trace.divergences(), 0);
+    assert_moments(&trace, "mu", 5.0, 1.0);
+    assert_moments(&trace, "log_scale", -20.0, 20.0);
+}

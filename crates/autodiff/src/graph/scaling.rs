@@ -63,6 +63,27 @@ impl Graph {
         };
         paths.into_iter().map(|path| path.map(scaling)).collect()
     }
+
+    /// For each pair of a value and an offset, the nodes that are `value − offset`.
+    pub fn differences<'g>(&'g self, pairs: &[(Expr<'g>, Expr<'g>)]) -> Vec<Vec<NodeId>> {
+        let ids = pairs.iter().enumerate();
+        let wanted: FxHashMap<_, _> =
+            ids.map(|(at, &(value, offset))| (self.id(value), (at, self.id(offset)))).collect();
+        let (recording, mut found) = (self.recording.borrow(), vec![Vec::new(); pairs.len()]);
+        let is_same = |a: NodeId, b: NodeId| match (&recording[a].op, &recording[b].op) {
+            (Op::Number(a), Op::Number(b)) => a == b,
+            _ => a == b,
+        };
+        for (id, node) in recording.nodes.iter().enumerate() {
+            if let (Op::Map(Sub), &[value, offset]) = (&node.op, &node.operands[..])
+                && let Some(&(at, own)) = wanted.get(&value)
+                && is_same(offset, own)
+            {
+                found[at].push(NodeId(id));
+            }
+        }
+        found
+    }
 }
 
 impl<'r> Uses<'r> {

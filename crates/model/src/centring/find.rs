@@ -23,6 +23,10 @@ pub(crate) struct Candidate {
     /// x from u, and u from x.
     pub to_written: NodeId,
     pub from_written: NodeId,
+    /// x less its prior's location, from u, and the nodes that compute that from x. Those would
+    /// lose it to rounding where the scale is far below the location.
+    pub deviation: NodeId,
+    pub differences: Vec<NodeId>,
     /// ln ∂x/∂u.
     pub log_slope: NodeId,
     /// For each element: μ, σ, z, ∂x/∂z and ∂u/∂z.
@@ -55,7 +59,16 @@ struct Form<'g> {
 pub(crate) fn find<'g>(graph: &'g Graph, draft: &Draft<'g>) -> Option<Candidates> {
     let forms = in_order(graph, draft, forms(graph, draft));
     let made = forms.iter().map(|form| form.record(graph, &draft.parameters[form.parameter]));
-    let ordered: Vec<_> = made.collect();
+    let mut ordered: Vec<_> = made.collect();
+    let pairs = forms.iter().map(|form| {
+        let parameter = &draft.parameters[form.parameter];
+        let own =
+            if is_own_coordinate(parameter) { parameter.value } else { parameter.coordinates };
+        (own, form.prior.0)
+    });
+    for (candidate, found) in ordered.iter_mut().zip(graph.differences(&Vec::from_iter(pairs))) {
+        candidate.differences.extend(found);
+    }
     (!ordered.is_empty()).then(|| {
         let terms: Vec<_> = ordered.iter().map(|_| graph.variable("term", ())).collect();
         let (jacobian, written) = (terms.iter().copied().sum::<Expr>(), graph.variable("x", ()));
@@ -68,6 +81,10 @@ pub(crate) fn find<'g>(graph: &'g Graph, draft: &Draft<'g>) -> Option<Candidates
     })
 }
 
+fn is_own_coordinate(parameter: &ParameterDraft<'_>) -> bool {
+    parameter.domain.bounds().0.known() == Some(f64::NEG_INFINITY)
+}
+
 fn forms<'g>(graph: &'g Graph, draft: &Draft<'g>) -> Vec<Form<'g>> {
     let (mut forms, mut standard) = (Vec::new(), Vec::new());
     for (parameter, draft) in draft.parameters.iter().enumerate() {
@@ -75,11 +92,10 @@ fn forms<'g>(graph: &'g Graph, draft: &Draft<'g>) -> Vec<Form<'g>> {
         let Some(prior @ (location, scale)) = draft.law.location_scale.filter(|_| is_plain) else {
             continue;
         };
-        let is_own_coordinate = draft.domain.bounds().0.known() == Some(f64::NEG_INFINITY);
         let form = Form { parameter, is_written_centred: true, prior, scale, offsets: Vec::new() };
         if !graph.variables(&[scale]).is_empty() {
             forms.push(form);
-        } else if graph.variables(&[location]).is_empty() && is_own_coordinate {
+        } else if graph.variables(&[location]).is_empty() && is_own_coordinate(draft) {
             standard.push(form);
         }
     }
@@ -150,13 +166,16 @@ impl<'g> Form<'g> {
         let gain = precision * scale.square();
         let variance = (gain + 1.0).recip();
         let mean = scale * (slope + precision * (anchor - location)) * variance;
-        let (standard, spread) = ((written - origin) / unit, variance.sqrt());
+        let (difference, spread) = (written - origin, variance.sqrt());
+        let (standard, deviation) = (difference / unit, unit * (mean + free * spread));
         let measures = [location, scale, standard, unit, spread.recip()];
         Candidate {
             parameter: self.parameter,
             free: graph.id(free),
             likelihood: [precision, anchor, slope].map(|expr| graph.id(expr)),
-            to_written: graph.id(origin + unit * (mean + free * spread)),
+            to_written: graph.id(origin + deviation),
+            deviation: graph.id(deviation),
+            differences: vec![graph.id(difference)],
             from_written: graph.id((standard - mean) / spread),
             log_slope: graph.id((unit.ln() - gain.ln_1p() * 0.5).filling(written).sum()),
             measures: measures.map(|expr| graph.id(expr.filling(written))),

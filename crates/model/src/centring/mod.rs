@@ -170,6 +170,9 @@ impl<'m> Choice<'m> {
             }
             compiler.free(candidate.free, parameter.shape);
             compiler.redirect(parameter.coordinates, candidate.to_written)?;
+            for &difference in &candidate.differences {
+                compiler.redirect(difference, candidate.deviation)?;
+            }
             compiler.redirect(term, candidate.log_slope)?;
             replaced.push((parameter.coordinates, candidate.free));
         }
