@@ -53,7 +53,7 @@ fn scales_from_a_millionth_to_a_million() {
         -0.5 * (0..13).map(|at| z(at).powi(2)).sum::<f64>()
     });
     for chains in [1, 4] {
-        let trace = nuts().chains(chains).sample(&target).unwrap();
+        let trace = nuts().chains(chains).draws(4000).sample(&target).unwrap();
         (0..13).for_each(|at| assert_moments(element(&trace, at), 100.0 * sd(at), sd(at)));
         assert!(mean_steps(&trace) < 8.0);
     }
