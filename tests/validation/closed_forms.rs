@@ -236,3 +236,48 @@ fn one_of_two_observed_variables() {
     // So far a value is either scored rightly or marked as beyond any draws.
     assert!(!one.rows[2].reliable || (one.rows[2].elpd - exact.loo()[5]).abs() < 0.3, "{one}");
 }
+
+#[test]
+fn the_rows_beside_a_sharp_switch_are_not_predicted_from_themselves() {
+    let y =
+        Vec::from_iter(noise(5, 12).iter().zip(0..).map(|(e, row)| e + f64::from(row / 6 * 12)));
+    // The evidence of some rows, summed over the switch.
+    let evidence = |rows: Vec<usize>| {
+        let values = Vec::from_iter(rows.iter().map(|&row| y[row]));
+        let given = |switch: usize| {
+            let is_shared = |i: usize, j: usize| (rows[i] <= switch) == (rows[j] <= switch);
+            Gaussian::new(&values, |i, j| 100.0 * f64::from(is_shared(i, j)) + f64::from(i == j))
+        };
+        (0..12).map(|switch| given(switch).log_evidence().exp()).sum::<f64>().ln()
+    };
+    let without = |row| evidence((0..12).filter(|&other| other != row).collect());
+    let exact = Vec::from_iter((0..12).map(|row| evidence((0..12).collect()) - without(row)));
+    for is_summed in [true, false] {
+        let model = Model::build(|m| {
+            let switch = m.param("switch", DiscreteUniform::new(0.0, 11.0));
+            if !is_summed {
+                m.do_not_sum_out(switch);
+            }
+            let [early, late] = ["early", "late"].map(|name| m.param(name, Normal::new(0.0, 10.0)));
+            let mean = m.data("time", Vec::from_iter(0..12)).at_most(switch).select(early, late);
+            m.observe("y", Normal::new(mean, 1.0), &y);
+        });
+        let fit = fit(&model.unwrap());
+        let loo = fit.loo().unwrap();
+        assert!(loo.is_reliable(), "{loo}");
+        assert_all_near(&loo.pointwise(), &exact, 0.15);
+        // Either level is as likely for the last early row.
+        assert_near(fit.loo_predictions("y", &[]).unwrap()[5].mean.value, 6.0, 1.5);
+    }
+}
+
+#[test]
+fn a_centred_funnel_leaves_the_evidence_as_it_is() {
+    let model = Model::build(|m| {
+        m.param_over("x", 30, Normal::new(0.0, m.param("scale", LogNormal::new(0.0, 1.5))));
+        m.observe("y", Normal::new(m.param("mu", Normal::new(0.0, 1.0)), 1.0), [1.0]);
+    });
+    let evidence = fit(&model.unwrap()).log_evidence().unwrap();
+    assert!(evidence.warnings.is_empty(), "{evidence}");
+    assert_near(evidence.log.value, Gaussian::new(&[1.0], |_, _| 2.0).log_evidence(), 0.03);
+}

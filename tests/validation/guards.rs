@@ -79,6 +79,7 @@ fn a_predictor_with_a_distribution_is_part_of_the_evidence() {
     });
     assert!(compare(&[("plain", &plain), ("modelled", &modelled)]).is_ok());
     assert!(plain.bayes_factor(&modelled).is_err());
+    assert_refused(modelled.information_criteria(), &["`x` has a distribution", "`loo`"]);
 }
 
 #[test]

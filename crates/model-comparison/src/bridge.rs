@@ -2,7 +2,7 @@
 
 use std::f64::consts::{LN_2, TAU};
 
-use flujo_core::{BlockKind, Estimate, FnTarget, Purpose, Seed, Target};
+use flujo_core::{BlockKind, Coordinates, Estimate, FnTarget, Purpose, Seed, Target};
 use flujo_diagnostics::{Undefined, Weights};
 use flujo_math::{Block, Real};
 use ndarray::{Array2, ArrayView2, ArrayView3, AsArray, Axis, Ix3};
@@ -18,6 +18,8 @@ use crate::{ComparisonError, Evidence};
 
 /// The points that are evaluated together, and that share a stream if they are proposals.
 const BATCH: usize = 256;
+/// Coordinates are chosen from this many draws.
+const SURVEYED: usize = 256;
 /// The most proposals.
 const MOST_PROPOSALS: usize = 100_000_000;
 /// With a greater error, the two samples overlap too little for the error to be believed.
@@ -30,6 +32,9 @@ const GREATEST_ERROR: f64 = 0.2;
 /// and averaged with its mirror image, which removes its skew (Warp-III of Meng and Schilling,
 /// 2002). The second halves then form the bridge. The error is Frühwirth-Schnatter's (2004), with
 /// the chains' autocorrelation. A mode that no chain found is missing from the estimate.
+///
+/// A target that [offers better coordinates](flujo_core::Evaluator::better_coordinates) is integrated
+/// in those, since no normal distribution overlaps a funnel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Bridge {
     seed: u64,
@@ -105,11 +110,13 @@ impl Bridge {
             Array2::from_shape_vec(shape, half.iter().copied().collect()).expect("it was counted")
         };
         let (first, second) = positions.split_at(Axis(1), length / 2);
-        let (frame, kept) = (fit_frame(target, pooled(first).view())?, pooled(second));
+        let (coordinates, [first, kept]) =
+            in_better_coordinates(target, [first, second].map(pooled));
+        let frame = fit_frame(target, first.view())?;
 
         let of_draws = in_batches(kept.nrows(), |draws| {
             let standard = frame.standardise(kept.slice_axis(Axis(0), draws.into()));
-            warped(target, &frame, standard)
+            warped(target, &coordinates, &frame, standard)
         });
         if let Some(at) = of_draws.iter().position(|point| !point.density.is_finite()) {
             let each = kept.nrows() / chains;
@@ -127,7 +134,8 @@ impl Bridge {
         let of_proposals = in_batches(proposals, |draws| {
             let mut stream = Seed(self.seed).stream(Purpose::Evidence, draws.start as u64);
             let normal = || stream.sample(StandardNormal);
-            warped(target, &frame, Array2::from_shape_simple_fn((draws.len(), size), normal))
+            let standard = Array2::from_shape_simple_fn((draws.len(), size), normal);
+            warped(target, &coordinates, &frame, standard)
         });
         let ratios =
             |points: &[Point]| points.iter().map(|point| point.log_ratio).collect::<Vec<_>>();
@@ -163,6 +171,34 @@ fn check(target: &dyn Target, positions: ArrayView3<'_, f64>) -> Result<()> {
         }),
         None => Ok(()),
     }
+}
+
+/// The coordinates that the target prefers in the light of the first half, and both halves in them.
+fn in_better_coordinates(
+    target: &dyn Target,
+    halves: [Array2<f64>; 2],
+) -> (Coordinates, [Array2<f64>; 2]) {
+    let mut evaluator = target.evaluator();
+    let count = if target.has_gradient() { SURVEYED } else { 0 };
+    let spread = halves[0].outer_iter().step_by(halves[0].nrows().div_ceil(SURVEYED)).take(count);
+    let survey = spread.map(|position| {
+        let (position, mut gradient) = (position.to_vec(), vec![0.0; position.len()]);
+        evaluator.log_density(&position, &mut gradient);
+        (position, gradient)
+    });
+    let survey: Vec<_> = survey.collect();
+    let draws: Vec<_> =
+        survey.iter().map(|(position, slope)| (&position[..], &slope[..])).collect();
+    let moved = evaluator.better_coordinates(&draws).map(|coordinates| {
+        let mut moved = halves.clone();
+        for half in &mut moved {
+            let positions = half.as_slice_mut().expect("they were pooled in row-major order");
+            target.evaluator().change_coordinates(&coordinates, positions);
+        }
+        (coordinates, moved)
+    });
+    let moved = moved.filter(|(_, moved)| moved.iter().flatten().all(|x| x.is_finite()));
+    moved.unwrap_or((Coordinates::default(), halves))
 }
 
 /// The frame with a full covariance if that gains more than its noise costs, by Akaike's rule, and
@@ -202,9 +238,17 @@ fn in_batches(
     batches.into_par_iter().flat_map_iter(&task).collect()
 }
 
-fn warped(target: &dyn Target, frame: &Frame, standard: Array2<f64>) -> Vec<Point> {
+fn warped(
+    target: &dyn Target,
+    coordinates: &Coordinates,
+    frame: &Frame,
+    standard: Array2<f64>,
+) -> Vec<Point> {
     let size = standard.ncols();
     let (mut evaluator, mut scratch) = (target.evaluator(), vec![0.0; size]);
+    if !coordinates.settings.is_empty() {
+        evaluator.change_coordinates(coordinates, &mut []);
+    }
     let mut densities = |standard: ArrayView2<'_, f64>| -> Vec<f64> {
         let positions = frame.place(standard);
         let positions =

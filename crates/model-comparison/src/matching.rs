@@ -21,6 +21,8 @@ const FEWEST_DRAWS: usize = 100;
 const MOST_MOVES: usize = 30;
 /// Moving goes on while it gains, at least until this k, at which the ratios have a variance.
 const GOOD_K: f64 = 0.5;
+/// The greatest [`Stage::reach`].
+const LONGEST_REACH: f64 = 8.0;
 /// A score with a greater Monte Carlo error is left to a refit.
 const GREATEST_ERROR: f64 = 0.1;
 
@@ -175,7 +177,7 @@ struct Half<'a> {
 struct Stage {
     positions: Array2<f64>,
     log_ratios: Vec<f64>,
-    /// The power, up to 8, to which the ratios can be raised before their effective sample size
+    /// The power to which the ratios can be raised before their effective sample size
     /// falls to a quarter of the draws. It measures progress with far less noise than k does.
     reach: f64,
 }
@@ -205,7 +207,9 @@ impl<'a> Half<'a> {
             Stage::new(positions, densities.log_ratios(&self.original.posterior))
         };
         let (mut moves, mut now) = (Vec::new(), stage(self.positions.to_owned(), &self.original));
-        while moves.len() < MOST_MOVES && (moves.is_empty() || !now.has_arrived()) {
+        // One move is tried even on draws that have arrived, unless it could gain nothing.
+        let is_hopeful = now.reach < 0.98 * LONGEST_REACH;
+        while moves.len() < MOST_MOVES && (moves.is_empty() && is_hopeful || !now.has_arrived()) {
             let weights = tempered(&now.log_ratios, now.reach.min(1.0));
             let mut best: Option<(Move, Stage)> = None;
             for &kind in kinds {
@@ -230,14 +234,14 @@ impl<'a> Half<'a> {
             moves.push(step);
             now = next;
         }
-        Ok(Some(moves).filter(|moves| !moves.is_empty()))
+        Ok(Some(moves).filter(|moves| !moves.is_empty() || now.has_arrived()))
     }
 }
 
 impl Stage {
     fn new(positions: Array2<f64>, log_ratios: Vec<f64>) -> Self {
         // Bisection, on the power's logarithm to base 2.
-        let (mut low, mut high) = (-20.0, 3.0);
+        let (mut low, mut high) = (-20.0, LONGEST_REACH.log2());
         for _ in 0..14 {
             let middle = f64::midpoint(low, high);
             let squares: f64 = tempered(&log_ratios, middle.exp2()).iter().map(|w| w * w).sum();

@@ -60,7 +60,8 @@ impl<'a> Repair<'a> {
     }
 
     /// Also repairs rows that pass as reliable but have a k above this. An estimate of k errs by
-    /// about 0.1, so 0.5 catches most rows that only seem to be below 0.7.
+    /// about 0.1, so 0.5 catches most rows that only seem to be below 0.7. Such rows get what the
+    /// unreliable ones leave of the budgets, and a refit too if matching leaves their k above this.
     #[must_use]
     pub fn threshold(self, k: f64) -> Self {
         Self { threshold: k, ..self }
@@ -87,24 +88,31 @@ impl<'a> Repair<'a> {
             })?;
         }
         if let Some(posterior) = self.movable {
-            match_rows(posterior, &worst(loo, self.most_matches, self.threshold), loo)?;
+            let is_open = |method| method == Method::Smoothed;
+            match_rows(posterior, &self.worst(loo, self.most_matches, is_open), loo)?;
         }
         if let Some(model) = self.refit {
-            refit_rows(model, &worst(loo, self.most_refits, self.threshold), loo);
+            let is_open = |method| method != Method::Refit;
+            refit_rows(model, &self.worst(loo, self.most_refits, is_open), loo);
         }
         Ok(())
     }
-}
 
-/// Up to `most` rows that need repair and have had none, highest k first.
-fn worst(loo: &Elpd, most: usize, threshold: f64) -> Vec<usize> {
-    let severity = |row: usize| loo.rows[row].k.map_or(0.0, ParetoK::severity);
-    let is_bad = |row: usize| !loo.rows[row].reliable || severity(row) > threshold;
-    let is_due = |&row: &usize| loo.rows[row].method == Method::Smoothed && is_bad(row);
-    let mut rows: Vec<usize> = (0..loo.rows.len()).filter(is_due).collect();
-    rows.sort_by(|&a, &b| severity(b).total_cmp(&severity(a)));
-    rows.truncate(most);
-    rows
+    /// Up to `most` rows that need repair and are open to it: the unreliable ones, and then the
+    /// doubtful ones, each with the highest k first.
+    fn worst(&self, loo: &Elpd, most: usize, is_open: fn(Method) -> bool) -> Vec<usize> {
+        let severity = |row: usize| match loo.rows[row].method {
+            Method::MomentMatched { k } => k.severity(),
+            _ => loo.rows[row].k.map_or(0.0, ParetoK::severity),
+        };
+        let is_bad = |row: usize| !loo.rows[row].reliable || severity(row) > self.threshold;
+        let is_due = |&row: &usize| is_open(loo.rows[row].method) && is_bad(row);
+        let mut rows: Vec<usize> = (0..loo.rows.len()).filter(is_due).collect();
+        rows.sort_by(|&a, &b| severity(b).total_cmp(&severity(a)));
+        rows.sort_by_key(|&row| loo.rows[row].reliable);
+        rows.truncate(most);
+        rows
+    }
 }
 
 fn match_rows(posterior: &dyn Movable, rows: &[usize], loo: &mut Elpd) -> Result<()> {
@@ -133,8 +141,15 @@ fn refit_rows(model: &dyn Refit, rows: &[usize], loo: &mut Elpd) {
     for (&row, result) in rows.iter().zip(rows.par_iter().map(run).collect::<Vec<_>>()) {
         let warning = match result {
             Ok(mut held_out) => {
-                replace(&mut loo.rows[row], held_out.scores.swap_remove(0));
-                held_out.warning
+                let (old, new) = (&mut loo.rows[row], held_out.scores.swap_remove(0));
+                let is_sound = new.reliable && held_out.warning.is_none();
+                // A poor refit that agrees with a reliable score takes nothing from it.
+                if !is_sound && old.reliable && agree(old, &new) {
+                    None
+                } else {
+                    replace(old, new);
+                    held_out.warning
+                }
             }
             Err(error) => Some(error.to_string()),
         };
@@ -147,4 +162,10 @@ fn refit_rows(model: &dyn Refit, rows: &[usize], loo: &mut Elpd) {
 /// Puts in a better score, and keeps what is known of the row under the full fit.
 fn replace(old: &mut Score, new: Score) {
     *old = Score { name: std::mem::take(&mut old.name), lppd: old.lppd, k: old.k, ..new };
+}
+
+/// Whether two scores differ by at most three times their Monte Carlo error.
+fn agree(first: &Score, second: &Score) -> bool {
+    let error = first.error.unwrap_or(0.0).hypot(second.error.unwrap_or(0.0));
+    (first.elpd - second.elpd).abs() <= 3.0 * error
 }

@@ -133,3 +133,58 @@ fn a_model_of_other_data_is_refused() {
     assert!(Repair::default().refits(&troubled(1)).apply(&mut loo).is_err());
     assert!(Repair::default().apply(&mut Elpd::from_pointwise(&[-1.0]).unwrap()).is_err());
 }
+
+#[test]
+fn unreliable_rows_come_before_doubtful_ones() {
+    let model = Regression::simulated(30, 3, 1);
+    let mut loo = model.loo();
+    loo.rows.iter_mut().for_each(|row| row.k = Some(ParetoK::Fitted(0.6)));
+    (loo.rows[7].k, loo.rows[7].reliable) = (Some(ParetoK::Fitted(0.1)), false);
+    Repair::default().refits(&model).threshold(0.5).most_refits(1).apply(&mut loo).unwrap();
+    assert!(loo.repaired() == [7] && loo.is_reliable(), "{loo}");
+}
+
+#[test]
+fn a_match_that_leaves_a_doubt_gets_a_refit() {
+    let model = Regression::simulated(30, 3, 1);
+    let mut loo = model.loo();
+    for (row, k) in [(2, 0.6), (3, 0.3)] {
+        loo.rows[row].k = Some(ParetoK::Fitted(2.0));
+        loo.rows[row].method = Method::MomentMatched { k: ParetoK::Fitted(k) };
+    }
+    Repair::default().refits(&model).threshold(0.5).apply(&mut loo).unwrap();
+    assert!(loo.rows[2].method == Method::Refit && loo.rows[3].method != Method::Refit, "{loo}");
+    assert_close(&loo.rows[2], model.exact(&[2], &[2]));
+}
+
+/// A model whose refits all come with a warning.
+struct Shaky(Regression);
+
+impl Refit for Shaky {
+    fn rows(&self) -> usize {
+        Refit::rows(&self.0)
+    }
+
+    fn refit(
+        &self,
+        masked: &[usize],
+        scored: &[usize],
+        index: u64,
+    ) -> Result<Refitted<'_>, SourceError> {
+        let warning = Some("it diverged".to_owned());
+        Ok(Refitted { warning, ..self.0.refit(masked, scored, index)? })
+    }
+}
+
+#[test]
+fn a_poor_refit_spoils_a_reliable_row_only_if_it_disagrees() {
+    let model = Shaky(Regression::simulated(30, 3, 1));
+    for (mistake, is_reliable) in [(0.0, true), (1.0, false)] {
+        let mut loo = model.0.loo();
+        loo.rows.iter_mut().for_each(|row| row.k = Some(ParetoK::Fitted(0.1)));
+        loo.rows[4].k = Some(ParetoK::Fitted(0.6));
+        loo.rows[4].elpd = model.0.exact(&[4], &[4]) + mistake;
+        Repair::default().refits(&model).threshold(0.5).apply(&mut loo).unwrap();
+        assert_eq!((loo.refits, loo.is_reliable()), (1, is_reliable), "{loo}");
+    }
+}

@@ -89,6 +89,12 @@ impl Fit {
         if dimension >= rows {
             return refuse(format!("{dimension} parameters are too many for {rows} rows"), remedy);
         }
+        if let Some(predictor) = model.modelled_predictors()?.first() {
+            let name = &predictor.name;
+            let problem =
+                format!("`{name}` has a distribution, which the maximum would count as likelihood");
+            return refuse(problem, remedy);
+        }
         if let Some(name) = model.partially_pooled() {
             let problem = format!(
                 "the prior of `{name}` depends on other parameters, which a maximum of the \

@@ -1,5 +1,7 @@
 //! Each row's predictive distribution given all the others: LOO-PIT, and LOO predictions.
 
+use std::collections::BTreeSet;
+
 use flujo_core::{Purpose, Seed};
 use flujo_diagnostics::ParetoK;
 use flujo_model_comparison::{LooPit, LooPrediction, Psis};
@@ -76,9 +78,9 @@ impl Rows<'_> {
         doubtful.retain(|&row| !k(&summaries[row]).is_reliable(draws));
         doubtful
             .sort_by(|&a, &b| k(&summaries[b]).severity().total_cmp(&k(&summaries[a]).severity()));
-        let at_a_bound = self.at_a_bound()?;
-        doubtful.retain(|row| !at_a_bound.contains(row));
-        let mut doubtful = [at_a_bound, doubtful].concat();
+        let hidden = BTreeSet::from_iter([self.at_a_bound()?, self.decisive()?].concat());
+        doubtful.retain(|row| !hidden.contains(row));
+        let mut doubtful = Vec::from_iter(hidden.into_iter().chain(doubtful));
         doubtful.truncate(Loo::default().most_refits);
         // Under a fit without the row, equal weights are exact.
         let exact = doubtful.par_iter().map(|&row| {

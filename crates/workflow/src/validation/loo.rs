@@ -72,7 +72,7 @@ impl Fit {
         let rows = self.rows(settings.outcome.as_deref())?;
         let mut elpd = self.psis().loo(&rows)?;
         let at_a_bound = rows.at_a_bound()?;
-        at_a_bound.iter().for_each(|&row| elpd.rows[row].reliable = false);
+        at_a_bound.iter().chain(&rows.decisive()?).for_each(|&row| elpd.rows[row].reliable = false);
         let positions = Positions::new(&rows, &at_a_bound);
         let repair =
             Repair::default().moment_matching(&positions).refits(&rows).threshold(DOUBTFUL_K);

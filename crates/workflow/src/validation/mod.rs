@@ -4,6 +4,7 @@ mod checks;
 pub(crate) mod compare;
 mod criteria;
 mod cross_validation;
+mod decisive;
 mod evidence;
 mod left_out;
 mod loo;
