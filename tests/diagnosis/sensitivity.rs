@@ -64,3 +64,15 @@ fn matrices_and_summed_out_parameters_have_their_densities() {
     }
     assert!(fit.sensitivity().unwrap().row("correlation[0, 0]").is_err());
 }
+
+#[test]
+fn a_label_that_is_almost_certain_shows_no_conflict() {
+    let statements = |m: &Builder| {
+        let label = m.param("label", Bernoulli::new(m.param("share", Beta::new(8.0, 8.0))));
+        m.observe("y", Normal::new(3.5 * label, 1.0), [3.5]);
+    };
+    let fit = fit(&Model::build(statements).unwrap());
+    assert!(fit.trace().element("label").unwrap().iter().any(|&label| label == 0.0));
+    let sensitivity = fit.sensitivity().unwrap();
+    assert!(sensitivity.row("label").is_err() && sensitivity.row("share").is_ok(), "{sensitivity}");
+}

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use flujo_core::{Origin, UnknownName};
-use flujo_diagnostics::PowerScaling;
+use flujo_diagnostics::{PowerScaling, equal_tailed};
 use flujo_model::ModelError;
 use ndarray::Array2;
 use rayon::prelude::*;
@@ -16,7 +16,7 @@ use crate::words::{by_count, names, table};
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Sensitivity {
-    /// One for each element that varies, in the order of the summary.
+    /// One for each element that is not nearly constant, in the order of the summary.
     pub rows: Vec<Response>,
     /// The parameters whose priors were scaled.
     pub scaled: Vec<String>,
@@ -118,6 +118,8 @@ impl Fit {
         let elements: Vec<_> =
             trace.variables().iter().flat_map(|draws| draws.elements()).collect();
         let rows = elements.into_par_iter().filter_map(|(name, draws)| {
+            // The distance would be the relative change in a few stray draws, however rare.
+            equal_tailed(draws, 0.98).ok().filter(|bulk| bulk.lower < bulk.upper)?;
             let (prior, likelihood) = (prior.sensitivity(draws), likelihood.sensitivity(draws));
             Some(Response { name, prior: prior.ok()?, likelihood: likelihood.ok()? })
         });

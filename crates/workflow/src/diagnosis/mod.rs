@@ -73,7 +73,13 @@ impl<'f> Case<'f> {
     /// What to do about a parameter that sets the spread of others, if it enters any prior.
     fn funnel_remedy(&self, row: &Row) -> Option<String> {
         let children = self.priors.iter().filter(|prior| prior.parents.contains(&&*row.variable));
-        let children: Vec<_> = children.map(|prior| prior.name).collect();
+        // Writing a variable otherwise changes nothing once warm-up has chosen its centring.
+        let chosen = self.trace.run.method.split_once("centring chosen for ").unwrap_or_default().1;
+        let chosen = chosen.split(" for ").next().and_then(|rest| rest.split(';').next());
+        let is_chosen =
+            |name: &&str| chosen.is_some_and(|list| list.contains(&format!("`{name}`")));
+        let children: Vec<_> =
+            children.map(|prior| prior.name).filter(|it| !is_chosen(it)).collect();
         (!children.is_empty()).then(|| {
             format!(
                 "Write {} non-centred, as a location plus a scale times standard values, or give \

@@ -54,6 +54,11 @@ fn read(case: &Case<'_>, warning: &str) -> Finding {
         let new: Vec<_> =
             flat.into_iter().filter(|name| !finding.variables.contains(name)).collect();
         finding.variables.extend(new);
+    } else if suggests_no_finite_mass(warning) {
+        finding.remedy =
+            "Every prior is proper, so one is too vague for these data, or a potential \
+                          has no upper bound. Tighten it."
+                .to_owned();
     }
     finding
 }
