@@ -83,6 +83,11 @@ fn folds_and_forecasts() {
         )
     };
     assert_scores(&fit.k_fold_by_group("pair", 8).unwrap(), &outside(2));
+    let folds = Folds::stratified(&Vec::from_iter((0..16).map(|row| row / 2)), 2, Seed(0)).unwrap();
+    let fold = folds.of_each_row();
+    let others = |row: usize| (0..16).filter(move |&other| fold[other] != fold[row]);
+    let stratified = Vec::from_iter((0..16).map(|row| exact.score(row, others(row))));
+    assert_scores(&fit.k_fold_stratified("pair", 2).unwrap(), &stratified);
     let halves = Folds::given(&Vec::from_iter((0..16).map(|row| row / 8))).unwrap();
     let halves = fit.k_fold_with(&halves).unwrap();
     assert_scores(&halves, &outside(8));

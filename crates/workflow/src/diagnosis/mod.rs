@@ -61,8 +61,7 @@ impl<'f> Case<'f> {
 
     /// This many draws, evenly spread through the chains, or all if there are fewer.
     fn spread(&self, count: usize) -> impl Iterator<Item = usize> + use<> {
-        let (total, count) = (self.draw_count(), count.min(self.draw_count()));
-        (0..count).map(move |index| (2 * index + 1) * total / (2 * count))
+        spread(self.draw_count(), count)
     }
 
     /// The elements of the continuous parameters.
@@ -89,6 +88,12 @@ impl<'f> Case<'f> {
             )
         })
     }
+}
+
+/// `count` places evenly spread among `total`, or all if there are fewer.
+pub(crate) fn spread(total: usize, count: usize) -> impl Iterator<Item = usize> {
+    let count = count.min(total);
+    (0..count).map(move |index| (2 * index + 1) * total / (2 * count))
 }
 
 pub(crate) fn diagnose(

@@ -55,10 +55,9 @@ fn read(case: &Case<'_>, warning: &str) -> Finding {
             flat.into_iter().filter(|name| !finding.variables.contains(name)).collect();
         finding.variables.extend(new);
     } else if suggests_no_finite_mass(warning) {
-        finding.remedy =
-            "Every prior is proper, so one is too vague for these data, or a potential \
-                          has no upper bound. Tighten it."
-                .to_owned();
+        let remedy = "Every prior is proper, so one is too vague for these data, or a potential \
+                      has no upper bound. Tighten it.";
+        finding.remedy = remedy.to_owned();
     }
     finding
 }

@@ -10,6 +10,7 @@ use ndarray::Axis;
 
 use super::Result;
 use super::rows::Rows;
+use crate::diagnosis::spread;
 
 /// Other values are tried in this many draws,
 const DRAWS: usize = 8;
@@ -40,7 +41,7 @@ impl Rows<'_> {
         let Some(parameters) = parameters.collect::<Option<Vec<_>>>() else {
             return Ok(Vec::new());
         };
-        let bases = Vec::from_iter((0..DRAWS).map(|at| (2 * at + 1) * total / (2 * DRAWS)));
+        let bases = Vec::from_iter(spread(total, DRAWS));
         let size: usize = parameters.iter().map(|draws| draws.variable().size()).sum();
         let most = (MOST_NUMBERS / (size + self.log_likelihood.rows())).max(2 * DRAWS);
         let changes = changes(&priors, &parameters, &bases, most);
@@ -55,7 +56,7 @@ impl Rows<'_> {
             let mut values = pooled(draws).select(Axis(0), &origins);
             for (at, change) in changes.iter().enumerate().filter(|it| it.1.parameter == parameter)
             {
-                values[[DRAWS + at, change.element]] = change.value;
+                values[[bases.len() + at, change.element]] = change.value;
             }
             let variable = draws.variable().clone();
             tried.insert(variable, values.insert_axis(Axis(0))).map_err(ModelError::from)?;
@@ -65,7 +66,7 @@ impl Rows<'_> {
         let pointwise = model.log_likelihood(&tried, &Data::new())?;
         let pointwise = pointwise.block(self.first..self.first + self.count())?;
         let decides = |&row: &usize| {
-            changes.iter().zip(DRAWS..).any(|(&Change { base, .. }, at)| {
+            changes.iter().zip(bases.len()..).any(|(&Change { base, .. }, at)| {
                 let with = joint[[0, at]] - joint[[0, base]];
                 let without = with - (pointwise[[0, at, row]] - pointwise[[0, base, row]]);
                 with < UNSEEN.ln() && without > MATERIAL.ln()
