@@ -9,17 +9,19 @@ use crate::support::noise;
 /// Each takes a number that varies its size and its predictors. The outcomes are stand-ins.
 const MODELS: [fn(&Builder, u64); 10] = [
     |m, seed| {
-        regression(m, seed, |mean| drop(m.observe("y", Normal::new(mean, scale(m)), zeros(seed))))
+        regression(m, seed, |mean| {
+            m.observe("y", Normal::new(mean, scale(m)), zeros(seed));
+        })
     },
     |m, seed| {
         let nu = m.param("nu", Gamma::new(4.0, 0.5));
         regression(m, seed, |mean| {
-            drop(m.observe("y", StudentT::new(nu, mean, scale(m)), zeros(seed)))
+            m.observe("y", StudentT::new(nu, mean, scale(m)), zeros(seed));
         })
     },
     |m, seed| {
         regression(m, seed, |mean| {
-            drop(m.observe("y", Bernoulli::new(mean.sigmoid()), zeros(seed)))
+            m.observe("y", Bernoulli::new(mean.sigmoid()), zeros(seed));
         })
     },
     |m, seed| {

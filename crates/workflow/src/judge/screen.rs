@@ -12,8 +12,8 @@ use rayon::prelude::*;
 const SAMPLE: usize = 200;
 /// The number of batches in half a chain.
 const BATCHES: usize = 8;
-/// Elements are copied out together, a cache line at a time.
-const TILE: usize = 8;
+/// Elements are copied out together, two cache lines at a time.
+const TILE: usize = 16;
 
 /// An element is doubtful once the autocorrelation time from batches, or from half chains, reaches
 /// this share of the greatest that would pass.
@@ -42,7 +42,7 @@ pub(super) fn doubtful(trace: &Trace, least_ess: f64) -> Vec<(&Draws, usize)> {
     let tiles = tiles.collect::<Vec<_>>().into_par_iter().with_min_len(8);
     let scores = tiles.map_init(Vec::new, |columns, (draws, elements)| {
         let values = draws.flat().to_slice().expect("a trace is stored in row-major order");
-        columns.resize(TILE * count, 0.0);
+        columns.resize(elements.len() * count, 0.0);
         for (draw, row) in values.chunks_exact(draws.variable().size()).enumerate() {
             for (column, &value) in row[elements.clone()].iter().enumerate() {
                 columns[column * count + draw] = value;
@@ -108,11 +108,16 @@ fn rough_quantiles(column: &[f64]) -> [f64; 5] {
 }
 
 fn classify(draws: &[f64], quantiles: [f64; 5]) -> Counts {
-    let below = |at: usize| draws.iter().filter(|&&draw| draw < quantiles[at]).count();
-    let not_above = |at: usize| draws.len() - draws.iter().filter(|&&x| x > quantiles[at]).count();
+    let below = |at: usize| count(draws, |draw| draw < quantiles[at]);
+    let not_above = |at: usize| draws.len() - count(draws, |draw| draw > quantiles[at]);
     let ends =
         [0, below(0), below(1), below(2), not_above(2), not_above(3), not_above(4), draws.len()];
     std::array::from_fn(|class| ends[class + 1].saturating_sub(ends[class]) as f64)
+}
+
+/// A sum with no check for overflow runs a vector at a time in every profile.
+fn count(draws: &[f64], holds: impl Fn(f64) -> bool) -> usize {
+    draws.iter().fold(0, |count: usize, &draw| count.wrapping_add(holds(draw).into()))
 }
 
 fn sum(groups: &[Counts]) -> Counts {
