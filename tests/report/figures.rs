@@ -103,6 +103,19 @@ fn priors_and_checks_take_one_call() {
 }
 
 #[test]
+fn the_figures_of_an_unreliable_fit_say_so() {
+    let model = line(30);
+    let short = model.fit(Nuts::default().seed(1).draws(20)).unwrap();
+    for (fit, is_doubtful) in [(short, true), (fit(&model), false)] {
+        for figure in
+            [fit.plot_predictive("y"), fit.plot_prediction("y", "x"), fit.plot_prior_posterior(&[])]
+        {
+            assert_eq!(figure.unwrap().to_svg().unwrap().contains("UNRELIABLE"), is_doubtful);
+        }
+    }
+}
+
+#[test]
 fn a_heavy_tailed_prior_does_not_squeeze_its_check() {
     let model = Model::build(|m| _ = m.observe("y", Cauchy::new(0.0, 1.0), normals(200, 0)));
     let figure = model.unwrap().prior_check("y", 1).unwrap().plot().unwrap();

@@ -126,6 +126,45 @@ fn of_many_quantities_the_worst_are_shown() {
 }
 
 #[test]
+fn a_small_model_gets_a_few_repairs_and_no_more() {
+    // Each row has a parameter of its own, so every k is high.
+    let own_levels = |rows: usize| {
+        let model = Model::build(|m| {
+            let level = m.param_over("level", rows, Normal::new(0.0, 1.0));
+            m.observe("y", Normal::new(level, 0.3), normals(rows, 0));
+        });
+        html(&fit(&model.unwrap()))
+    };
+    let page = own_levels(3);
+    assert_has(&page, &["Repaired by", "LOO-PIT of y"]);
+    assert!(!page.contains("UNRELIABLE"));
+
+    let page = own_levels(40);
+    assert_has(section(&page, "loo"), &["Repaired by", "A report limits its repairs"]);
+    let heading = section(&page, "loo").split_once(" draws, ").unwrap().1;
+    let refits: usize = heading.split(' ').next().unwrap().parse().unwrap();
+    assert!(refits < 10, "{refits}");
+}
+
+#[test]
+fn what_is_left_out_is_said_and_the_bar_for_ess_suits_the_chains() {
+    let model = Model::build(|m| {
+        for index in 0..9 {
+            let mu = m.param(&format!("mu{index}"), Normal::new(0.0, 1.0));
+            if index < 5 {
+                let z = m.param_over(&format!("z{index}"), 2, Normal::new(0.0, 0.1));
+                m.observe(&format!("y{index}"), Normal::new(mu + z, 5.0), [0.3, -0.2]);
+            }
+        }
+    });
+    let fit = model.unwrap().fit(Nuts::default().seed(1).chains(8).draws(200)).unwrap();
+    let parts = ["are at least 800", "matrices are left out: <code>z4</code>"];
+    assert_has(section(&html(&fit), "summary"), &parts);
+    let both = comparison_report(&[("a", &fit), ("b", &fit)]).unwrap();
+    assert_has(both.html(), &["More shared scalars are left", "More observed variables are left"]);
+}
+
+#[test]
 fn long_data_are_sampled() {
     let page = html(&fit(&line(100_000)));
     for anchor in ["prior", "posterior"] {

@@ -173,7 +173,7 @@ fn estimates(page: &mut Page, entries: &[Entry<'_>]) {
     for draws in traces.iter().flat_map(|(_, trace)| trace.variables()) {
         let name = draws.variable().name.as_str();
         let holders = || traces.iter().filter(|(_, trace)| has(trace, name)).count();
-        if shared.len() < MOST_SHARED && !shared.contains(&name) && holders() > 1 {
+        if shared.len() <= MOST_SHARED && !shared.contains(&name) && holders() > 1 {
             shared.push(name);
         }
     }
@@ -185,11 +185,14 @@ fn estimates(page: &mut Page, entries: &[Entry<'_>]) {
         "These scalars have the same name in several models. An estimate that shifts depends on \
          the choice of model, or means something else in each.",
     );
-    page.figures(shared.into_iter().map(|name| {
+    page.figures(shared.iter().take(MOST_SHARED).map(|&name| {
         let holders: Vec<_> =
             traces.iter().copied().filter(|(_, trace)| has(trace, name)).collect();
         Ok(Forest::default().diagnostics(false).compare(&holders, &[name])?)
     }));
+    if shared.len() > MOST_SHARED {
+        page.absent("More shared scalars are left out", "`Forest::compare` draws any");
+    }
 }
 
 fn checks(page: &mut Page, entries: &[Entry<'_>]) {
@@ -204,5 +207,8 @@ fn checks(page: &mut Page, entries: &[Entry<'_>]) {
             Some(figure.map(|figure| figure.title(entry.name).panel_height(HEIGHT)))
         });
         page.figures(figures);
+    }
+    if entries.iter().any(|entry| entry.outcomes.len() > MOST_OUTCOMES) {
+        page.absent("More observed variables are left out", "`fit.plot_predictive` draws any");
     }
 }

@@ -57,7 +57,7 @@ impl Fit {
         let size = self.model().layout().value_count().max(1);
         let prior = self.model().simulation().without_outcomes().seed(self.seed().0);
         let prior = prior.draws((MOST_PRIOR_NUMBERS / size).clamp(100, 4000)).run()?;
-        Ok(flujo_plots::prior_posterior(&prior, self.trace(), names)?)
+        Ok(self.with_doubt(flujo_plots::prior_posterior(&prior, self.trace(), names)?))
     }
 
     /// The posterior predictive check that suits an observed variable, as
@@ -69,7 +69,7 @@ impl Fit {
     pub fn plot_predictive(&self, outcome: &str) -> Result<Figure> {
         let replicates = Replicates::posterior(self, &self.outcome(outcome)?)?;
         let figure = suited(&Checks::new(outcome, &replicates.predictive()?))?;
-        Ok(replicates.sample.note().into_iter().fold(figure, Figure::note))
+        Ok(self.with_doubt(replicates.sample.note().into_iter().fold(figure, Figure::note)))
     }
 
     /// The expected value of an outcome over the range of one covariate, inside the band of new
@@ -105,7 +105,16 @@ impl Fit {
         };
         let held: Vec<_> = request.others.iter().map(|other| other.0).collect();
         let note = format!("Held at the median or commonest value: {}.", names(&held));
-        Ok(if held.is_empty() { figure } else { figure.note(note.replace('`', "")) })
+        let figure = if held.is_empty() { figure } else { figure.note(note.replace('`', "")) };
+        Ok(self.with_doubt(figure))
+    }
+
+    /// A figure travels without the diagnosis, so it bears the warning itself.
+    fn with_doubt(&self, figure: Figure) -> Figure {
+        match self.is_reliable() {
+            true => figure,
+            false => figure.note("UNRELIABLE: read the fit's diagnosis first."),
+        }
     }
 
     /// An outcome's only predictor, if it has one and that is numbers.

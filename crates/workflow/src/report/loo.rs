@@ -2,7 +2,7 @@
 
 use flujo_core::Target;
 use flujo_model::Observations;
-use flujo_model_comparison::Elpd;
+use flujo_model_comparison::{Elpd, Method, Score};
 
 use super::page::{Page, Tone, grouped};
 use super::predictive::HEIGHT;
@@ -15,10 +15,17 @@ const MOST_TERMS: usize = 200_000_000;
 const MOST_PIT_TERMS: usize = 8_000_000;
 
 /// Each kind of repair may take about this many operations.
-const REPAIR_BUDGET: f64 = 2e9;
+const REPAIR_BUDGET: f64 = 1e9;
+
+/// The operations that go with an evaluation however small the model is: the sampler's or the
+/// weights' own arithmetic. For a few hundred rows they are most of the cost.
+const OVERHEAD: f64 = 1000.0;
 
 /// Moment matching evaluates the density at every draw about this many times.
-const PASSES_FOR_A_MATCH: f64 = 10.0;
+const PASSES_FOR_A_MATCH: f64 = 20.0;
+
+/// With its diagnosis and its score, a refit costs about this many times the fit's own gradients.
+const FITS_FOR_A_REFIT: f64 = 4.0;
 
 /// How many rows can get moment matching, and how many a refit. None do if the fit is unreliable.
 fn affordable(fit: &Fit, outcomes: &[Observations]) -> [usize; 2] {
@@ -27,12 +34,12 @@ fn affordable(fit: &Fit, outcomes: &[Observations]) -> [usize; 2] {
         (outcome.values.len() as f64).powi(if outcome.is_joint { 2 } else { 1 })
     };
     let dimension = fit.model().layout().dimension() as f64;
-    let each = outcomes.iter().map(cost).sum::<f64>() + dimension * dimension + 100.0;
+    let each = outcomes.iter().map(cost).sum::<f64>() + dimension * dimension + OVERHEAD;
     let (draws, gradients) = (fit.draw_count() as f64, fit.trace().run.gradients as f64);
     let budget = if fit.is_reliable() { REPAIR_BUDGET } else { 0.0 };
     let count =
         |evaluations: f64, most: usize| ((budget / (evaluations * each)) as usize).min(most);
-    [count(PASSES_FOR_A_MATCH * draws, 100), count(gradients.max(draws), 20)]
+    [count(PASSES_FOR_A_MATCH * draws, 100), count(FITS_FOR_A_REFIT * gradients.max(draws), 20)]
 }
 
 pub(super) fn score(fit: &Fit, outcomes: &[Observations]) -> Result<Elpd> {
@@ -48,7 +55,12 @@ pub(super) fn score(fit: &Fit, outcomes: &[Observations]) -> Result<Elpd> {
 
 /// Whether LOO-PIT is quick, with the refits that it makes.
 pub(super) fn affords_pit(fit: &Fit, scores: &Elpd) -> bool {
-    let doubtful = scores.repaired().len() + scores.unreliable().len();
+    // It does not refit a row that moment matching only made more precise.
+    let is_refitted = |row: &&Score| {
+        let is_high = row.k.is_some_and(|k| !k.is_reliable(scores.draws));
+        is_high || !row.reliable || row.method == Method::Refit
+    };
+    let doubtful = scores.rows.iter().filter(is_refitted).count();
     let refits = || fit.model().outcomes().map_or(0, |outcomes| affordable(fit, &outcomes)[1]);
     scores.rows.len() * scores.draws <= MOST_PIT_TERMS && (doubtful == 0 || doubtful <= refits())
 }

@@ -29,7 +29,7 @@ pub(super) fn worst_first<'s>(fit: &Fit, summary: &'s Summary) -> Vec<&'s Row> {
     let alarms = fit.diagnosis().alarms();
     let named = alarms.flat_map(|finding| finding.variables.iter().take(MOST_FIGURES / 2));
     let named: HashSet<_> = named.collect();
-    let wanted = (ESS_PER_CHAIN * fit.trace().chains().max(4)) as f64;
+    let wanted = wanted_ess(fit) as f64;
     let key = |row: &Row| {
         let rhat = row.rhat.map_or(0.0, |rhat| (rhat - 1.0) / (RHAT_LIMIT - 1.0));
         let ess = row.least_ess().map_or(0.0, |ess| wanted / ess);
@@ -40,20 +40,27 @@ pub(super) fn worst_first<'s>(fit: &Fit, summary: &'s Summary) -> Vec<&'s Row> {
     rows.into_iter().map(|(_, row)| row).collect()
 }
 
+fn wanted_ess(fit: &Fit) -> usize {
+    ESS_PER_CHAIN * fit.trace().chains().max(4)
+}
+
 fn is_scalar(row: &Row) -> bool {
     row.name == row.variable
 }
 
 pub(super) fn summary(page: &mut Page, fit: &Fit, summary: &Summary, worst: &[&Row]) {
     page.section("summary", "Summary");
-    page.reading(match summary.origin() {
-        Origin::Point => "Each value is the best single guess. How far off it may be is unknown.",
-        Origin::Chains => {
-            "Each quantity lies in its HDI with probability 94%. Trust a row if its R-hat is at \
-             most 1.01 and both ESS are at least 400. MCSE is the error left by the finite number \
-             of draws."
+    let intervals = "Each quantity lies in its HDI with probability 94%.";
+    page.reading(&match summary.origin() {
+        Origin::Point => {
+            "Each value is the best single guess. How far off it may be is unknown.".to_owned()
         }
-        _ => "Each quantity lies in its HDI with probability 94%.",
+        Origin::Chains => format!(
+            "{intervals} Trust a row if its R-hat is at most {RHAT_LIMIT} and both ESS are at \
+             least {}. MCSE is the error left by the finite number of draws.",
+            grouped(wanted_ess(fit))
+        ),
+        _ => intervals.to_owned(),
     });
     tables(page, summary, worst);
     if summary.origin() != Origin::Point {
@@ -140,13 +147,14 @@ fn apart(figure: Result<Figure>) -> Vec<Result<Figure>> {
 
 fn forests(page: &mut Page, trace: &Trace, summary: &Summary) {
     let arrays = summary.rows().chunk_by(|a, b| a.variable == b.variable);
-    let arrays: Vec<_> = arrays.filter(|rows| rows.len() > 1).take(MOST_FORESTS).collect();
+    let arrays: Vec<_> = arrays.filter(|rows| rows.len() > 1).collect();
     if arrays.is_empty() {
         return;
     }
     page.heading("Vectors and matrices");
     page.reading("Where two intervals barely overlap, the elements probably differ.");
-    page.figures(arrays.into_iter().map(|all| {
+    let (shown, rest) = arrays.split_at(arrays.len().min(MOST_FORESTS));
+    page.figures(shown.iter().map(|&all| {
         let (mut rows, mut title) = (Vec::from_iter(all), all[0].variable.clone());
         if rows.len() > FOREST_ROWS {
             rows.sort_by(|a, b| a.mean.unwrap_or(0.0).total_cmp(&b.mean.unwrap_or(0.0)));
@@ -156,6 +164,10 @@ fn forests(page: &mut Page, trace: &Trace, summary: &Summary) {
         let names: Vec<_> = rows.iter().map(|row| row.name.as_str()).collect();
         Ok(Forest::default().diagnostics(false).plot(trace, &names)?.title(title))
     }));
+    if !rest.is_empty() {
+        let rest: Vec<_> = rest.iter().map(|rows| &rows[0].variable).collect();
+        page.absent("Other vectors and matrices are left out", crate::words::names(&rest));
+    }
 }
 
 pub(super) fn chains(page: &mut Page, fit: &Fit, worst: &[&Row]) {
