@@ -55,6 +55,7 @@ pub fn comparison(table: &Comparison) -> Result<Figure> {
 }
 
 /// Each observation's Pareto k before any repair, with the threshold, and the names of the worst.
+/// One that is unreliable is marked so even if its k is low, as where it alone holds up a bound.
 ///
 /// # Errors
 ///
@@ -69,29 +70,35 @@ pub fn pareto_k(elpd: &Elpd) -> Result<Figure> {
     let threshold = elpd.k_threshold();
     let (mut good, mut high, mut repaired, mut worst) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let (mut not_needed, mut unknown) = (0, 0);
+    let (mut not_needed, mut unknown, mut unknown_but_repaired) = (0, 0, 0);
     for (index, row) in elpd.rows.iter().enumerate() {
         let Some(k) = row.k else { continue };
-        let Some(value) = k.value().filter(|value| value.is_finite()) else {
-            *(if k == ParetoK::NotNeeded { &mut not_needed } else { &mut unknown }) += 1;
-            continue;
-        };
-        let point = [index as f64, value];
         let is_repaired =
             row.reliable && matches!(row.method, Method::Refit | Method::MomentMatched { .. });
-        match (value > threshold, is_repaired) {
-            (false, _) => good.push(point),
-            (true, true) => repaired.push(point),
-            (true, false) => high.push(point),
+        let Some(value) = k.value().filter(|value| value.is_finite()) else {
+            match (is_repaired, row.reliable && k == ParetoK::NotNeeded) {
+                (true, _) => unknown_but_repaired += 1,
+                (false, true) => not_needed += 1,
+                (false, false) => unknown += 1,
+            }
+            continue;
+        };
+        let (point, is_good) = ([index as f64, value], row.reliable && value <= threshold);
+        match (is_good, is_repaired) {
+            (true, _) => good.push(point),
+            (false, true) => repaired.push(point),
+            (false, false) => high.push(point),
         }
-        if value > threshold {
+        if !is_good {
             worst.push((point, &row.name));
         }
     }
+    let [_, above, far_above] = elpd.k_counts();
+    let unfitted = elpd.rows.iter().filter(|row| row.k == Some(ParetoK::Unknown)).count();
     worst.sort_by(|a, b| b.0[1].total_cmp(&a.0[1]));
     let limit = crate::number::to_place(threshold, -2);
     let mut panel = Panel::new(Axis::new("observation").whole(true), "Pareto k")
-        .subtitle(format!("{} of {} above {limit}", worst.len(), elpd.rows.len()))
+        .subtitle(format!("{} of {} above {limit}", above + far_above - unfitted, elpd.rows.len()))
         .with(Mark::new(Shape::Horizontal(threshold)).color(Color::Alarm).label("threshold"))
         .with(Mark::points(good).label("reliable"));
     for (points, color, label) in
@@ -102,8 +109,11 @@ pub fn pareto_k(elpd: &Elpd) -> Result<Figure> {
         }
     }
     panel.marks.extend(worst.iter().take(NAMED).map(|&(at, name)| Mark::text(at, name).size(7.0)));
-    let left_out =
-        [(not_needed, "that need no k"), (unknown, "that are unreliable, with no finite k")];
+    let left_out = [
+        (not_needed, "that need no k"),
+        (unknown, "that are unreliable, with no finite k"),
+        (unknown_but_repaired, "that had no finite k, and were repaired"),
+    ];
     let left_out = left_out.into_iter().filter(|&(count, _)| count > 0);
     Ok(Figure::from(panel)
         .noting(left_out.map(|(count, why)| format!("Observations {why}, not shown: {count}."))))

@@ -138,6 +138,36 @@ fn high_pareto_k_are_marked_and_named() {
 }
 
 #[test]
+fn a_row_is_called_reliable_by_its_score_and_not_by_its_k_alone() {
+    let mut elpd = loo(&(matrix(1000, 5, 0) * 0.1)).unwrap();
+    let ks = [0.1, 0.2, f64::INFINITY].map(ParetoK::Fitted);
+    let ks = ks.into_iter().chain([ParetoK::NotNeeded, ParetoK::Unknown]);
+    elpd.rows.iter_mut().zip(ks).for_each(|(row, k)| row.k = Some(k));
+    (elpd.rows[1].reliable, elpd.rows[1].name) = (false, "y[largest]".into());
+    (elpd.rows[2].method, elpd.rows[4].method) = (Method::Refit, Method::Refit);
+    elpd.rows[3].reliable = false;
+    let figure = plots::pareto_k(&elpd).unwrap();
+    assert_eq!(points(&figure.panels[0], "reliable"), [[0.0, 0.1]]);
+    assert_eq!(points(&figure.panels[0], "unreliable"), [[1.0, 0.2]]);
+    let text = readable(&figure);
+    for part in ["y[largest]", "1 of 5 above", "finite k, not shown: 1", "repaired, not shown: 2"] {
+        assert!(text.contains(part), "{text}");
+    }
+}
+
+#[test]
+fn the_intervals_of_observations_are_quantiles_of_their_replicates() {
+    let replicates = Array2::from_shape_fn((101, 2), |(draw, row)| (draw + 1000 * row) as f64);
+    let observed = [40.0, 1060.0];
+    let predictive = Predictive::new(&observed, &replicates).unwrap();
+    let panel = only(Checks::new("y", &predictive).intervals());
+    for (mass, ends) in [(94, [1003.0, 1097.0]), (50, [1025.0, 1075.0])] {
+        let bar = bars(&panel, &format!("posterior predictive, central {mass}%"))[1];
+        (0..2).for_each(|end| assert_close(bar[end][1], ends[end], 1e-9));
+    }
+}
+
+#[test]
 fn sensitivities_are_bars_against_a_threshold() {
     let panel = only(plots::sensitivity(&[("mu", 0.2, 0.01), ("tau", 0.03, 0.1)], 0.05));
     assert_eq!(
