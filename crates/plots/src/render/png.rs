@@ -4,6 +4,7 @@ use std::io::Write;
 
 use flate2::write::ZlibEncoder;
 use flate2::{Compression, Crc};
+use rayon::prelude::*;
 use tiny_skia::{FillRule, LineJoin, Paint, PathBuilder, Pixmap, Stroke, StrokeDash, Transform};
 use ttf_parser::{Face, OutlineBuilder};
 
@@ -16,6 +17,9 @@ const MOST_PIXELS: f64 = 1e8;
 
 /// Solid lines of more corners than this are painted by [`stroke`](super::stroke).
 const LONG_LINE: usize = 100;
+
+/// The image is compressed in pieces of about this many dots, each on its own.
+const PIECE: usize = 1 << 18;
 
 /// The settings of a PNG. No font of the system is used, so a figure is the same everywhere.
 ///
@@ -231,23 +235,49 @@ impl OutlineBuilder for Glyphs {
     }
 }
 
-/// An opaque image as 8-bit RGB with its resolution. Flat colours deflate well without a filter.
-fn file(pixmap: &Pixmap, scale: f64) -> std::io::Result<Vec<u8>> {
-    let mut deflated = ZlibEncoder::new(Vec::new(), Compression::new(2));
-    let mut line = vec![0; 1 + 3 * pixmap.width() as usize];
-    for row in pixmap.pixels().chunks(pixmap.width() as usize) {
-        for (rgb, pixel) in line[1..].as_chunks_mut().0.iter_mut().zip(row) {
-            *rgb = [pixel.red(), pixel.green(), pixel.blue()];
+/// The rows of an opaque image as one zlib stream. Flat colours deflate well without a filter.
+fn deflate(pixmap: &Pixmap) -> std::io::Result<Vec<u8>> {
+    let width = pixmap.width() as usize;
+    let pieces = pixmap.pixels().par_chunks(PIECE.div_ceil(width) * width).map(|pixels| {
+        let mut encoder = ZlibEncoder::new(Vec::new(), Compression::new(2));
+        let mut line = vec![0; 1 + 3 * width];
+        for row in pixels.chunks(width) {
+            for (rgb, pixel) in line[1..].as_chunks_mut().0.iter_mut().zip(row) {
+                *rgb = [pixel.red(), pixel.green(), pixel.blue()];
+            }
+            encoder.write_all(&line)?;
         }
-        deflated.write_all(&line)?;
+        // A flush ends the blocks on a whole byte, where those of the next piece can follow.
+        encoder.flush()?;
+        let (end, length) = (encoder.get_ref().len(), encoder.total_in());
+        encoder.finish().map(|piece| (piece, end, length))
+    });
+    // Adler-32 is the sum of 1 and the bytes, with the sum of those running sums (RFC 1950).
+    const MODULUS: u64 = 65_521;
+    let (mut stream, mut sum, mut sums) = (Vec::new(), 1, 0);
+    for (piece, end, length) in pieces.collect::<std::io::Result<Vec<_>>>()? {
+        let start = if stream.is_empty() { 0 } else { 2 };
+        stream.extend(&piece[start..end]);
+        let check = u32::from_be_bytes(*piece.last_chunk().expect("a stream ends in its check"));
+        let before = sum + MODULUS - 1;
+        sums = (sums + u64::from(check >> 16) + length * before) % MODULUS;
+        sum = (before + u64::from(check & 0xffff)) % MODULUS;
     }
+    // An empty block, marked as the last.
+    stream.extend([1, 0, 0, 0xff, 0xff]);
+    stream.extend([sums, sum].into_iter().flat_map(|half| (half as u16).to_be_bytes()));
+    Ok(stream)
+}
+
+/// An opaque image as 8-bit RGB with its resolution.
+fn file(pixmap: &Pixmap, scale: f64) -> std::io::Result<Vec<u8>> {
     let [width, height, per_metre] =
         [pixmap.width(), pixmap.height(), (scale * 96.0 / 0.0254).round() as u32]
             .map(u32::to_be_bytes);
     let chunks = [
         (b"IHDR", [&width[..], &height, &[8, 2, 0, 0, 0]].concat()),
         (b"pHYs", [&per_metre[..], &per_metre, &[1]].concat()),
-        (b"IDAT", deflated.finish()?),
+        (b"IDAT", deflate(pixmap)?),
         (b"IEND", Vec::new()),
     ];
     let mut file = b"\x89PNG\r\n\x1a\n".to_vec();
@@ -259,4 +289,29 @@ fn file(pixmap: &Pixmap, scale: f64) -> std::io::Result<Vec<u8>> {
         file.extend([&length[..], kind, &data, &check].concat());
     }
     Ok(file)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+
+    use super::*;
+
+    #[test]
+    fn the_pieces_inflate_as_one_stream_with_a_valid_check() {
+        for (width, height) in [(1, 1), (701, 1000)] {
+            let mut pixmap = Pixmap::new(width, height).unwrap();
+            let mut expected = Vec::<u8>::new();
+            for (at, dot) in pixmap.data_mut().as_chunks_mut::<4>().0.iter_mut().enumerate() {
+                *dot = [at as u8, (at / 999) as u8, (at % 251 * (at % 241)) as u8, 255];
+                expected.extend(at.is_multiple_of(width as usize).then_some(0_u8));
+                expected.extend(&dot[..3]);
+            }
+            let (stream, mut found) = (deflate(&pixmap).unwrap(), Vec::new());
+            let mut decoder = flate2::read::ZlibDecoder::new(&stream[..]);
+            decoder.read_to_end(&mut found).unwrap();
+            assert!(found == expected);
+            assert_eq!(decoder.total_in(), stream.len() as u64);
+        }
+    }
 }
