@@ -16,32 +16,38 @@ struct Chore {
     run: fn(&[String]) -> Result<()>,
 }
 
-const CHORES: &[Chore] = &[Chore {
-    name: "bench",
-    arguments: "[AREA...]",
-    purpose: "Time every feature at a small and a large size, and every vector kernel",
-    run: bench::run,
-}, Chore {
-    name: "calibration",
-    arguments: "[SAMPLER...] [SEED]",
-    purpose: "Test the exact samplers by simulation-based calibration",
-    run: calibration::run,
-}, Chore {
-    name: "gallery",
-    arguments: "[docs]",
-    purpose: "Draw every kind of figure",
-    run: gallery::run,
-}, Chore {
-    name: "posteriordb",
-    arguments: "DIR [SEED]",
-    purpose: "Fit posteriordb's models, and compare them with its reference draws",
-    run: posteriordb::run,
-}, Chore {
-    name: "methods",
-    arguments: "DIR [SEED [METHOD...]]",
-    purpose: "Fit posteriordb's regressions by every method, and compare them likewise",
-    run: posteriordb::methods::run,
-}];
+const CHORES: &[Chore] = &[
+    Chore {
+        name: "bench",
+        arguments: "[AREA...]",
+        purpose: "Time every feature at a small and a large size, and every vector kernel",
+        run: bench::run,
+    },
+    Chore {
+        name: "calibration",
+        arguments: "[SAMPLER...] [SEED]",
+        purpose: "Test the exact samplers by simulation-based calibration",
+        run: calibration::run,
+    },
+    Chore {
+        name: "gallery",
+        arguments: "[docs]",
+        purpose: "Draw every kind of figure",
+        run: gallery::run,
+    },
+    Chore {
+        name: "posteriordb",
+        arguments: "DIR [SEED]",
+        purpose: "Fit posteriordb's models, and compare them with its reference draws",
+        run: posteriordb::run,
+    },
+    Chore {
+        name: "methods",
+        arguments: "DIR [SEED [METHOD...]]",
+        purpose: "Fit posteriordb's regressions by every method, and compare them likewise",
+        run: posteriordb::methods::run,
+    },
+];
 
 fn main() -> ExitCode {
     let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());

@@ -19,6 +19,8 @@ pub use name::UnknownName;
 pub use progress::{Progress, Silent};
 pub use sampler::{Freedom, Judge, Request, SampleError, Sampler};
 pub use seed::{Purpose, Seed, Stream};
-pub use target::{Block, BlockKind, Coordinates, Evaluator, Layout, Parts, PriorDraws, Target, ValueError};
+pub use target::{
+    Block, BlockKind, Coordinates, Evaluator, Layout, Parts, PriorDraws, Target, ValueError,
+};
 pub use trace::{Draws, Estimate, Origin, Run, Trace, TraceError, statistic};
 pub use variable::{Dimension, Role, Variable};

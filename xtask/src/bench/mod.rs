@@ -1,10 +1,10 @@
 //! Times every feature through its public interface, on one thread.
 
 mod approximations;
+mod chains;
 mod comparison;
 mod diagnosis;
 mod diagnostics;
-mod chains;
 mod distributions;
 mod executor;
 mod gaussian_processes;
@@ -47,7 +47,9 @@ const MOST_RUNS: usize = 5;
 pub fn run(wanted: &[String]) -> Result<()> {
     if let Some(unknown) = wanted.iter().find(|name| AREAS.iter().all(|area| area.0 != *name)) {
         let known: Vec<_> = AREAS.iter().map(|area| area.0).collect();
-        return Err(format!("there is no area `{unknown}`; choose from {}", known.join(", ")).into());
+        return Err(
+            format!("there is no area `{unknown}`; choose from {}", known.join(", ")).into()
+        );
     }
     rayon::ThreadPoolBuilder::new().num_threads(1).build_global()?;
     for (name, area) in AREAS {
@@ -101,6 +103,7 @@ fn time_gradient(target: &dyn flujo::core::Target, calls: usize) {
 /// The same standard normal numbers in every run. Each `index` gives others.
 fn normals(count: usize, index: u64) -> Vec<f64> {
     let stream = &mut flujo::core::Seed(1).stream(flujo::core::Purpose::Simulation, index);
-    let draws = flujo::prelude::Univariate::draw_array(&flujo::prelude::Normal::STANDARD, count, stream);
+    let draws =
+        flujo::prelude::Univariate::draw_array(&flujo::prelude::Normal::STANDARD, count, stream);
     draws.expect("a standard normal can be drawn").to_vec()
 }
