@@ -139,3 +139,37 @@ fn a_summed_out_switchpoint_is_drawn_back() {
         assert_right(&trace, "is_on", share, (share * (1.0 - share)).sqrt());
     }
 }
+
+#[test]
+fn a_mode_that_no_start_about_zero_leads_to_is_found_from_the_prior() {
+    // By symmetry, half of the mass is at 1 and half at 21.
+    let model = Model::build(|m| {
+        let t = m.param("t", Normal::new(11.0, 10.0));
+        m.observe("y", Normal::new((t - 11.0).square(), 5.0), [100.0, 101.0, 99.0]);
+    });
+    assert_right_or_flagged(&model.unwrap(), "t", 11.0, 10.0);
+}
+
+#[test]
+fn a_second_mode_is_reported_where_both_have_a_kink() {
+    let model = Model::build(|m| {
+        let t = m.param("t", Normal::new(0.0, 3.0));
+        m.observe("y", Laplace::new(t.square(), 0.1), [1.0, 1.1, 0.9]);
+    });
+    assert_right_or_flagged(&model.unwrap(), "t", 0.0, 1.0);
+}
+
+#[test]
+fn a_likelihood_that_levels_off_under_a_wide_prior_is_not_overlooked() {
+    // Half of 100 answers are right, and the chance is never below ¼ or above ¾.
+    let model = Model::build(|m| {
+        let b = m.param("b", Normal::new(0.0, 1e4));
+        m.observe("right", Binomial::new(100.0, b.sigmoid() * 0.5 + 0.25), 50.0);
+    });
+    let chance = |b: f64| 0.25 + 0.5 / (1.0 + (-b).exp());
+    let density = |b: f64| (chance(b) * chance(-b)).powi(50) * (-0.5 * (b / 1e4).powi(2)).exp();
+    let moment = |power: i32| -> f64 {
+        (-400_000..=400_000).map(|at| f64::from(at) / 8.0).map(|b| b.powi(power) * density(b)).sum()
+    };
+    assert_right_or_flagged(&model.unwrap(), "b", 0.0, (moment(2) / moment(0)).sqrt());
+}

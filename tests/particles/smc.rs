@@ -211,7 +211,7 @@ fn trouble_is_refused_or_reported() {
         &["only 0 of"],
     );
     assert_mentions(&complaint(smc().particles(500), &coin()), &["`particles`", "from 1000"]);
-    assert_mentions(&complaint(smc().runs(0), &coin()), &["`runs`"]);
+    assert_mentions(&complaint(smc().chains(0), &coin()), &["`chains`"]);
     // A hundred particles cannot keep track of 64 narrow modes.
     let corners =
         FnTarget::without_gradient(6, |x| x.iter().map(|x| -200.0 * (x.abs() - 3.0).powi(2)).sum());

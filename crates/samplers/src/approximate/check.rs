@@ -5,6 +5,7 @@ use std::fmt;
 use flujo_core::{Estimate, Origin, SampleError, Trace};
 use flujo_diagnostics::{ParetoK, Weights};
 
+use super::outskirts::unreached;
 use super::problem::{Problem, Use};
 use super::proposal::Sample;
 use super::survey::Survey;
@@ -76,8 +77,9 @@ impl Trial {
             is_corrected: is_trusted && problem.settings.corrects,
         };
         let evidence = last.weights.log_mean_ratio();
-        let mut warnings =
-            Vec::from_iter(survey.doubts(problem, is_trusted.then_some(evidence.value)));
+        let trusted = is_trusted.then_some(last);
+        let doubt = survey.doubts(problem, trusted).or_else(|| unreached(problem, trusted?));
+        let mut warnings = Vec::from_iter(doubt);
         warnings.extend(method.warnings);
         if !is_trusted {
             warnings.push(format!(

@@ -7,6 +7,7 @@ mod gaussian;
 mod inla;
 mod laplace;
 mod mode;
+mod outskirts;
 mod pathfinder;
 mod peak;
 mod problem;

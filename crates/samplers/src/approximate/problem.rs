@@ -3,10 +3,12 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use flujo_core::{
-    Data, Evaluator, Parts, Progress, Purpose, SampleError, Seed, Stream, Target, Trace, statistic,
+    Data, Evaluator, Parts, PriorDraws, Progress, Purpose, SampleError, Seed, Stream, Target,
+    Trace, statistic,
 };
 use rayon::prelude::*;
 
+use super::is_finite;
 use crate::density::Density;
 use crate::record::{Record, check_room};
 use crate::settings::{self, check_count, check_gradient, check_parameters, failed};
@@ -14,6 +16,8 @@ use crate::space::Space;
 use crate::start::Search;
 
 pub(super) const MOST_STARTS: usize = 4096;
+/// This many starts about zero take turns with as many from the prior.
+const NEAR_STARTS: usize = 4;
 
 /// What the user chose.
 #[derive(Clone, Debug)]
@@ -208,8 +212,10 @@ impl<'a> Problem<'a> {
         Probe { problem: self, evaluator, scratch, evaluations: 0, undefined: 0 }
     }
 
-    /// Starts with the `given` values. Each second one mirrors the one before if it can, so that
-    /// no coordinate starts on one side of zero every time.
+    /// Starts with the `given` values. Of every eight, four lie about zero and four come from the
+    /// prior, if there is one. Each second start mirrors the one before if it can, so that no
+    /// coordinate starts on one side of zero, or of the prior's median, every time. The eighth is
+    /// that median, where a prior may have a spike.
     pub fn starts(
         &self,
         count: usize,
@@ -218,20 +224,34 @@ impl<'a> Problem<'a> {
     ) -> Result<Vec<Start>, SampleError> {
         let search = Search { target: self.target, space: &self.space, given };
         let (mut density, mut starts) = (Density::new(self.target), Vec::<Start>::new());
+        let mut prior = (count > NEAR_STARTS).then(|| self.target.prior()).flatten();
+        let (mut previous, mut median) = (Vec::<f64>::new(), None);
         for index in 0..count {
             let stream = &mut self.stream(purpose, index as u64);
             let mut point = search.find(&mut density, stream)?;
-            if let Some(previous) = starts.last().filter(|_| index % 2 == 1) {
-                let mut mirror = point.clone();
-                let continuous = self.space.continuous.iter();
-                continuous.for_each(|&at| mirror.position[at] = -previous.position[at]);
-                if self.target.place(given, &mut mirror.position).is_ok() {
-                    density.evaluate(&mut mirror);
-                    if mirror.is_finite()
-                        && mirror.log_density > 100.0 * point.log_density.min(-100.0)
-                    {
-                        point = mirror;
-                    }
+            let mut other = point.clone();
+            let prior = prior.as_deref_mut().filter(|_| index / NEAR_STARTS % 2 == 1);
+            let continuous = self.space.continuous.iter();
+            match (prior, index % 2 == 1) {
+                (None, false) => {}
+                (None, true) => continuous.for_each(|&at| other.position[at] = -previous[at]),
+                (Some(prior), false) => prior.draw(stream, &mut other.position),
+                (Some(prior), true) => {
+                    let median =
+                        median.get_or_insert_with(|| medians(prior, self.dimension(), stream));
+                    let reach = f64::from(index + 1 != 2 * NEAR_STARTS);
+                    let mirrored = |at: usize| median[at] + reach * (median[at] - previous[at]);
+                    continuous.for_each(|&at| other.position[at] = mirrored(at));
+                }
+            }
+            previous = other.position.to_vec();
+            if previous[..] != point.position[..]
+                && is_finite(&previous)
+                && self.target.place(given, &mut other.position).is_ok()
+            {
+                density.evaluate(&mut other);
+                if other.is_finite() && other.log_density > 100.0 * point.log_density.min(-100.0) {
+                    point = other;
                 }
             }
             let values = search.values(&mut density, &point, stream);
@@ -261,6 +281,20 @@ impl<'a> Problem<'a> {
         trace.run.undefined = self.undefined.load(Relaxed);
         Ok(trace)
     }
+}
+
+/// Roughly the median of each coordinate under the prior.
+fn medians(prior: &mut dyn PriorDraws, dimension: usize, stream: &mut Stream) -> Vec<f64> {
+    let draws: [Vec<f64>; 31] = std::array::from_fn(|_| {
+        let mut position = vec![0.0; dimension];
+        prior.draw(stream, &mut position);
+        position
+    });
+    let median = |at: usize| {
+        let mut values = draws.each_ref().map(|position| position[at]);
+        *values.select_nth_unstable_by(draws.len() / 2, f64::total_cmp).1
+    };
+    (0..dimension).map(median).collect()
 }
 
 /// One thread's access to the target. Its counts join the problem's when it is dropped.

@@ -6,8 +6,10 @@ use flujo_core::{Data, SampleError};
 use rayon::prelude::*;
 
 use super::mode::Ending;
+use super::outskirts::matters;
 use super::peak::{Peak, Spot, climb, distinct_peaks, valley};
 use super::problem::{Problem, Start, Use};
+use super::trial::Weighted;
 use super::{Surface, along, is_finite};
 use crate::vector::index_of_greatest;
 
@@ -84,36 +86,54 @@ impl Survey {
         regular.max_by(|one, other| one.log_mass().total_cmp(&other.log_mass()))
     }
 
-    /// What the searches saw that speaks against any one Gaussian. `log_evidence` is the mass that
-    /// the draws account for, if their weights are trusted.
-    pub fn doubts(&self, problem: &Problem<'_>, log_evidence: Option<f64>) -> Option<String> {
+    /// What the searches saw that speaks against any one Gaussian, given its weighted draws if
+    /// those are trusted.
+    pub fn doubts(&self, problem: &Problem<'_>, trusted: Option<&Weighted>) -> Option<String> {
         if let Ending::Edge { element } = &self.ending {
             return Some(format!(
                 "the posterior density does not fall as `{element}` goes to the end of its range, \
                  so the posterior is probably improper; give every parameter a proper prior"
             ));
         }
-        let (main, mut probe) = (self.main_peak()?, problem.probe());
+        let kink = self.peaks.first().filter(|_| self.ending == Ending::Stalled);
+        let (main, mut probe) = (self.main_peak().or(kink)?, problem.probe());
         let surface: &mut Surface<'_> =
             &mut |position, gradient| probe.gradient(position, gradient);
         let ones = || vec![1.0; problem.dimension()];
-        let sd = main.axes.as_ref().map_or_else(ones, |axes| axes.sd());
-        let accounted = log_evidence.filter(|_| main.axes.is_some()).unwrap_or(main.log_mass());
+        let axes = main.axes.as_ref().filter(|_| main.is_regular);
+        let sd = axes.map_or_else(ones, |axes| axes.sd());
+        let log_evidence = trusted.map(|draws| draws.weights.log_mean_ratio().value);
+        let accounted = log_evidence.filter(|_| axes.is_some()).unwrap_or(main.log_mass());
         let total = accounted.max(main.log_mass());
-        let rival = self.peaks.iter().filter(|peak| peak.is_regular).find_map(|peak| {
+        let rival = self.peaks.iter().find_map(|peak| {
             let offsets = along(&peak.spot.position, &main.spot.position, -1.0);
             let distances: Vec<_> = offsets.iter().zip(&sd).map(|(x, sd)| (x / sd).abs()).collect();
-            let (farthest, share) =
-                (index_of_greatest(&distances), (peak.log_mass() - total).exp());
-            // A small mode matters too, if it is far enough off to add a tenth to a variance.
-            let matters = share > 0.02 || share > 1e-4 && share * distances[farthest].powi(2) > 0.1;
-            (matters && valley(surface, &main.spot, &peak.spot) > DEEP).then_some(farthest)
+            // A kink has no curvature to give its mass, so its height stands in.
+            let share = match main.is_regular && peak.is_regular {
+                true => (peak.log_mass() - total).exp(),
+                false => (peak.spot.value - main.spot.value).exp(),
+            };
+            let farthest = index_of_greatest(&distances);
+            let is_rival = matters(share, share * distances[farthest].powi(2))
+                && valley(surface, &main.spot, &peak.spot) > DEEP
+                && (peak.is_regular
+                    || Ending::of(surface, peak, &|_| String::new()) == Ending::Stalled);
+            is_rival.then_some(farthest)
         });
+        // Draws about a mode lie half the dimension below it on average, so none came near this one.
+        let highest = trusted.map_or(f64::INFINITY, |draws| {
+            draws.sample.log_densities.iter().copied().fold(f64::NEG_INFINITY, f64::max)
+        });
+        let is_missed = |peak: &Peak| {
+            peak.is_regular
+                && peak.axes.is_some()
+                && peak.spot.value > highest + 0.5 * problem.dimension() as f64 + 2.0
+                && matters((peak.log_mass() - total).exp(), 0.0)
+        };
         match rival {
             Some(at) => Some(several_modes(&problem.space.continuous_name(at))),
-            None => (total > accounted + 5.0).then(|| {
-                "a search found a mode with far more mass than the draws account for; use `Nuts` \
-                 or `Smc`"
+            None => (total > accounted + 5.0 || self.peaks.iter().any(is_missed)).then(|| {
+                "a search found a mode with mass that the draws do not account for; use `Smc`"
                     .to_owned()
             }),
         }

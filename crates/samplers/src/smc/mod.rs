@@ -52,14 +52,14 @@ const PRIOR: &str = "the prior";
 #[must_use]
 pub struct Smc {
     seed: Option<Seed>,
-    runs: usize,
+    chains: usize,
     draws: usize,
     particles: Option<usize>,
 }
 
 impl Default for Smc {
     fn default() -> Self {
-        Self { seed: None, runs: 4, draws: 1000, particles: None }
+        Self { seed: None, chains: 4, draws: 1000, particles: None }
     }
 }
 
@@ -71,9 +71,10 @@ impl Smc {
         self
     }
 
-    /// The number of independent runs, from 1 to 4096. The default is 4.
-    pub fn runs(mut self, runs: usize) -> Self {
-        self.runs = runs;
+    /// The number of independent runs, which are the "chains" of the trace, from 1 to 4096. The
+    /// default is 4.
+    pub fn chains(mut self, chains: usize) -> Self {
+        self.chains = chains;
         self
     }
 
@@ -99,17 +100,17 @@ impl Sampler for Smc {
         progress: &dyn Progress,
     ) -> Result<Trace, SampleError> {
         let (layout, count) = (target.layout(), self.particles.unwrap_or(self.draws.max(1000)));
-        check_count("runs", self.runs, 1, MOST_CHAINS)?;
+        check_count("chains", self.chains, 1, MOST_CHAINS)?;
         check_count("draws", self.draws, 1, MOST_PARTICLES)?;
         check_count("particles", count, FEWEST_PARTICLES.max(self.draws), MOST_PARTICLES)?;
         check_parameters(target)?;
         let (space, dimension) = (&Space::new(layout)?, layout.dimension());
         let working = count.saturating_mul(7 * dimension + 100);
         let mut record =
-            Record::new(layout, &[statistic::LOG_DENSITY], self.runs, self.draws, working)?;
+            Record::new(layout, &[statistic::LOG_DENSITY], self.chains, self.draws, working)?;
 
         let seed = self.seed.unwrap_or_else(Seed::random);
-        let mut outcome = Outcome::new(target, space, seed, self.runs, count, progress)?;
+        let mut outcome = Outcome::new(target, space, seed, self.chains, count, progress)?;
         let recorders = record.recorders().into_par_iter().zip(&mut outcome.streams);
         recorders.zip(&outcome.runs).for_each(|((mut recorder, stream), run)| {
             let mut evaluator = target.evaluator();

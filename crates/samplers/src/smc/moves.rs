@@ -74,7 +74,7 @@ impl Mover {
             step_size: (dimension.max(1) as f64).powf(-0.25),
             walk_scale: 1.7 / (dimension.max(1) as f64).sqrt(),
             sweep: Sweep::new(&[]),
-            level: Level::new(),
+            level: flujo_math::simd::level(),
             proposal: Point::zeros(dimension),
             spare: Point::zeros(dimension),
             fronts: [Front::new(dimension), Front::new(dimension)],

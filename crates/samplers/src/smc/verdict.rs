@@ -83,7 +83,7 @@ pub(super) fn judge(trace: &mut Trace, layout: &Layout, runs: &[Population], is_
     let mean = |of: fn(&Population) -> f64| runs.iter().map(of).sum::<f64>() / runs.len() as f64;
     if (runs.len() == 1 || !is_from_prior) && mean(|run| run.correlation) > 0.5 {
         let warning = "the last moves did not mix the particles, so they may have missed part of the \
-                       posterior; reparameterise the model, or use several runs and proper priors";
+                       posterior; reparameterise the model, or use several chains and proper priors";
         warnings.push(warning.to_owned());
     }
     let diverging = mean(|run| run.diverging);

@@ -276,8 +276,8 @@ fn place_nodes(
         let elements: Vec<_> =
             axes.rows[axis * axes.size..][..axes.size].iter().map(|x| x.abs()).collect();
         failed(format!(
-            "the marginal posterior of `{}` does not fall away, so it is probably improper; give \
-             it a proper prior",
+            "the marginal posterior of `{}` does not fall away, so it may be improper, or end at a \
+             wall; give it a proper prior, or use `Slice`",
             problem.space.continuous_name(split.hyper[index_of_greatest(&elements)])
         ))
     })?;
