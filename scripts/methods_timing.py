@@ -17,7 +17,8 @@ favoured, and its compilation is never counted:
 - SMC: effective draws in a second, from the squared error of the means. On `logistic` the peer
   runs once with few particles, and each counts as an independent draw.
 - ADVI: the time in which the peer first comes as close as flujo, or within 0.05 of its own best.
-- Pathfinder: the time of a default run, less that of starting Stan and reading the data.
+- Pathfinder: the time in which Stan comes within 0.02 of flujo's error, with 1, 4 or 16 times its
+  default draws, or that of its longest run if it never does. Its start and reading are left out.
 
 An error is the largest in any mean or standard deviation, in reference standard deviations.
 """
@@ -218,16 +219,21 @@ def stan_pathfinder(problem: Problem, runs: int, cmdstan: Path) -> Record:
         files = ["data", f"file={problem.case}", "output", f"file={output}", "refresh=0"]
         return timed([str(program), "random", f"seed={seed}", *method.split(), *files])[0]
 
-    times, errors = [], []
-    for seed in range(1, runs + 1):
+    def attempt(count: int, seed: int) -> tuple[float, float]:
         idle = seconds("sample algorithm=fixed_param num_warmup=0 num_samples=1", seed)
-        times.append(seconds("pathfinder", seed) - idle)
+        busy = seconds(f"pathfinder num_draws={count} num_psis_draws={count}", seed)
         moments: Moments = {}
         for column, draws in pd.read_csv(output, comment="#").items():
             name, _, index = str(column).partition(".")
             moments[f"{name}[{int(index) - 1}]" if index else name] = (draws.mean(), draws.std())
-        errors.append(float(problem.errors(moments).max()))
-    return {"seconds": median(times), "error": median(errors)}
+        return busy - idle, float(problem.errors(moments).max())
+
+    efforts: list[tuple[float, float]] = []
+    for count in (1000, 4000, 16_000):
+        if not efforts or efforts[-1][0] < 2:
+            times, errors = zip(*(attempt(count, seed + 1) for seed in range(runs)), strict=True)
+            efforts.append((median(times), median(errors)))
+    return {"efforts": efforts}
 
 
 def run_peer(problem: Problem, method: str, cmdstan: Path, is_trial: bool) -> Record:
@@ -277,7 +283,8 @@ def compare(peer: Record, flujo: Record) -> tuple[float, str]:
         goal = max(flujo["error"], min(error for _, error in peer["history"]) + 0.05)
         seconds, error = next(it for it in peer["history"] if it[1] <= goal)
     else:
-        seconds, error = peer["seconds"], peer["error"]
+        close = (it for it in peer["efforts"] if it[1] <= flujo["error"] + 0.02)
+        seconds, error = next(close, peer["efforts"][-1])
     return seconds / flujo["seconds"], f"the peer: {1e3 * seconds:.1f} ms, error {error:.3f}"
 
 

@@ -173,3 +173,17 @@ fn a_likelihood_that_levels_off_under_a_wide_prior_is_not_overlooked() {
     };
     assert_right_or_flagged(&model.unwrap(), "b", 0.0, (moment(2) / moment(0)).sqrt());
 }
+
+#[test]
+fn the_slab_under_a_narrow_spike_is_not_overlooked() {
+    let (y, noise) = (0.1, 0.2_f64);
+    let model = Model::build(|m| {
+        let sd = m.param("is_slab", Bernoulli::new(0.5)).select(1.0, 1e-5);
+        m.observe("y", Normal::new(m.param("b", Normal::new(0.0, sd)), noise), y);
+    });
+    let evidence = |sd: f64| (-0.5 * (y / sd).powi(2)).exp() / sd;
+    let share = 1.0 / (1.0 + evidence(noise) / evidence(noise.hypot(1.0)));
+    let gain = 1.0 / (1.0 + noise * noise);
+    let (mean, square) = (share * gain * y, share * ((gain * y).powi(2) + gain * noise * noise));
+    assert_right_or_flagged(&model.unwrap(), "b", mean, (square - mean * mean).sqrt());
+}

@@ -20,6 +20,9 @@ pub(super) const CHEAP_TO_MEASURE: usize = 256;
 /// Two modes are apart if the log density dips this much between them.
 pub(super) const DEEP: f64 = 1.5;
 
+/// The number of random points whose densities are compared with those of the draws.
+const PROBES: usize = 48;
+
 /// The most evaluations in a first search.
 pub(super) fn budget(dimension: usize) -> usize {
     (200 + 20 * dimension).min(2000)
@@ -124,18 +127,27 @@ impl Survey {
         let highest = trusted.map_or(f64::INFINITY, |draws| {
             draws.sample.log_densities.iter().copied().fold(f64::NEG_INFINITY, f64::max)
         });
+        let unreached = highest + 0.5 * problem.dimension() as f64 + 2.0;
+        // A search may step over a narrow spike, but a draw from the prior lands on it.
+        let mut gradient = ones();
+        let points = trusted.and_then(|_| problem.starts(PROBES, &Data::new(), Use::Scout).ok());
+        let has_spike =
+            points.iter().flatten().any(|at| surface(&at.position, &mut gradient) > unreached);
         let is_missed = |peak: &Peak| {
             peak.is_regular
                 && peak.axes.is_some()
-                && peak.spot.value > highest + 0.5 * problem.dimension() as f64 + 2.0
+                && peak.spot.value > unreached
                 && matters((peak.log_mass() - total).exp(), 0.0)
         };
         match rival {
             Some(at) => Some(several_modes(&problem.space.continuous_name(at))),
-            None => (total > accounted + 5.0 || self.peaks.iter().any(is_missed)).then(|| {
-                "a search found a mode with mass that the draws do not account for; use `Smc`"
-                    .to_owned()
-            }),
+            None if has_spike || total > accounted + 5.0 || self.peaks.iter().any(is_missed) => {
+                Some(
+                    "a search found a mode with mass that the draws do not account for; use `Smc`"
+                        .to_owned(),
+                )
+            }
+            None => None,
         }
     }
 }
