@@ -80,3 +80,17 @@ fn divergences_that_nothing_cures_end_within_the_budget() {
     assert!(!fit.is_reliable(), "{}", fit.summary());
     assert!(fit.trace().run.gradients <= (10 * first).max(1_000_000));
 }
+
+#[test]
+fn a_round_that_costs_far_more_than_foreseen_is_given_up() {
+    for seed in 2..8 {
+        let fit = eight_schools(true).fit(Nuts::default().seed(seed).centring(false).draws(1000));
+        let trace = fit.unwrap().trace().clone();
+        assert!(trace.run.gradients <= 1_000_000, "seed {seed}: {}", trace.run.gradients);
+        // The draws are not those of idling chains.
+        let steps = trace.statistic(flujo::core::statistic::STEPS).unwrap();
+        assert!(
+            steps.rows().into_iter().all(|chain| chain.iter().rev().take(200).sum::<f64>() > 200.0)
+        );
+    }
+}

@@ -76,6 +76,15 @@ pub trait Judge: Sync {
     /// What to do next, given the whole trace as it would be returned now, and what may still
     /// change. [`Request::Stop`] returns that trace.
     fn review(&self, trace: &Trace, freedom: Freedom) -> Request;
+
+    /// The most gradients for the whole run. The cost of a higher acceptance is hard to foresee, so
+    /// a sampler may give up that request when it nears this, and return the draws that it had.
+    fn budget(&self) -> u64 {
+        u64::MAX
+    }
+
+    /// Hears that the last request was given up.
+    fn hear_of_refusal(&self) {}
 }
 
 /// The settings that the user left open, and that the method can change.

@@ -46,6 +46,8 @@ pub(crate) struct Chain<'t> {
     pub state: State,
     pub density: Density<'t>,
     pub ticker: Ticker<'t>,
+    /// Past this count of gradients, every trajectory is a single step.
+    pub allowance: u64,
     stream: Stream,
     tree: Tree,
 }
@@ -63,7 +65,7 @@ impl<'t> Chain<'t> {
         let values = search.values(&mut density, &whole, &mut stream);
         let state = State::new(whole, &mut density, search.space);
         let tree = Tree::new(state.point.position.len(), max_depth);
-        Ok((Self { state, density, ticker, stream, tree }, values))
+        Ok((Self { state, density, ticker, allowance: u64::MAX, stream, tree }, values))
     }
 
     /// Goes to a new start.
@@ -80,8 +82,13 @@ impl<'t> Chain<'t> {
         self.density.hold_as(&guide.density);
     }
 
+    pub fn is_spent(&self) -> bool {
+        self.density.gradients > self.allowance
+    }
+
     /// Makes one draw, without allocating: a sweep of the whole numbers, and then a trajectory.
     pub fn step(&mut self, max_depth: usize, sink: &mut dyn Sink) -> Transition {
+        let max_depth = if self.is_spent() { 1 } else { max_depth };
         let (State { point, metric, step_size, sweep }, stream) =
             (&mut self.state, &mut self.stream);
         sweep.run(&mut self.density, point, stream);

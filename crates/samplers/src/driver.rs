@@ -45,6 +45,14 @@ pub(crate) trait Chains {
     /// Makes the next warm-up tune for another acceptance.
     fn aim_for(&mut self, acceptance: f64);
 
+    /// Lets the chains make about this many more gradients in all, and then only idle.
+    fn allow(&mut self, _gradients: u64) {}
+
+    /// Whether a chain has used up its allowance, which makes its later draws worthless.
+    fn is_spent(&self) -> bool {
+        false
+    }
+
     fn densities(&self) -> Vec<&Density<'_>>;
 
     /// Fills in the method and the warnings.
@@ -136,10 +144,17 @@ impl<'j> Driver<'j> {
                 }
                 Request::TargetAccept(aim) if open.is_some_and(|now| now < aim && aim < 1.0) => {
                     self.warmup += trace.draws();
-                    drop(trace);
                     self.raised = Some(aim);
                     self.chains.aim_for(aim);
-                    trace = self.draw_afresh()?;
+                    self.chains.allow(judge.budget().saturating_sub(trace.run.gradients));
+                    let anew = self.draw_afresh()?;
+                    if self.chains.is_spent() {
+                        trace.run.gradients = anew.run.gradients;
+                        judge.hear_of_refusal();
+                        break;
+                    }
+                    self.chains.allow(u64::MAX);
+                    trace = anew;
                     continue;
                 }
                 _ => break,

@@ -208,6 +208,19 @@ impl Chains for NutsChains<'_> {
         self.is_open.then(|| self.warmup.target_accept.unwrap_or(USUAL_ACCEPTANCE))
     }
 
+    fn allow(&mut self, gradients: u64) {
+        // An idle chain still takes a step in each iteration that is left.
+        const IDLING: u64 = 10_000;
+        let share = (gradients / self.chains.len() as u64).saturating_sub(IDLING);
+        for chain in &mut self.chains {
+            chain.allowance = chain.density.gradients.saturating_add(share);
+        }
+    }
+
+    fn is_spent(&self) -> bool {
+        self.chains.iter().any(Chain::is_spent)
+    }
+
     fn aim_for(&mut self, acceptance: f64) {
         self.warmup.target_accept = Some(acceptance);
     }

@@ -44,6 +44,7 @@ pub(crate) struct History {
     pub limit: Option<Limit>,
     /// The target acceptance, if it was raised.
     pub raised_to: Option<f64>,
+    raised_before: Option<f64>,
     rounds: usize,
     budget: u64,
     first_draws: usize,
@@ -90,6 +91,16 @@ impl Judge for GoodEnough<'_> {
         *history = next;
         request.unwrap_or(Request::Stop)
     }
+
+    fn budget(&self) -> u64 {
+        self.history.lock().unwrap_or_else(PoisonError::into_inner).budget
+    }
+
+    fn hear_of_refusal(&self) {
+        let history = &mut *self.history.lock().unwrap_or_else(PoisonError::into_inner);
+        history.raised_to = history.raised_before;
+        history.limit = Some(Limit::Gradients(history.budget));
+    }
 }
 
 impl History {
@@ -129,6 +140,7 @@ impl History {
             self.limit = Some(Limit::Gradients(self.budget));
             return None;
         }
+        self.raised_before = self.raised_to;
         (self.raised_to, self.divergent, self.kept) = (Some(next), share, 0);
         Some(Request::TargetAccept(next))
     }
