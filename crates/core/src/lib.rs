@@ -2,6 +2,7 @@
 
 mod buffer;
 mod data;
+mod fingerprint;
 mod fn_target;
 mod name;
 mod progress;
@@ -11,9 +12,11 @@ mod select;
 mod target;
 mod trace;
 mod variable;
+mod warning;
 
 pub use buffer::Buffer;
-pub use data::{Column, Data, Element};
+pub use data::{Column, ColumnError, Data, Element};
+pub use fingerprint::Fingerprint;
 pub use fn_target::FnTarget;
 pub use name::UnknownName;
 pub use progress::{Progress, Silent};
@@ -24,3 +27,4 @@ pub use target::{
 };
 pub use trace::{Draws, Estimate, Origin, Run, Trace, TraceError, statistic};
 pub use variable::{Dimension, Role, Variable};
+pub use warning::{RunWarning, WarningKind};

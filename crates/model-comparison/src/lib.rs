@@ -30,7 +30,7 @@ pub use criteria::{Dic, aic, bic, dic, lppd, waic};
 pub use elpd::{Criterion, Elpd, Method, Score};
 pub use error::{ComparisonError, SourceError};
 pub use evidence::{BayesFactor, Evidence};
-pub use fingerprint::Fingerprint;
+pub use flujo_core::Fingerprint;
 pub use flujo_core::{Estimate, Seed};
 pub use flujo_diagnostics::ParetoK;
 pub use folds::{Folds, k_fold};

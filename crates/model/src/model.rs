@@ -6,13 +6,13 @@ use flujo_autodiff::{Compiler, Graph, NodeId, Program};
 use flujo_core::{BlockKind, Layout};
 
 use crate::structure::{Parameter, Structure};
-use crate::{Builder, ModelError, assemble, check};
+use crate::{Builder, ModelError, Recipe, assemble, check};
 
 /// A model, compiled and checked against its data. Clones share everything.
 ///
 /// It is a [`Target`](flujo_core::Target), so any sampler can draw from it. It prints as equations.
 #[derive(Clone, Debug)]
-pub struct Model(pub(crate) Arc<Compiled>);
+pub struct Model(pub(crate) Arc<Compiled>, pub(crate) Option<Arc<Recipe>>);
 
 #[derive(Debug)]
 pub(crate) struct Compiled {
@@ -54,7 +54,7 @@ impl Model {
         let weights = weights.map(|(earlier, summed)| {
             compiler.program(&structure.position(earlier), &[summed.log_weights])
         });
-        Ok(Self(Arc::new(Compiled {
+        let compiled = Compiled {
             weights: weights.collect::<Result<_, _>>()?,
             gradient: compiler.gradient(structure.log_density, &structure.position(0))?,
             values: compiler.program(&structure.position(structure.summed_out.len()), &nodes)?,
@@ -66,7 +66,8 @@ impl Model {
             gaussian_blocks: OnceLock::new(),
             inverses: vec![OnceLock::new(); structure.parameters.len()],
             structure,
-        })))
+        };
+        Ok(Self(Arc::new(compiled), None))
     }
 
     /// The names of the discrete parameters that are summed out, and drawn back exactly.

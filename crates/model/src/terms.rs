@@ -159,7 +159,7 @@ impl Structure {
 }
 
 /// A compiler whose variables are the values of these parameters.
-fn on_values<'s>(
+pub(crate) fn on_values<'s>(
     structure: &'s Structure,
     parameters: impl Iterator<Item = &'s Parameter>,
 ) -> Result<Compiler<'s>, ModelError> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use flujo_autodiff::{Array, Executor, Expr, NodeId, Shape};
-use flujo_core::{Dimension, Trace};
+use flujo_core::{Column, Data, Dimension, RunWarning, Trace, WarningKind};
 use ndarray::{ArcArray1, Array2};
 
 use super::{Action, Opaque};
@@ -175,7 +175,7 @@ pub struct Reviewed {
     /// The choices that they made.
     pub notes: Vec<String>,
     /// Their reasons to doubt the draws.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<RunWarning>,
     /// The model at finer resolutions, if one of them asks for that.
     pub finer: Option<Model>,
 }
@@ -187,30 +187,78 @@ impl Model {
         let mut reviewed =
             Reviewed { notes: structure.components.notes.clone(), ..Reviewed::default() };
         let mut revisions = Vec::new();
+        let coarse = |evidence: String| RunWarning::new(WarningKind::Coarse, evidence, "");
         for check in &structure.components.checks {
             match (check.judge.0)(&Review { structure, trace, check }) {
                 Ok(Verdict::Adequate { note }) => reviewed.notes.push(note),
                 Ok(Verdict::Inadequate { warning, finer }) => {
-                    reviewed.warnings.push(warning);
+                    reviewed.warnings.push(coarse(warning));
                     let finer = finer.map(|settings| ArcArray1::from(settings).into_dyn());
                     revisions.extend(finer.map(|settings| (check.resolution, settings)));
                 }
                 Err(error) => {
                     reviewed
                         .warnings
-                        .push(format!("An approximation could not be checked: {error}."));
+                        .push(coarse(format!("An approximation could not be checked: {error}.")));
                 }
             }
         }
         if !revisions.is_empty() {
-            match revise(structure, revisions).and_then(Self::compile) {
+            match self.revised(revisions) {
                 Ok(model) => reviewed.finer = Some(model),
                 Err(error) => {
-                    reviewed.warnings.push(format!("The model could not be made finer: {error}."));
+                    reviewed
+                        .warnings
+                        .push(coarse(format!("The model could not be made finer: {error}.")));
                 }
             }
         }
         reviewed
+    }
+
+    /// The settings of each [resolution](Builder::resolution) that has a check, by name.
+    pub fn resolutions(&self) -> Data {
+        let Structure { components, recording, .. } = &self.0.structure;
+        let (mut compiler, mut resolutions) = (recording.compiler(), Data::new());
+        for check in &components.checks {
+            if let Ok(Some(settings)) = compiler.constant(check.resolution) {
+                resolutions.insert(&recording.formula(check.resolution), Column::Numbers(settings));
+            }
+        }
+        resolutions
+    }
+
+    /// The model at the [resolutions](Model::resolutions) that a fit of it ended with. A name that
+    /// it does not have is passed over.
+    ///
+    /// # Errors
+    ///
+    /// If the settings are not of a resolution's shape, or the model cannot be built with them.
+    pub fn at_resolutions(&self, resolutions: &Data) -> Result<Self, ModelError> {
+        let Structure { components, recording, .. } = &self.0.structure;
+        let (own, mut revisions) = (self.resolutions(), Vec::new());
+        for check in &components.checks {
+            let name = recording.formula(check.resolution);
+            match resolutions.get(&name).filter(|&given| Some(given) != own.get(&name)) {
+                None => {}
+                Some(Column::Numbers(settings))
+                    if settings.shape() == recording.shape(check.resolution).axes()
+                        && settings.iter().all(|setting| setting.is_finite()) =>
+                {
+                    revisions.push((check.resolution, settings.clone()));
+                }
+                Some(_) => {
+                    let problem = "cannot take these settings; use those of a fit of this model";
+                    return Err(ModelError::invalid(&name, problem));
+                }
+            }
+        }
+        if revisions.is_empty() { Ok(self.clone()) } else { self.revised(revisions) }
+    }
+
+    fn revised(&self, resolutions: Vec<(NodeId, Array)>) -> Result<Self, ModelError> {
+        let Self(compiled, _) = Self::compile(revise(&self.0.structure, resolutions)?)?;
+        Ok(Self(compiled, self.1.clone()))
     }
 }
 
