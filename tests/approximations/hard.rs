@@ -118,7 +118,7 @@ fn nan_is_a_rejection_and_is_reported() {
     });
     let trace = LaplaceApproximation::default().seed(1).sample(&target).unwrap();
     assert!(trace.run.undefined > 0 && trace.element("x[0]").unwrap().iter().all(|&x| x <= 3.0));
-    assert_mentions(&trace.run.warnings[0], &["NaN"]);
+    assert_mentions(&trace.run.warnings[0].to_string(), &["NaN"]);
 }
 
 #[test]

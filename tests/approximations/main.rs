@@ -53,7 +53,7 @@ fn assert_right(trace: &Trace, element: &str, mean: f64, sd: f64) {
     let Origin::Independent { effective_size } = trace.run.origin else {
         panic!("{:?}", trace.run)
     };
-    assert_eq!(trace.run.warnings, [""; 0], "{}", trace.run.method);
+    assert_eq!(trace.run.warnings, [], "{}", trace.run.method);
     let error = error(trace, element, mean, sd);
     assert!(error < 4.0 / effective_size.sqrt(), "{element}: {error} sd, {}", trace.run.method);
 }

@@ -129,7 +129,7 @@ fn a_maximum_that_is_not_one_is_named() {
         });
         assert!(matches!(ridge.ending, Ending::Ridge { .. }), "{ridge}");
         assert_close(ridge.log_density, -1.0 - std::f64::consts::TAU.ln(), 1e-8);
-        assert_mentions(&ridge.trace.run.warnings[0], &["not identified"]);
+        assert_mentions(&ridge.trace.run.warnings[0].to_string(), &["not identified"]);
     }
 }
 

@@ -81,7 +81,7 @@ fn funnels_are_corrected_or_flagged() {
     assert_right_or_flagged(&funnel(9), "v", 0.0, 3.0);
     assert_right_or_flagged(&eight_schools(true), "tau", 3.5977, 3.2200);
     let fit = LaplaceApproximation::default().seed(1).approximate(&funnel(9)).unwrap();
-    assert_mentions(&fit.trace.run.warnings.concat(), &["Pareto k", "`Nuts`"]);
+    assert_mentions(&fit.trace.run.warning_text(), &["Pareto k", "`Nuts`"]);
     assert!(!fit.check.is_corrected && fit.trace.run.log_evidence.is_none());
     assert_right(&Inla::default().seed(1).sample(&funnel(9)).unwrap(), "v", 0.0, 3.0);
 }
@@ -104,7 +104,7 @@ fn draws_that_are_not_corrected_are_the_approximations_own_and_are_judged_as_suc
     assert_right(&sample(0.3), "x[0]", 0.0, 0.91_f64.sqrt());
     let narrow = sample(0.8);
     assert!(error(&narrow, "x[0]", 0.0, 0.6) < 0.07);
-    assert_mentions(&narrow.run.warnings[0], &["is off by 0.4", "`correct`"]);
+    assert_mentions(&narrow.run.warnings[0].to_string(), &["is off by 0.4", "`correct`"]);
 }
 
 #[test]
@@ -120,8 +120,8 @@ fn a_second_mode_is_reported_even_from_a_start_in_the_first() {
         let target = target.with_gaussian_blocks([0]);
         for start in [Data::new(), Data::new().with("x", 3.0)] {
             for (_, method) in methods(1, &start) {
-                let warnings = method.sample(&target).unwrap().run.warnings;
-                assert_mentions(&warnings.concat(), &["more than one mode", "`x[0]`", "`Smc`"]);
+                let warnings = method.sample(&target).unwrap().run.warning_text();
+                assert_mentions(&warnings, &["more than one mode", "`x[0]`", "`Smc`"]);
             }
         }
     }

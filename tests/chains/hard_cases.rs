@@ -56,7 +56,7 @@ fn separated_outcomes_under_a_flat_prior_are_never_passed_off() {
         methods[1][5] = Box::new(short);
         for (index, method) in methods.iter().flatten().enumerate() {
             let message = match method.sample(&model) {
-                Ok(trace) => trace.run.warnings.join("\n"),
+                Ok(trace) => trace.run.warning_text(),
                 Err(error) => error.to_string(),
             };
             assert!(message.contains("improper") && message.contains("`b`"), "{index}: {message}");
@@ -80,7 +80,7 @@ fn a_zero_or_constant_gradient_at_the_start_does_no_harm() {
             let trace = method.sample(&model).unwrap();
             // Ellipses from a normal cannot leave a tail that is so much heavier than their own.
             if start > 0.0 && trace.run.method.starts_with("elliptical") {
-                assert!(trace.run.warnings[0].contains("had not settled"));
+                assert!(trace.run.warnings[0].to_string().contains("had not settled"));
                 continue;
             }
             assert_moments(&trace, "x", 0.0, sd);

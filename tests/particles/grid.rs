@@ -96,8 +96,7 @@ fn it_places_itself_on_counts_modes_ridges_kinks_and_heavy_tails() {
 
 #[test]
 fn mass_at_an_edge_and_long_steps_are_noticed() {
-    let warning =
-        |grid: Grid, target: &dyn Target| grid.sample(target).unwrap().run.warnings.join("\n");
+    let warning = |grid: Grid, target: &dyn Target| grid.sample(target).unwrap().run.warning_text();
     let on =
         |name, low, high, steps| Grid::default().draws(10).axis(name, evenly(low, high, steps));
     assert_mentions(

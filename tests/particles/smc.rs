@@ -137,7 +137,7 @@ fn a_funnel_with_no_prior_to_start_from_is_flagged() {
     });
     for seed in 1..=2 {
         let trace = Smc::default().seed(seed).draws(300).particles(300).sample(&funnel).unwrap();
-        assert_mentions(&trace.run.warnings.join("\n"), &["neck of a funnel"]);
+        assert_mentions(&trace.run.warning_text(), &["neck of a funnel"]);
     }
 }
 
@@ -198,7 +198,7 @@ fn positions_from_the_prior_have_its_moments() {
 #[test]
 fn trouble_is_refused_or_reported() {
     let complaint = |smc: Smc, target: &dyn Target| match smc.sample(target) {
-        Ok(trace) => trace.run.warnings.join("\n"),
+        Ok(trace) => trace.run.warning_text(),
         Err(error) => error.to_string(),
     };
     let smc = || Smc::default().seed(1);

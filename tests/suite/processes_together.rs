@@ -93,7 +93,7 @@ fn a_signal_too_fast_for_an_approximation_is_noticed() {
             }
         });
         let fit = model.unwrap().fit(Nuts::default().seed(1).draws(200)).unwrap();
-        let warnings = fit.trace().run.warnings.concat();
+        let warnings = fit.trace().run.warning_text();
         assert_eq!(
             warnings.contains("residuals that follow the inputs"),
             cycle > 0.0,

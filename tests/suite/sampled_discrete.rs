@@ -13,7 +13,7 @@ fn disasters() -> Vec<f64> {
 
 fn fit(model: &Model, draws: usize) -> Fit {
     let fit = model.fit(Nuts::default().seed(1).draws(draws)).unwrap();
-    assert_eq!(fit.trace().run.warnings, [""; 0]);
+    assert_eq!(fit.trace().run.warnings, []);
     fit
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ndarray::{Array2, Array3, ArrayView2, ArrayView3, ArrayViewD, Axis};
 
-use crate::{Buffer, Data, Seed, UnknownName, Variable};
+use crate::{Buffer, Data, RunWarning, Seed, UnknownName, Variable};
 
 /// The names of the statistics that samplers record for every draw. They are ArviZ's.
 pub mod statistic {
@@ -116,7 +116,14 @@ pub struct Run {
     /// The parameters' values where each chain started.
     pub starts: Vec<Data>,
     /// Reasons to doubt the draws that only the sampler could see. Any makes a fit unreliable.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<RunWarning>,
+}
+
+impl Run {
+    /// The warnings in words, one to a line.
+    pub fn warning_text(&self) -> String {
+        self.warnings.iter().map(RunWarning::to_string).collect::<Vec<_>>().join("\n")
+    }
 }
 
 /// Draws of named variables from one or more chains of equal length.

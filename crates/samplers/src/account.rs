@@ -1,6 +1,8 @@
 //! What a run says of itself: the steps that it took, and its doubts about the draws.
 
-use flujo_core::{BlockKind, Layout, Trace, statistic};
+use std::fmt;
+
+use flujo_core::{BlockKind, Layout, RunWarning, Trace, WarningKind, statistic};
 use ndarray::Axis;
 
 use crate::chain::Chain;
@@ -14,6 +16,31 @@ const LEAST_JUDGED: usize = 100;
 
 /// A step's name, and the indices of the variables that it moves.
 pub(crate) type Move = (String, Vec<usize>);
+
+/// Something that is watched for drift or disagreement.
+#[derive(Clone, Debug)]
+pub(crate) enum Feature {
+    Element(String),
+    LogDensity,
+}
+
+impl Feature {
+    pub fn concerned_in(&self, warning: RunWarning) -> RunWarning {
+        match self {
+            Self::Element(name) => warning.about(name),
+            Self::LogDensity => warning,
+        }
+    }
+}
+
+impl fmt::Display for Feature {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Element(name) => write!(out, "`{name}`"),
+            Self::LogDensity => write!(out, "the log density"),
+        }
+    }
+}
 
 /// NUTS, with what it chose for itself.
 pub(crate) fn nuts(chains: &[Chain<'_>], space: &Space<'_>) -> Move {
@@ -57,22 +84,28 @@ pub(crate) fn endless_trajectories(
     trace: &Trace,
     chains: &[Chain<'_>],
     space: &Space<'_>,
-) -> Option<String> {
+) -> Option<RunWarning> {
     let shares = trace.statistic(statistic::REACHED_MAX_TREE_DEPTH)?.mean_axis(Axis(1))?;
     let (chain, share) = chains.iter().zip(shares).find(|(_, share)| *share > 0.25)?;
-    let widest = index_of_greatest(chain.state.metric.scale());
-    Some(format!(
-        "{:.0}% of a chain's trajectories never turned back, so the posterior may be improper or \
-         nearly so; it is widest in `{}`; give every parameter a proper prior",
-        100.0 * share,
-        space.continuous_name(widest)
-    ))
+    let widest = space.continuous_name(index_of_greatest(chain.state.metric.scale()));
+    Some(
+        RunWarning::new(
+            WarningKind::Improper,
+            format!(
+                "{:.0}% of a chain's trajectories never turned back, so the posterior may be \
+             improper or nearly so; it is widest in `{widest}`",
+                100.0 * share
+            ),
+            "give every parameter a proper prior",
+        )
+        .about(widest),
+    )
 }
 
 /// A warning if a chain never moved a continuous parameter, or the halves of the chains disagree
 /// widely on any parameter or on the log density. That is how steps without a gradient show an
 /// improper posterior.
-pub(crate) fn unsettled(trace: &Trace, layout: &Layout) -> Option<String> {
+pub(crate) fn unsettled(trace: &Trace, layout: &Layout) -> Option<RunWarning> {
     (trace.draws() >= LEAST_JUDGED).then_some(())?;
     let is_discordant = |ratio: f64| ratio > AGREEMENT || ratio.is_nan();
     let ratios = |draws: &[f64], size: usize| {
@@ -80,34 +113,44 @@ pub(crate) fn unsettled(trace: &Trace, layout: &Layout) -> Option<String> {
         let halves = chains.flat_map(|it| <[_; 2]>::from(it.split_at(trace.draws() / 2 * size)));
         disagreements(&halves.map(|rows| Moments::new(rows, size, size)).collect::<Vec<_>>())
     };
-    let mut worst: Option<(f64, String)> = None;
+    let mut worst: Option<(f64, Feature)> = None;
     for block in layout.blocks().iter().filter(|block| !block.coordinates.is_empty()) {
         let draws = &trace.variables()[block.variable];
         let (variable, size) = (draws.variable(), draws.variable().size());
         let draws = draws.flat().to_slice()?;
         let is_still = |chain: &[f64]| chain[size..] == chain[..chain.len() - size];
         if block.kind == BlockKind::Continuous && draws.chunks(trace.draws() * size).any(is_still) {
-            return Some(format!(
-                "a chain never moved `{}`, since every step was rejected; make the steps shorter, \
-                 or use a method that tunes them",
-                variable.name
-            ));
+            return Some(
+                RunWarning::new(
+                    WarningKind::Stuck,
+                    format!(
+                        "a chain never moved `{}`, since every step was rejected",
+                        variable.name
+                    ),
+                    "make the steps shorter, or use a method that tunes them",
+                )
+                .about(&variable.name),
+            );
         }
         for (element, ratio) in ratios(draws, size).into_iter().enumerate() {
             if is_discordant(ratio) && worst.as_ref().is_none_or(|worst| ratio > worst.0) {
-                worst = Some((ratio, format!("`{}`", variable.element_name(element))));
+                worst = Some((ratio, Feature::Element(variable.element_name(element))));
             }
         }
     }
     let name = worst.map(|worst| worst.1).or_else(|| {
         let log_densities = trace.statistic(statistic::LOG_DENSITY)?.to_slice()?;
-        is_discordant(ratios(log_densities, 1)[0]).then(|| "the log density".to_owned())
+        is_discordant(ratios(log_densities, 1)[0]).then_some(Feature::LogDensity)
     });
     name.map(|name| {
-        format!(
-            "the chains had not settled on {name}, so the posterior may be improper or have \
-             several modes, or the steps may be too short; check the priors, or draw more"
-        )
+        name.concerned_in(RunWarning::new(
+            WarningKind::Unsettled,
+            format!(
+                "the chains had not settled on {name}, so the posterior may be improper or have \
+                 several modes, or the steps may be too short"
+            ),
+            "check the priors, or draw more",
+        ))
     })
 }
 
@@ -117,7 +160,7 @@ pub(crate) fn locked_variables<'s>(
     sweeps: impl Iterator<Item = &'s Sweep>,
     space: &Space<'_>,
     swept: &[Integer],
-) -> Vec<String> {
+) -> Vec<RunWarning> {
     let mut sites: Vec<_> = swept.iter().map(|range| (range, false)).collect();
     for sweep in sweeps {
         sites.iter_mut().zip(sweep.choices()).for_each(|(site, has)| site.1 |= has);
@@ -126,12 +169,17 @@ pub(crate) fn locked_variables<'s>(
     let variables = sites.chunk_by(|one, next| one.0.variable == next.0.variable);
     let locked = variables.filter(|sites| sites.iter().all(|(_, has_choice)| !has_choice));
     let warnings = locked.map(|sites| {
-        format!(
-            "`{}` never left its start, since every change to one element alone was impossible; \
-             if a constraint such as a fixed total ties it to other unknowns, make one of them a \
-             function of the rest",
-            space.layout.variables()[sites[0].0.variable].name
+        let name = &space.layout.variables()[sites[0].0.variable].name;
+        RunWarning::new(
+            WarningKind::Locked,
+            format!(
+                "`{name}` never left its start, since every change to one element alone was \
+                 impossible"
+            ),
+            "if a constraint such as a fixed total ties it to other unknowns, make one of \
+                 them a function of the rest",
         )
+        .about(name)
     });
     warnings.collect()
 }

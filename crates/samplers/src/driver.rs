@@ -1,7 +1,8 @@
 //! The run of any Markov chain method: starts, warm-up, draws, and a judge's requests.
 
 use flujo_core::{
-    Data, Freedom, Judge, Progress, Purpose, Request, SampleError, Seed, Stream, Target, Trace,
+    Data, Freedom, Judge, Progress, Purpose, Request, RunWarning, SampleError, Seed, Stream,
+    Target, Trace, WarningKind,
 };
 use rayon::prelude::*;
 
@@ -215,11 +216,14 @@ impl<'j> Driver<'j> {
         run.starts = self.job.starts.clone();
         // The wild steps of early warm-up overflow in healthy models too, and bias nothing.
         if self.undefined > 0 {
-            run.warnings.push(format!(
-                "the log density or its gradient was NaN at {} points after warm-up, which were \
-                 rejected as if their density were zero; bound the parameters so that the model \
-                 is defined everywhere",
-                self.undefined
+            run.warnings.push(RunWarning::new(
+                WarningKind::Undefined,
+                format!(
+                    "the log density or its gradient was NaN at {} points after warm-up, which \
+                     were rejected as if their density were zero",
+                    self.undefined
+                ),
+                "bound the parameters so that the model is defined everywhere",
             ));
         }
     }

@@ -295,7 +295,10 @@ fn jitter_that_swamps_the_noise_or_a_term_is_refused_or_warned_of() {
         });
         let model = model.unwrap();
         let warnings = model.review(&held(&model, Data::new(), 50)).warnings;
-        assert_eq!(warnings.iter().filter(|warning| warning.contains("swamps")).count(), count);
+        assert_eq!(
+            warnings.iter().filter(|warning| warning.evidence.contains("swamps")).count(),
+            count
+        );
         assert_eq!(warnings.len(), count);
     }
 }

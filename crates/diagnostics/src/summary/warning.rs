@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::mem::discriminant;
 
-use flujo_core::{Trace, statistic};
+use flujo_core::{RunWarning, Trace, statistic};
 
 use super::text::printable;
 use super::{Row, digits, effective_size};
@@ -61,7 +61,7 @@ pub enum Warning {
         total: usize,
     },
     /// One of the sampler's own [warnings](flujo_core::Run::warnings).
-    Sampler(String),
+    Sampler(RunWarning),
 }
 
 /// All the warnings that a trace and its rows call for.
@@ -142,8 +142,8 @@ impl Warning {
             Self::MaxTreeDepth { count, total } => {
                 format!("{count} of {total} trajectories were cut at the maximum tree depth.")
             }
-            Self::Sampler(message) => {
-                message.lines().map(printable).collect::<Vec<_>>().join("\n  ")
+            Self::Sampler(warning) => {
+                warning.to_string().lines().map(printable).collect::<Vec<_>>().join("\n  ")
             }
         }
     }

@@ -1,6 +1,6 @@
 //! The summary as text and as data.
 
-use flujo_core::{Dimension, Role, Trace, Variable, statistic};
+use flujo_core::{Dimension, Role, RunWarning, Trace, Variable, WarningKind, statistic};
 use flujo_diagnostics::{Summary, Undefined, Warning, hdi};
 use ndarray::{Array2, Array3};
 
@@ -43,7 +43,8 @@ fn troubled() -> Trace {
     let flags = |count| Array2::from_shape_fn((4, 1000), |(_, draw)| f64::from(draw < count));
     trace.insert_statistic(statistic::DIVERGING, flags(3)).unwrap();
     trace.insert_statistic(statistic::REACHED_MAX_TREE_DEPTH, flags(50)).unwrap();
-    trace.run.warnings.push("The step size collapsed.\nThe posterior may be improper.".into());
+    let evidence = "The step size collapsed.\nThe posterior may be improper.";
+    trace.run.warnings.push(RunWarning::new(WarningKind::Improper, evidence, ""));
     trace
 }
 

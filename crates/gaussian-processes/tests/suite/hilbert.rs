@@ -197,7 +197,7 @@ fn exact_length_scale(x: &Array1<f64>, y: &Array1<f64>, scale: f64) -> (f64, f64
 }
 
 fn complaints(fit: &Fit) -> String {
-    fit.trace().run.warnings.iter().filter(|warning| warning.contains("basis")).cloned().collect()
+    fit.trace().run.warning_text().lines().filter(|warning| warning.contains("basis")).collect()
 }
 
 #[test]

@@ -83,7 +83,7 @@ fn too_few_points_are_doubled_or_reported() {
         2
     );
     let fixed = fit(|process| process.count(16));
-    let warnings = fixed.trace().run.warnings.concat();
+    let warnings = fixed.trace().run.warning_text();
     assert!(warnings.contains("16 inducing points of `y` are too few"), "{}", fixed.summary());
 }
 

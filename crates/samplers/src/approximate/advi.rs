@@ -4,7 +4,7 @@
 //! of steps with no learning rate (Giordano, Ingram and Broderick's deterministic ADVI). What is left
 //! is the error of those draws, and fresh ones measure it.
 
-use flujo_core::{Progress, SampleError, Stream, Target, Trace};
+use flujo_core::{Progress, RunWarning, SampleError, Stream, Target, Trace, WarningKind};
 use flujo_linalg::{Matrix, thin_qr};
 use rand::RngExt;
 use rand_distr::StandardNormal;
@@ -157,9 +157,13 @@ impl Advi {
         let State { gaussian, elbo, .. } = state;
         let mut method = Method::new(format!("{name} on {draws} fixed draws"), remedy);
         method.warnings.extend((!converged).then(|| {
-            format!(
-                "{name} did not converge: its ELBO was still changing; the posterior may be \
-                 improper, too large, or have heavy tails or a wall; use `Nuts`"
+            RunWarning::new(
+                WarningKind::Improper,
+                format!(
+                    "{name} did not converge: its ELBO was still changing; the posterior may be \
+                     improper, too large, or have heavy tails or a wall"
+                ),
+                "use `Nuts`",
             )
         }));
         let trial = Trial::with_matching(problem, Proposal::new(vec![(1.0, gaussian.clone())]))?;

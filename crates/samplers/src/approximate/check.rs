@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use flujo_core::{Estimate, Origin, SampleError, Trace};
+use flujo_core::{Estimate, Origin, RunWarning, SampleError, Trace, WarningKind};
 use flujo_diagnostics::{ParetoK, Weights};
 
 use super::outskirts::unreached;
@@ -82,11 +82,13 @@ impl Trial {
         let mut warnings = Vec::from_iter(doubt);
         warnings.extend(method.warnings);
         if !is_trusted {
-            warnings.push(format!(
+            let evidence = format!(
                 "{} does not fit this posterior, and cannot be corrected: the Pareto k of its \
-                 importance weights is {}, and {} weighted draws are worth {:.0}; use {}",
-                problem.name, check.pareto_k, check.proposals, check.effective_size, method.remedy
-            ));
+                 importance weights is {}, and {} weighted draws are worth {:.0}",
+                problem.name, check.pareto_k, check.proposals, check.effective_size
+            );
+            let remedy = format!("use {}", method.remedy);
+            warnings.push(RunWarning::new(WarningKind::PoorApproximation, evidence, remedy));
         }
         let own;
         let (sample, weights) = match check.is_corrected {
@@ -99,10 +101,13 @@ impl Trial {
             }
         };
         if sample.undefined > 0 {
-            warnings.push(format!(
-                "the log density was NaN at {} draws, which counted as a density of zero; bound the \
-                 parameters so that the model is defined everywhere",
-                sample.undefined
+            warnings.push(RunWarning::new(
+                WarningKind::Undefined,
+                format!(
+                    "the log density was NaN at {} draws, which counted as a density of zero",
+                    sample.undefined
+                ),
+                "bound the parameters so that the model is defined everywhere",
             ));
         }
 
@@ -122,7 +127,7 @@ impl Trial {
     }
 
     /// A warning if the approximation's own draws are off, by the weights that are trusted.
-    fn own_error(&self, problem: &Problem<'_>, own: &Weights) -> Option<String> {
+    fn own_error(&self, problem: &Problem<'_>, own: &Weights) -> Option<RunWarning> {
         let [means, sds] = self.last().sample.moments(self.last().weights.values());
         let [own_means, own_sds] = self.first.sample.moments(own.values());
         let error =
@@ -132,20 +137,23 @@ impl Trial {
         let points = self.first.sample.log_densities.iter().zip(own.values());
         let outside: f64 =
             points.filter(|(value, _)| !value.is_finite()).map(|(_, share)| share).sum();
-        let fault = match errors[worst] > TOLERANCE {
-            true => format!(
-                "the mean or the sd of `{}` is off by {:.2} sd",
-                problem.space.continuous_name(worst),
-                errors[worst]
-            ),
-            false if outside > 0.0 => {
+        let element = (errors[worst] > TOLERANCE).then(|| problem.space.continuous_name(worst));
+        let fault = match &element {
+            Some(name) => {
+                format!("the mean or the sd of `{name}` is off by {:.2} sd", errors[worst])
+            }
+            None if outside > 0.0 => {
                 format!("{:.1}% of the draws are impossible", 100.0 * outside)
             }
-            false => return None,
+            None => return None,
         };
-        Some(format!(
-            "importance sampling shows that {fault}; leave `correct` on to put that right"
-        ))
+        let mut warning = RunWarning::new(
+            WarningKind::PoorApproximation,
+            format!("importance sampling shows that {fault}"),
+            "leave `correct` on to put that right",
+        );
+        warning.variables.extend(element);
+        Some(warning)
     }
 }
 
@@ -154,7 +162,7 @@ pub(super) struct Method<'a> {
     pub description: String,
     /// What to use if it fails.
     pub remedy: &'a str,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<RunWarning>,
     /// Its own estimate, for draws that are not corrected.
     pub log_evidence: Option<f64>,
     /// The most that its draws can be worth.

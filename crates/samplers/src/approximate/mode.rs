@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use flujo_core::{Data, Origin, Progress, SampleError, Target, Trace};
+use flujo_core::{Data, Origin, Progress, RunWarning, SampleError, Target, Trace, WarningKind};
 use ndarray::ArrayD;
 use rayon::prelude::*;
 
@@ -200,6 +200,19 @@ impl Ending {
     }
 }
 
+impl Ending {
+    fn warning(&self) -> Option<RunWarning> {
+        let warning = RunWarning::new(WarningKind::NoMaximum, self.to_string(), "");
+        match self {
+            Self::Converged => None,
+            Self::Edge { element } | Self::Ridge { element } | Self::Unbounded { element } => {
+                Some(warning.about(element))
+            }
+            Self::Stalled => Some(warning),
+        }
+    }
+}
+
 impl fmt::Display for Ending {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -266,7 +279,7 @@ fn find(
     }
     run.origin = Origin::Point;
     run.starts = starts.into_iter().map(|start| start.values).collect();
-    run.warnings.extend((ending != Ending::Converged).then(|| ending.to_string()));
+    run.warnings.extend(ending.warning());
     let values = trace.variables().iter().fold(Data::new(), |values, draws| {
         let (variable, elements) = (draws.variable(), draws.flat().iter().copied().collect());
         let array = ArrayD::from_shape_vec(variable.shape(), elements);

@@ -5,6 +5,8 @@
 
 use std::f64::consts::{LN_2, SQRT_2};
 
+use flujo_core::{RunWarning, WarningKind};
+
 use super::gaussian::HALF_LN_TAU;
 use super::problem::Problem;
 use super::trial::Weighted;
@@ -22,7 +24,7 @@ pub(super) fn matters(share: f64, variance: f64) -> bool {
 
 /// A warning if mass that matters lies beyond the draws. From one typical draw, each coordinate goes
 /// outward in doubling strides, which integrates the tails of its conditional density.
-pub(super) fn unreached(problem: &Problem<'_>, weighted: &Weighted) -> Option<String> {
+pub(super) fn unreached(problem: &Problem<'_>, weighted: &Weighted) -> Option<RunWarning> {
     let (sample, weights) = (&weighted.sample, weighted.weights.values());
     let [means, sds] = sample.moments(weights);
     let mut ends = vec![[f64::INFINITY, f64::NEG_INFINITY]; means.len().min(MOST_FOLLOWED)];
@@ -60,9 +62,16 @@ pub(super) fn unreached(problem: &Problem<'_>, weighted: &Weighted) -> Option<St
         }
         matters(share, variance)
     })?;
-    Some(format!(
-        "the posterior has mass far beyond the farthest draw of `{}`, as it does under a spike on a \
-         slab, or where the likelihood levels off; see that the priors are proper, and use `Smc`",
-        problem.space.continuous_name(at)
-    ))
+    let name = problem.space.continuous_name(at);
+    Some(
+        RunWarning::new(
+            WarningKind::MissedMass,
+            format!(
+                "the posterior has mass far beyond the farthest draw of `{name}`, as it does under \
+             a spike on a slab, or where the likelihood levels off"
+            ),
+            "see that the priors are proper, and use `Smc`",
+        )
+        .about(name),
+    )
 }

@@ -2,7 +2,7 @@
 //!
 //! Importance weights cannot show a mode that no draw comes near.
 
-use flujo_core::{Data, SampleError};
+use flujo_core::{Data, RunWarning, SampleError, WarningKind};
 use rayon::prelude::*;
 
 use super::mode::Ending;
@@ -91,12 +91,19 @@ impl Survey {
 
     /// What the searches saw that speaks against any one Gaussian, given its weighted draws if
     /// those are trusted.
-    pub fn doubts(&self, problem: &Problem<'_>, trusted: Option<&Weighted>) -> Option<String> {
+    pub fn doubts(&self, problem: &Problem<'_>, trusted: Option<&Weighted>) -> Option<RunWarning> {
         if let Ending::Edge { element } = &self.ending {
-            return Some(format!(
-                "the posterior density does not fall as `{element}` goes to the end of its range, \
-                 so the posterior is probably improper; give every parameter a proper prior"
-            ));
+            return Some(
+                RunWarning::new(
+                    WarningKind::Improper,
+                    format!(
+                        "the posterior density does not fall as `{element}` goes to the end of its \
+                     range, so the posterior is probably improper"
+                    ),
+                    "give every parameter a proper prior",
+                )
+                .about(element),
+            );
         }
         let kink = self.peaks.first().filter(|_| self.ending == Ending::Stalled);
         let (main, mut probe) = (self.main_peak().or(kink)?, problem.probe());
@@ -142,20 +149,25 @@ impl Survey {
         match rival {
             Some(at) => Some(several_modes(&problem.space.continuous_name(at))),
             None if has_spike || total > accounted + 5.0 || self.peaks.iter().any(is_missed) => {
-                Some(
-                    "a search found a mode with mass that the draws do not account for; use `Smc`"
-                        .to_owned(),
-                )
+                Some(RunWarning::new(
+                    WarningKind::MissedMass,
+                    "a search found a mode with mass that the draws do not account for",
+                    "use `Smc`",
+                ))
             }
             None => None,
         }
     }
 }
 
-pub(super) fn several_modes(element: &str) -> String {
-    format!(
-        "the posterior has more than one mode, with different values of `{element}`, and the \
-         approximation may miss some; use `Smc`, or remove the symmetry, as by ordering the \
-         components of a mixture"
+pub(super) fn several_modes(element: &str) -> RunWarning {
+    RunWarning::new(
+        WarningKind::MissedMass,
+        format!(
+            "the posterior has more than one mode, with different values of `{element}`, and \
+             the approximation may miss some"
+        ),
+        "use `Smc`, or remove the symmetry, as by ordering the components of a mixture",
     )
+    .about(element)
 }

@@ -1,6 +1,8 @@
 //! The user's points, on the user's scale.
 
-use flujo_core::{Data, Layout, SampleError, Target, UnknownName, ValueError};
+use flujo_core::{
+    Data, Layout, RunWarning, SampleError, Target, UnknownName, ValueError, WarningKind,
+};
 use flujo_diagnostics::log_sum_exp;
 use ndarray::ArrayD;
 
@@ -158,7 +160,12 @@ impl Given {
     }
 
     /// A warning for each end of an axis beyond which the posterior goes on.
-    pub fn edges(&self, log_total: f64, layout: &Layout, probes: &mut [Probe<'_>]) -> Vec<String> {
+    pub fn edges(
+        &self,
+        log_total: f64,
+        layout: &Layout,
+        probes: &mut [Probe<'_>],
+    ) -> Vec<RunWarning> {
         let mut warnings = Vec::new();
         for (at, axis) in self.0.iter().enumerate() {
             // The marginal density of this axis at any value.
@@ -190,12 +197,19 @@ impl Given {
                 };
                 let beyond = (rim + tail) * share * step.abs();
                 if beyond > MOST_BEYOND {
-                    warnings.push(format!(
-                        "the grid ends at {end}, but roughly {:.1}% of the posterior of `{}` lies \
-                         {side} that; extend its axis, or give no axes and the grid places itself",
-                        100.0 / (1.0 + beyond.recip()),
-                        layout.coordinate_name(at)
-                    ));
+                    warnings.push(
+                        RunWarning::new(
+                            WarningKind::MissedMass,
+                            format!(
+                                "the grid ends at {end}, but roughly {:.1}% of the posterior of \
+                             `{}` lies {side} that",
+                                100.0 / (1.0 + beyond.recip()),
+                                layout.coordinate_name(at)
+                            ),
+                            "extend its axis, or give no axes and the grid places itself",
+                        )
+                        .about(layout.coordinate_name(at)),
+                    );
                 }
             }
         }

@@ -7,7 +7,8 @@ mod placed;
 mod posterior;
 
 use flujo_core::{
-    Estimate, Origin, Progress, Purpose, SampleError, Sampler, Seed, Target, Trace, statistic,
+    Estimate, Origin, Progress, Purpose, RunWarning, SampleError, Sampler, Seed, Target, Trace,
+    WarningKind, statistic,
 };
 use flujo_diagnostics::log_sum_exp;
 use ndarray::{Array2, ArrayD};
@@ -131,18 +132,29 @@ impl Grid {
         let (log_total, count) = (log_total(&cells)?, cells.log_masses.len());
         let (coarseness, coordinate) = cells.coarseness(log_total, &space.continuous);
         if coarseness > TOO_COARSE {
-            warnings.push(format!(
-                "the grid is too coarse in `{}`: its odd and its even points disagree by {:.0}%; \
-                 give closer points, or use `Nuts` or `Smc`",
-                layout.coordinate_name(coordinate),
-                100.0 * coarseness
-            ));
+            warnings.push(
+                RunWarning::new(
+                    WarningKind::Coarse,
+                    format!(
+                        "the grid is too coarse in `{}`: its odd and its even points disagree by \
+                     {:.0}%",
+                        layout.coordinate_name(coordinate),
+                        100.0 * coarseness
+                    ),
+                    "give closer points, or use `Nuts` or `Smc`",
+                )
+                .about(layout.coordinate_name(coordinate)),
+            );
         }
         if cells.undefined > 0 {
-            warnings.push(format!(
-                "the log density was NaN or infinite at {} points, which were given no weight; bound \
-                 the parameters so that the model is defined everywhere",
-                cells.undefined
+            warnings.push(RunWarning::new(
+                WarningKind::Undefined,
+                format!(
+                    "the log density was NaN or infinite at {} points, which were given no \
+                     weight",
+                    cells.undefined
+                ),
+                "bound the parameters so that the model is defined everywhere",
             ));
         }
         let variables = layout.blocks().iter().map(|block| &layout.variables()[block.variable]);

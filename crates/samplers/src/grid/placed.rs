@@ -53,7 +53,7 @@ impl Placed {
         }
         let pilot = explore(target, space, PARTICLES)?;
         if let Some(name) = &pilot.drifting {
-            return Err(improper(name));
+            return Err(improper(&name.to_string()));
         }
         let mut seeds = Array2::from_shape_vec((PARTICLES, dimension), pilot.positions)
             .expect("each particle has a position");

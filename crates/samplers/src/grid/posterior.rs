@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use flujo_core::UnknownName;
+use flujo_core::{RunWarning, UnknownName};
 use ndarray::{Array2, ArrayD, ArrayView1, ArrayViewD};
 
 /// The points of a [`Grid`](super::Grid) with their weights. Its moments have no sampling error.
@@ -16,7 +16,7 @@ pub struct GridPosterior {
     pub(super) values: Array2<f64>,
     pub(super) weights: ArrayD<f64>,
     pub(super) log_evidence: Option<f64>,
-    pub(super) warnings: Vec<String>,
+    pub(super) warnings: Vec<RunWarning>,
 }
 
 impl GridPosterior {
@@ -72,7 +72,7 @@ impl GridPosterior {
     }
 
     /// Reasons to doubt the grid: mass beyond an edge, steps that are too long, a density of NaN.
-    pub fn warnings(&self) -> &[String] {
+    pub fn warnings(&self) -> &[RunWarning] {
         &self.warnings
     }
 

@@ -8,6 +8,7 @@ use super::mixture::Mixture;
 use super::moves::Mover;
 use super::particle::{Particle, Probe};
 use super::path::Path;
+use crate::account::Feature;
 use crate::metric::Sample;
 use crate::settings::failed;
 
@@ -41,7 +42,7 @@ pub(crate) struct Population {
     /// The share of the last trajectories that diverged.
     pub diverging: f64,
     /// The name of what was still changing at the end.
-    pub drifting: Option<String>,
+    pub drifting: Option<Feature>,
     /// Whether the moves changed the population at any stage. It had then fallen behind the path,
     /// and the evidence is too low.
     pub has_lagged: bool,
@@ -225,10 +226,10 @@ fn check(path: &Path<'_>, particles: &[Particle], stages: usize) -> Result<(), S
     Ok(())
 }
 
-fn feature_name(path: &Path<'_>, feature: usize) -> String {
+fn feature_name(path: &Path<'_>, feature: usize) -> Feature {
     let integers = path.space.integers.iter().map(|range| &range.coordinate);
     match path.space.continuous.iter().chain(integers).nth(feature) {
-        Some(&coordinate) => format!("`{}`", path.space.layout.coordinate_name(coordinate)),
-        None => "the log density".to_owned(),
+        Some(&coordinate) => Feature::Element(path.space.layout.coordinate_name(coordinate)),
+        None => Feature::LogDensity,
     }
 }

@@ -1,6 +1,6 @@
 //! What independent runs say together: the evidence, its error, and reasons for doubt.
 
-use flujo_core::{Estimate, Layout, Origin, Trace};
+use flujo_core::{Estimate, Layout, Origin, RunWarning, Trace, WarningKind};
 use flujo_diagnostics::{ess_bulk, log_sum_exp, rhat};
 
 use super::run::Population;
@@ -56,50 +56,73 @@ pub(super) fn judge(trace: &mut Trace, layout: &Layout, runs: &[Population], is_
     }
 
     let warnings = &mut trace.run.warnings;
-    if let Some(name) = runs.iter().find_map(|run| run.drifting.as_ref()) {
-        warnings.push(format!(
-            "the particles were still drifting in {name} at the end, so the posterior may be \
-             improper; give every parameter a proper prior, or use more particles"
-        ));
+    if let Some(feature) = runs.iter().find_map(|run| run.drifting.as_ref()) {
+        warnings.push(feature.concerned_in(RunWarning::new(
+            WarningKind::Improper,
+            format!(
+                "the particles were still drifting in {feature} at the end, so the posterior may \
+                 be improper"
+            ),
+            "give every parameter a proper prior, or use more particles",
+        )));
     } else if have_lagged(runs) {
-        let warning = "the particles fell behind the tempering, so they may have missed part of the \
-                       posterior; use more particles, or narrower priors";
-        warnings.push(warning.to_owned());
+        warnings.push(RunWarning::new(
+            WarningKind::MissedMass,
+            "the particles fell behind the tempering, so they may have missed part of the posterior",
+            "use more particles, or narrower priors",
+        ));
     }
     if let (rhat, Some(name)) = worst {
-        warnings.push(format!(
-            "the runs disagree on `{name}`, with an R-hat of {rhat:.3}; use more particles, or \
-             `Nuts` if the posterior has one mode"
-        ));
+        warnings.push(
+            RunWarning::new(
+                WarningKind::Unsettled,
+                format!("the runs disagree on `{name}`, with an R-hat of {rhat:.3}"),
+                "use more particles, or `Nuts` if the posterior has one mode",
+            )
+            .about(name),
+        );
     }
     if let Some(sd) = evidence_sd(runs).filter(|sd| *sd > MOST_EVIDENCE_SD) {
-        warnings.push(format!(
-            "the runs disagree on the log evidence, with a standard deviation of {sd:.1}, so some \
-             may have missed part of the posterior; use more particles, or narrower priors"
+        warnings.push(RunWarning::new(
+            WarningKind::MissedMass,
+            format!(
+                "the runs disagree on the log evidence, with a standard deviation of {sd:.1}, \
+                 so some may have missed part of the posterior"
+            ),
+            "use more particles, or narrower priors",
         ));
     }
     // Draws from the prior start out in the neck of a funnel. Others must be moved there, and if
     // they cannot be, all the runs miss it alike.
     let mean = |of: fn(&Population) -> f64| runs.iter().map(of).sum::<f64>() / runs.len() as f64;
     if (runs.len() == 1 || !is_from_prior) && mean(|run| run.correlation) > 0.5 {
-        let warning = "the last moves did not mix the particles, so they may have missed part of the \
-                       posterior; reparameterise the model, or use several chains and proper priors";
-        warnings.push(warning.to_owned());
+        warnings.push(RunWarning::new(
+            WarningKind::MissedMass,
+            "the last moves did not mix the particles, so they may have missed part of the posterior",
+            "reparameterise the model, or use several chains and proper priors",
+        ));
     }
     let diverging = mean(|run| run.diverging);
     if !is_from_prior && diverging > MOST_DIVERGING {
-        warnings.push(format!(
-            "{:.1}% of the last trajectories diverged, so the particles may have missed the neck of \
-             a funnel; reparameterise the model",
-            100.0 * diverging
+        warnings.push(RunWarning::new(
+            WarningKind::MissedMass,
+            format!(
+                "{:.1}% of the last trajectories diverged, so the particles may have missed the \
+                 neck of a funnel",
+                100.0 * diverging
+            ),
+            "reparameterise the model",
         ));
     }
     let undefined: u64 = runs.iter().map(|run| run.undefined_at_end).sum();
     if undefined > 0 {
-        warnings.push(format!(
-            "the log density was NaN at {undefined} points near the posterior, which were rejected \
-             as if their density were zero; bound the parameters so that the model is defined \
-             everywhere"
+        warnings.push(RunWarning::new(
+            WarningKind::Undefined,
+            format!(
+                "the log density was NaN at {undefined} points near the posterior, which were \
+                 rejected as if their density were zero"
+            ),
+            "bound the parameters so that the model is defined everywhere",
         ));
     }
     trace.run.origin = Origin::Runs { effective_size };

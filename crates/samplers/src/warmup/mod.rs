@@ -10,7 +10,7 @@ mod rescue;
 mod schedule;
 mod step_size;
 
-use flujo_core::{Progress, SampleError, Stream};
+use flujo_core::{Progress, RunWarning, SampleError, Stream, WarningKind};
 use rayon::prelude::*;
 
 use crate::chain::{Chain, Sink};
@@ -60,7 +60,7 @@ pub(crate) struct Warmup {
 #[derive(Default)]
 pub(crate) struct Outcome {
     pub iterations: usize,
-    pub warning: Option<String>,
+    pub warning: Option<RunWarning>,
     /// How many times a chain was taken out of a negligible mode.
     pub rescues: usize,
     /// Where each chain was at the end.
@@ -274,10 +274,15 @@ fn pool_step_size(learners: &mut [Learner<'_, '_>], group: &[usize]) {
 }
 
 /// A warning that names the coordinate on which the chains disagree most.
-fn unsettled_warning(space: &Space<'_>, disagreements: &[f64]) -> String {
+fn unsettled_warning(space: &Space<'_>, disagreements: &[f64]) -> RunWarning {
     let name = space.continuous_name(index_of_greatest(&disagreements[..space.continuous.len()]));
-    format!(
-        "warm-up ended before `{name}` had settled, so the posterior may be improper or have \
-         several modes; check the priors, or give a start or a longer warm-up"
+    RunWarning::new(
+        WarningKind::Unsettled,
+        format!(
+            "warm-up ended before `{name}` had settled, so the posterior may be improper or \
+             have several modes"
+        ),
+        "check the priors, or give a start or a longer warm-up",
     )
+    .about(name)
 }

@@ -3,7 +3,7 @@
 //! Copying the best chain at once would hide a rugged posterior, whose best mode may be yet to be
 //! found. So stuck chains start afresh until most chains have reached one mode by themselves.
 
-use flujo_core::SampleError;
+use flujo_core::{RunWarning, SampleError, WarningKind};
 
 use super::learner::Learner;
 use super::schedule::Schedule;
@@ -13,7 +13,7 @@ use crate::start::Search;
 #[derive(Debug, Default)]
 pub(super) struct Rescue {
     pub moves: usize,
-    pub warning: Option<String>,
+    pub warning: Option<RunWarning>,
 }
 
 impl Rescue {
@@ -50,12 +50,16 @@ impl Rescue {
             stuck.join(guide);
             schedule.unsettle();
             if !is_confirmed {
-                self.warning = Some(format!(
-                    "the posterior has several modes, and only {} of {} chains found the best one \
-                     seen before the others were moved there, so a better one may have been \
-                     missed; run more chains, or give a start",
-                    found.len(),
-                    chains.len()
+                self.warning = Some(RunWarning::new(
+                    WarningKind::MissedMass,
+                    format!(
+                        "the posterior has several modes, and only {} of {} chains found the \
+                         best one seen before the others were moved there, so a better one may \
+                         have been missed",
+                        found.len(),
+                        chains.len()
+                    ),
+                    "run more chains, or give a start",
                 ));
             }
         }

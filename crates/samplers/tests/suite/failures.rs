@@ -38,7 +38,7 @@ fn a_target_without_parameters_is_an_error() {
 #[track_caller]
 fn assert_improper(nuts: Nuts, target: &dyn Target) {
     let message = match nuts.draws(50).sample(target) {
-        Ok(trace) => trace.run.warnings.join("\n"),
+        Ok(trace) => trace.run.warning_text(),
         Err(error) => error.to_string(),
     };
     assert!(message.contains("improper") && message.contains("`x["), "{message:?}");
@@ -80,7 +80,7 @@ fn nan_is_a_rejection_and_is_reported() {
         let mean = f64::sqrt(2.0 / std::f64::consts::PI);
         assert_moments(element(&trace, 0), mean, (1.0 - mean * mean).sqrt());
         assert!(trace.run.undefined >= trace.divergences() as u64 && trace.divergences() > 0);
-        assert!(trace.run.warnings[0].contains("NaN"));
+        assert!(trace.run.warnings[0].to_string().contains("NaN"));
     }
 }
 

@@ -264,10 +264,10 @@ fn bad_bounds_starts_and_posteriors_are_named() {
 fn nan_and_locked_values_earn_warnings() {
     let trace = nuts().sample(&lone([0.0, 3.0], |n| (n - 0.5).ln())).unwrap();
     assert_mean(trace.element("n").unwrap(), 11.0 / 4.5);
-    assert!(trace.run.warnings[0].contains("NaN"));
+    assert!(trace.run.warnings[0].to_string().contains("NaN"));
 
     let scalars = [("a", Some([0.0, 50.0])), ("b", Some([0.0, 50.0]))];
     let target = mixed(&scalars, |x, _| only_if(x[0] + x[1] == 50.0, 0.0));
     let trace = nuts().start(Data::new().with("a", 20.0).with("b", 30.0)).sample(&target).unwrap();
-    assert!(trace.run.warnings[0].contains("`a` never left its start"));
+    assert!(trace.run.warnings[0].to_string().contains("`a` never left its start"));
 }

@@ -23,7 +23,7 @@ fn modes_of_like_mass_are_reported_and_spoil_no_chain() {
     for (sds, height) in [([0.01, 100.0], -3.0), ([1.0, 30_f64.exp()], -30.0)] {
         let trace = nuts().chains(12).sample(&two_modes(0.0, sds, height)).unwrap();
         assert!(rhat(element(&trace, 0)).unwrap() > 1.2);
-        assert!(trace.run.warnings[0].contains("`x[0]`"), "{:?}", trace.run.warnings);
+        assert!(trace.run.warnings[0].to_string().contains("`x[0]`"), "{:?}", trace.run.warnings);
         assert!(!trace.run.method.contains("negligible"));
         for chain in 0..12 {
             let (mode, draws) = (element(&trace, 0)[[chain, 0]], element(&trace, 1));
@@ -47,5 +47,5 @@ fn a_negligible_mode_keeps_no_chain_on_any_number_of_threads() {
 fn a_best_mode_that_few_chains_found_earns_a_warning() {
     let trace = nuts().chains(40).warmup(200).sample(&two_modes(1.5, [1.0; 2], -30.0)).unwrap();
     assert_moments(element(&trace, 0), 20.0, 1.0);
-    assert!(trace.run.warnings[0].contains("a better one may have been missed"));
+    assert!(trace.run.warnings[0].to_string().contains("a better one may have been missed"));
 }

@@ -56,7 +56,7 @@ fn every_method_finds_a_skewed_posterior() {
         let trace = method.sample(&target).unwrap();
         assert_moments(element(&trace, 0), -0.5772156649, 1.2825498302);
         assert_quantiles(element(&trace, 0), |p| (-(-p).ln_1p()).ln());
-        assert_eq!(trace.run.warnings, [""; 0]);
+        assert_eq!(trace.run.warnings, []);
         let log_densities = element(&trace, 0).mapv(|x| x - x.exp());
         assert_eq!(trace.statistic(statistic::LOG_DENSITY).unwrap(), log_densities);
     }
@@ -274,7 +274,7 @@ fn steps_that_are_all_rejected_are_reported() {
     ];
     for method in methods {
         let trace = method.sample(&autoregression(1, 0.0)).unwrap();
-        assert!(trace.run.warnings[0].contains("never moved `x`"));
+        assert!(trace.run.warnings[0].to_string().contains("never moved `x`"));
     }
 }
 
@@ -285,7 +285,7 @@ fn nan_is_a_rejection_and_is_reported() {
         let trace = method.sample(&target).unwrap();
         let mean = f64::sqrt(2.0 / std::f64::consts::PI);
         assert_moments(element(&trace, 0), mean, (1.0 - mean * mean).sqrt());
-        assert!(trace.run.undefined > 0 && trace.run.warnings[0].contains("NaN"));
+        assert!(trace.run.undefined > 0 && trace.run.warnings[0].to_string().contains("NaN"));
     }
 }
 

@@ -112,7 +112,7 @@ impl Fit {
             log_likelihood,
             parameters: mode.parameters,
             rows,
-            warnings: mode.trace.run.warnings,
+            warnings: mode.trace.run.warnings.iter().map(ToString::to_string).collect(),
         })
     }
 }

@@ -3,7 +3,7 @@
 mod lattice;
 mod marginal;
 
-use flujo_core::{Progress, SampleError, Target, Trace, TraceError};
+use flujo_core::{Progress, RunWarning, SampleError, Target, Trace, TraceError, WarningKind};
 use flujo_diagnostics::Weights;
 use rayon::prelude::*;
 
@@ -139,10 +139,14 @@ impl Inla {
         let rim = nodes.iter().zip(weights.values()).filter(|(node, _)| node.is_on_rim);
         let on_rim: f64 = rim.map(|(_, weight)| weight).sum();
         if on_rim > 0.02 + 0.015 * split.hyper.len() as f64 {
-            warnings.push(format!(
-                "{:.0}% of the mass lies on the outermost nodes, so the hyperparameters have tails \
-                 that INLA does not reach; use `Nuts`",
-                100.0 * on_rim
+            warnings.push(RunWarning::new(
+                WarningKind::MissedMass,
+                format!(
+                    "{:.0}% of the mass lies on the outermost nodes, so the hyperparameters \
+                     have tails that INLA does not reach",
+                    100.0 * on_rim
+                ),
+                "use `Nuts`",
             ));
         }
         let description = format!(
@@ -222,7 +226,7 @@ fn find_centre<'a, 'p>(
     problem: &'p Problem<'p>,
     split: &'a Split,
     survey: &Survey,
-) -> Result<(Spot, Marginal<'a, 'p>, Vec<String>), SampleError> {
+) -> Result<(Spot, Marginal<'a, 'p>, Vec<RunWarning>), SampleError> {
     let peaks = survey.peaks.iter().filter(|peak| peak.is_regular).map(|peak| &peak.spot.position);
     let starts: Vec<_> = peaks.chain(survey.starts.iter().map(|start| &start.position)).collect();
     let search = |start: &&Vec<f64>| {
