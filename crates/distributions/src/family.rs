@@ -147,6 +147,11 @@ pub trait Density<R: Real>: Parameters<R> {
         false
     }
 
+    /// For a family that censors another: the same with no limits, whose values are the true ones.
+    fn uncensored(&self) -> Option<Self> {
+        None
+    }
+
     /// For a location-scale family: the location, and the scale in units where the Fisher
     /// information on the location is 1. Where the support is bounded they are those of the
     /// logarithm or the logit. A sampler chooses the centring from them, so only speed is at stake.

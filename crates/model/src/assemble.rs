@@ -164,6 +164,7 @@ impl<'g> ObservationDraft<'g> {
             name: self.name.clone(),
             shape: self.data.shape(),
             term: self.law.term(graph, self.filled.unwrap_or(self.data), term),
+            uncensored: self.law.uncensored.as_ref().map(|law| law.term(graph, self.data, term)),
             data: graph.id(self.data),
             weights: self.weights.map(|weights| graph.id(weights)),
             allows_missing: self.allows_missing,

@@ -39,6 +39,7 @@ pub struct Law<'g> {
     pub(crate) location_scale: Option<(Expr<'g>, Expr<'g>)>,
     pub(crate) log_density: Box<dyn Fn(Operand<'g>) -> Expr<'g> + 'g>,
     pub(crate) simulator: Arc<dyn Simulator>,
+    pub(crate) uncensored: Option<Box<Law<'g>>>,
 }
 
 /// A univariate family whose parameters are expressions.
@@ -55,35 +56,46 @@ where
 {
     fn law(self, graph: &'g Graph) -> Result<Law<'g>, ParameterError> {
         let family = self?;
-        let (mut inputs, mut requirements) = (Vec::new(), Vec::new());
-        let template = family.map(&mut |input| {
-            inputs.push(input);
-            f64::NAN
-        });
-        family.requirements(&mut |requirement| requirements.push(requirement));
-        let support = family.support();
-        let array = inputs.iter().copied().find(|input| input.shape() != Shape::Scalar);
-        Ok(Law {
-            family: D::NAME,
-            description: family.describe(&mut |value| value.to_string()),
-            like: array.unwrap_or(0.0.into()),
-            inputs,
-            event_axes: 0,
-            event: None,
-            requirements,
-            domain: match support.discrete {
-                true => Domain::Whole { lower: support.lower, upper: support.upper },
-                false => Domain::Interval { lower: support.lower, upper: support.upper },
-            },
-            is_proper: family.is_proper(),
-            has_atoms: family.has_atoms(),
-            location_scale: family.location_scale(),
-            log_density: Box::new(move |value| {
-                let value = value.bind(graph);
-                family.log_density(value).filling(value)
-            }),
-            simulator: Arc::new(Elementwise(template)),
-        })
+        let uncensored = family.uncensored().map(|inner| Box::new(univariate(inner, graph)));
+        Ok(Law { uncensored, ..univariate(family, graph) })
+    }
+}
+
+fn univariate<'g, D>(family: D, graph: &'g Graph) -> Law<'g>
+where
+    D: Density<Expr<'g>> + 'g,
+    D::With<f64>: Send + Sync + 'static,
+    <D::With<f64> as Parameters<f64>>::With<f64>: Univariate,
+{
+    let (mut inputs, mut requirements) = (Vec::new(), Vec::new());
+    let template = family.map(&mut |input| {
+        inputs.push(input);
+        f64::NAN
+    });
+    family.requirements(&mut |requirement| requirements.push(requirement));
+    let support = family.support();
+    let array = inputs.iter().copied().find(|input| input.shape() != Shape::Scalar);
+    Law {
+        family: D::NAME,
+        description: family.describe(&mut |value| value.to_string()),
+        like: array.unwrap_or(0.0.into()),
+        inputs,
+        event_axes: 0,
+        event: None,
+        requirements,
+        domain: match support.discrete {
+            true => Domain::Whole { lower: support.lower, upper: support.upper },
+            false => Domain::Interval { lower: support.lower, upper: support.upper },
+        },
+        is_proper: family.is_proper(),
+        has_atoms: family.has_atoms(),
+        location_scale: family.location_scale(),
+        log_density: Box::new(move |value| {
+            let value = value.bind(graph);
+            family.log_density(value).filling(value)
+        }),
+        simulator: Arc::new(Elementwise(template)),
+        uncensored: None,
     }
 }
 

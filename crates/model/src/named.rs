@@ -1,6 +1,7 @@
 //! A model's columns of data, by the part that they play.
 
 use flujo_autodiff::{NodeId, Shape};
+use flujo_core::Dimension;
 
 use crate::Model;
 use crate::observed::known;
@@ -13,12 +14,21 @@ impl Model {
     }
 
     /// The columns that the distribution of an observed variable is computed from, directly or
-    /// through a component such as a Gaussian process. An unknown variable has none.
+    /// through a component such as a Gaussian process. Limits of censoring are not among them.
+    /// An unknown variable has none.
     pub fn predictors(&self, outcome: &str) -> Vec<&str> {
         let stated = self.0.structure.observations.iter().filter(|stated| stated.name == outcome);
-        let columns = self.inputs_of(stated.flat_map(|stated| &stated.term.inputs));
+        let columns = self.inputs_of(
+            stated.flat_map(|stated| &stated.uncensored.as_ref().unwrap_or(&stated.term).inputs),
+        );
         let columns = columns.filter(|input| input.kind != InputKind::Outcome);
         columns.map(|input| input.name.as_str()).collect()
+    }
+
+    /// The levels of the factor with this name, if there is one.
+    pub fn levels(&self, factor: &str) -> Option<&Dimension> {
+        let structure = &self.0.structure;
+        structure.levels_at(structure.inputs.iter().find(|input| input.name == factor)?.node)
     }
 
     /// The named constants, with their values: the scalar [data](crate::Builder::data) on which a

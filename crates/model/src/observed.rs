@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use flujo_autodiff::{Compiler, Expr, Graph, NodeId, Shape};
-use flujo_core::{Column, UnknownName};
+use flujo_core::{Column, Dimension, UnknownName};
 
 use crate::builder::ObservationDraft;
 use crate::structure::{InputKind, Observation, Structure};
@@ -38,6 +38,10 @@ pub struct Observations {
     pub name: String,
     /// What values it can take.
     pub kind: OutcomeKind,
+    /// The labels that the values 0, 1, … stand for, if a factor was observed.
+    pub levels: Option<Dimension>,
+    /// Whether its distribution is censored.
+    pub is_censored: bool,
     /// The observed values, row after row.
     pub values: Vec<f64>,
     /// Where each value lies among the variable's elements.
@@ -162,6 +166,8 @@ fn describe(
             true => OutcomeKind::Count,
             false => OutcomeKind::Continuous,
         },
+        levels: structure.levels_at(observation.data).cloned(),
+        is_censored: observation.uncensored.is_some(),
         values: elements.iter().map(|&element| data[element]).collect(),
         elements,
         steps: rows.iter().map(|row| row / columns).collect(),

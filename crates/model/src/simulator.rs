@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use flujo_autodiff::Shape;
 use flujo_core::Stream;
-use flujo_distributions::{Parameters, Unavailable, Univariate};
+use flujo_distributions::{Density, Parameters, Unavailable, Univariate};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, RngExt, SeedableRng};
 use rand_distr::{Open01, StandardNormal};
@@ -14,6 +14,10 @@ use rand_distr::{Open01, StandardNormal};
 pub(crate) enum Request {
     Draw,
     Mean,
+    /// For each row, the probabilities of the whole numbers from `first`.
+    Masses {
+        first: i64,
+    },
 }
 
 /// The values of a law's inputs.
@@ -79,7 +83,6 @@ impl<T: Parameters<f64>> Elementwise<T> {
     #[inline(always)]
     fn fill(
         &self,
-        inputs: Values<'_>,
         output: &mut [f64],
         value: impl Fn(usize, usize) -> f64,
         mut result: impl FnMut(&T::With<f64>, f64) -> Result<f64, Unavailable>,
@@ -90,7 +93,10 @@ impl<T: Parameters<f64>> Elementwise<T> {
             let mut is_valid = true;
             family.requirements(&mut |requirement| is_valid &= requirement.holds != 0.0);
             if !is_valid {
-                return Err((element, self.objection(inputs, element).unwrap_or_default()));
+                return Err((
+                    element,
+                    self.objection(|input| value(input, element)).unwrap_or_default(),
+                ));
             }
             *output = result(&family, *output).map_err(|error| (element, error.to_string()))?;
         }
@@ -98,8 +104,8 @@ impl<T: Parameters<f64>> Elementwise<T> {
     }
 
     #[cold]
-    fn objection(&self, inputs: Values<'_>, element: usize) -> Option<String> {
-        self.at(inputs, element).checked().err().map(|error| error.to_string())
+    fn objection(&self, value: impl Fn(usize) -> f64) -> Option<String> {
+        self.with(value).checked().err().map(|error| error.to_string())
     }
 }
 
@@ -112,13 +118,21 @@ where
         &self,
         request: Request,
         inputs: Values<'_>,
-        _: Shape,
+        shape: Shape,
         output: &mut [f64],
         stream: &mut Stream,
     ) -> Result<(), Failure> {
         let any = |input, element| inputs.element(input, element);
         if request == Request::Mean {
-            return self.fill(inputs, output, any, |family, _| family.mean());
+            return self.fill(output, any, |family, _| family.mean());
+        }
+        if let Request::Masses { first } = request {
+            let count = shape.as_rows().1;
+            (0..)
+                .zip(&mut *output)
+                .for_each(|(at, value)| *value = (first + at % count as i64) as f64);
+            let of_row = |input, element| inputs.element(input, element / count);
+            return self.fill(output, of_row, |family, value| Ok(family.density(value)));
         }
         // A draw's stream only seeds this generator, which is several times faster.
         let mut generator = Xoshiro256PlusPlus::from_rng(stream);
@@ -140,20 +154,19 @@ where
                     others.get(at).map_or(0.0, |other| inputs.memory[other.0])
                 });
                 self.fill(
-                    inputs,
                     output,
                     |input, element| if input == 0 { first[element] } else { scalars[input - 1] },
                     draw,
                 )
             }
-            _ => self.fill(inputs, output, any, draw),
+            _ => self.fill(output, any, draw),
         }
     }
 
     fn describe(&self, inputs: Values<'_>, element: usize) -> String {
         let family = self.at(inputs, element);
         let text = family.describe(&mut |value| flujo_autodiff::Expr::from(value).to_string());
-        self.objection(inputs, element)
+        self.objection(|input| inputs.element(input, element))
             .map_or_else(|| text.clone(), |error| format!("{text}: {error}"))
     }
 }

@@ -114,6 +114,8 @@ pub(crate) struct Observation {
     pub name: String,
     pub shape: Shape,
     pub term: Term,
+    /// The term with no limits, if it is censored.
+    pub uncensored: Option<Term>,
     /// The data as given, with NaN where they are missing.
     pub data: NodeId,
     pub weights: Option<NodeId>,
@@ -182,6 +184,14 @@ impl Structure {
     /// The column whose values this node is.
     pub fn input_at(&self, node: NodeId) -> Option<&Input> {
         self.inputs.iter().find(|input| input.node == node)
+    }
+
+    /// The levels of the factor whose positions this node is.
+    pub fn levels_at(&self, node: NodeId) -> Option<&Dimension> {
+        match &self.input_at(node)?.kind {
+            InputKind::Factor(levels) => Some(levels),
+            _ => None,
+        }
     }
 
     /// The parameter whose value this node is.

@@ -180,6 +180,11 @@ impl<D: Cumulative<R>, R: Real> Density<R> for Censored<D, R> {
         Support { lower: clamp(lower), upper: clamp(upper), discrete }
     }
 
+    fn uncensored(&self) -> Option<Self> {
+        let (lower, upper) = (f64::NEG_INFINITY.into(), f64::INFINITY.into());
+        Some(Self { lower, upper, ..self.clone() })
+    }
+
     fn has_atoms(&self) -> bool {
         !self.inner.support().discrete
     }
@@ -203,6 +208,13 @@ impl<D: Univariate + Cumulative<f64>> Univariate for Censored<D> {
 
     fn draw<G: Rng + ?Sized>(&self, rng: &mut G) -> Result<f64, Unavailable> {
         self.inner.draw(rng).map(|x| Real::min(Real::max(x, self.lower), self.upper))
+    }
+
+    fn mean(&self) -> Result<f64, Unavailable> {
+        match self.lower.is_infinite() && self.upper.is_infinite() {
+            true => self.inner.mean(),
+            false => self.expectation(|x| x).map_err(|error| error.about("mean")),
+        }
     }
 
     fn invert_cdf(&self, below: f64, above: f64) -> Result<f64, Unavailable> {

@@ -67,6 +67,11 @@ impl<D: Cumulative<R>, R: Real> Density<R> for IntervalCensored<D, R> {
         Support { lower: self.lower, upper: self.upper, discrete: false }
     }
 
+    fn uncensored(&self) -> Option<Self> {
+        let (lower, upper) = (f64::NEG_INFINITY.into(), f64::INFINITY.into());
+        Some(Self { lower, upper, ..self.clone() })
+    }
+
     fn has_atoms(&self) -> bool {
         true
     }

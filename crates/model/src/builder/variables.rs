@@ -6,16 +6,17 @@ use flujo_autodiff::{Expr, Shape};
 use flujo_core::{Column, Dimension, Role, Variable};
 use flujo_distributions::multivariate::Space;
 
-use super::{Axes, Builder, ObservationDraft, ParameterDraft};
+use super::{Axes, Builder, Factor, ObservationDraft, ParameterDraft};
 use crate::law::Law;
 use crate::shapes::Source;
 use crate::structure::{InputKind, Order};
 use crate::transform::Domain;
 use crate::{Distribution, ModelError};
 
-/// What can be observed: anything that makes a [`Column`], or an expression of data.
+/// What can be observed: anything that makes a [`Column`], an expression of data, or a [`Factor`],
+/// whose levels then stand for 0, 1, and so on.
 ///
-/// `Form` only tells the two apart.
+/// `Form` only tells them apart.
 pub trait Outcome<'g, Form> {
     #[doc(hidden)]
     fn expr(self, builder: &Builder<'g>, name: &str) -> Result<Expr<'g>, ModelError>;
@@ -30,6 +31,12 @@ impl<'g, T: Into<Column>> Outcome<'g, Column> for T {
 impl<'g> Outcome<'g, Expr<'g>> for Expr<'g> {
     fn expr(self, _: &Builder<'g>, _: &str) -> Result<Self, ModelError> {
         Ok(self)
+    }
+}
+
+impl<'g> Outcome<'g, Factor<'g>> for &Factor<'g> {
+    fn expr(self, _: &Builder<'g>, _: &str) -> Result<Expr<'g>, ModelError> {
+        Ok(self.into())
     }
 }
 

@@ -56,6 +56,7 @@ where
                 value.bind(graph).row_sums().equals(total).select(log_density, f64::NEG_INFINITY)
             }),
             simulator: Arc::new(Rowwise(template)),
+            uncensored: None,
         })
     }
 }

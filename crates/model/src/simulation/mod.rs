@@ -1,5 +1,6 @@
 //! Forward draws: from the prior, at fixed values, or from a posterior for old or new rows.
 
+mod outcome;
 mod plan;
 mod predicted;
 mod run;
@@ -7,6 +8,7 @@ mod run;
 use flujo_core::{Data, Seed, Trace};
 use ndarray::Array2;
 
+use crate::simulator::Request;
 use crate::{Model, ModelError};
 use plan::Plan;
 
@@ -39,7 +41,8 @@ pub struct Simulation<'m> {
     given: Data,
     data: Data,
     allows_new_groups: bool,
-    is_expected: bool,
+    quantity: Request,
+    is_uncensored: bool,
     only_missing: bool,
     wants_moments: bool,
     leaves_out: bool,
@@ -59,7 +62,8 @@ impl Model {
             given: Data::new(),
             data: Data::new(),
             allows_new_groups: false,
-            is_expected: false,
+            quantity: Request::Draw,
+            is_uncensored: false,
             only_missing: false,
             wants_moments: false,
             leaves_out: false,
@@ -106,7 +110,19 @@ impl<'m> Simulation<'m> {
 
     /// Gives each outcome's expected value in place of a new observation.
     pub fn expected(self) -> Self {
-        Self { is_expected: true, ..self }
+        Self { quantity: Request::Mean, ..self }
+    }
+
+    /// Gives, as row × value, the probability of each value that an outcome can take. That suits
+    /// categories, and counts that have a bound. A [factor](crate::Factor) lends its labels.
+    pub fn probabilities(self) -> Self {
+        Self { quantity: Request::Masses { first: 0 }, ..self }
+    }
+
+    /// Gives censored outcomes as they are before censoring. New rows that come with none of the
+    /// columns of their limits are treated so without being asked.
+    pub fn uncensored(self) -> Self {
+        Self { is_uncensored: true, ..self }
     }
 
     /// Gives, in place of draws, `{name}_mean` and `{name}_variance` for each quantity that has them

@@ -7,12 +7,12 @@ use flujo_autodiff::{NodeId, Program, Shape};
 use flujo_core::{BlockKind, Dimension, Layout, Role, Seed, UnknownName, Variable};
 use ndarray::ArrayView3;
 
-use super::{Simulation, predicted};
+use super::{Simulation, outcome, predicted};
 use crate::component::Goal;
 use crate::rebind::{Rebound, shape_of};
 use crate::shapes::Source;
 use crate::simulator::{self, Request, Simulator};
-use crate::structure::{Observation, Order, Term};
+use crate::structure::{Order, Term};
 use crate::{ModelError, check, pointwise};
 
 pub(super) struct Plan<'m> {
@@ -182,7 +182,7 @@ fn refuse_unless_forward(
     Err(ModelError::invalid(&parameter.variable.name, problem))
 }
 
-fn draw(
+pub(super) fn draw(
     rebound: &mut Rebound<'_>,
     name: &str,
     term: &Term,
@@ -255,8 +255,9 @@ fn outputs(
     }
     for observation in structure.observations.iter().filter(|observation| !observation.is_predictor)
     {
+        let observation = &*outcome::as_requested(request, rebound, observation);
         if rebound.concerns(observation, &observation.term.inputs)? || reaches_all {
-            outputs.extend(outcome(request, rebound, observation)?);
+            outputs.extend(outcome::output(request, rebound, observation)?);
         }
     }
     let is_idle = outputs.iter().all(|(_, output)| matches!(output, Output::Parameter(_)));
@@ -283,34 +284,4 @@ fn derived_dimensions(
         same.cloned().unwrap_or_else(|| Dimension::unnamed(length))
     };
     Ok((0..lengths.len()).map(dimension).collect())
-}
-
-fn outcome(
-    request: &Simulation<'_>,
-    rebound: &mut Rebound<'_>,
-    observation: &Observation,
-) -> Result<Option<(Variable, Output)>, ModelError> {
-    let Observation { name, term, .. } = observation;
-
-    let shape = rebound.outcome_shape(observation)?;
-    let mut draw = draw(rebound, name, term, shape)?;
-    draw.request = if request.is_expected { Request::Mean } else { Request::Draw };
-    let mut dimensions = shape.axes().into_iter().map(Dimension::unnamed).collect();
-    if request.only_missing {
-        let values = rebound
-            .compiler
-            .constant(observation.data)?
-            .filter(|values| values.len() == shape.size());
-        let gaps = values.iter().flatten().enumerate().filter(|(_, value)| value.is_nan());
-        let gaps: Vec<_> = gaps.map(|(element, _)| element).collect();
-        if gaps.is_empty() {
-            return Ok(None);
-        }
-        let label = |&gap: &usize| {
-            crate::error::element_name("", shape, gap).trim_matches(['[', ']']).to_owned()
-        };
-        dimensions = vec![Dimension::labelled(&format!("{name}_row"), gaps.iter().map(label))];
-        draw.kept = Some(gaps);
-    }
-    Ok(Some((Variable::new(name, Role::Outcome, dimensions), Output::Outcome(draw))))
 }
