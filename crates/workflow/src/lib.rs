@@ -2,6 +2,7 @@
 
 mod conformance;
 mod diagnosis;
+mod effects;
 #[cfg(feature = "explorer")]
 mod explorer;
 mod fit;
@@ -16,6 +17,7 @@ mod words;
 
 pub use conformance::{Conformance, Outcome};
 pub use diagnosis::{Cause, Diagnosis, Finding, Severity};
+pub use effects::{Effect, Effects};
 #[cfg(feature = "explorer")]
 pub use explorer::{Explorer, Serving};
 pub use fit::{Fit, FitModel};

@@ -7,6 +7,7 @@ mod loo;
 mod opening;
 pub(crate) mod page;
 mod parameters;
+mod prediction;
 pub(crate) mod predictive;
 pub(crate) mod replicates;
 

@@ -154,7 +154,7 @@ fn check(page: &mut Page, fit: &Fit, outcome: &Observations, loo: Option<&Elpd>)
     let checks = Checks::new(name, &predictive);
     let (mut figures, mut reading) = (vec![suited(&checks)], reading.to_owned());
     if let Some(covariate) = fit.sole_covariate(outcome) {
-        figures.extend(fit.plot_prediction(name, covariate).ok().map(Ok));
+        figures.extend(fit.plot_prediction(name, &covariate).ok().map(Ok));
     }
     let mut misses = Vec::new();
     if outcome.kind != OutcomeKind::Binary {

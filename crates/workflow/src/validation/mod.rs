@@ -46,8 +46,8 @@ pub enum ValidationError {
     Named { name: String, source: Box<ValidationError> },
 }
 
-type Result<T> = std::result::Result<T, ValidationError>;
+pub(crate) type Result<T> = std::result::Result<T, ValidationError>;
 
-fn refuse<T>(problem: impl Into<String>, remedy: &'static str) -> Result<T> {
+pub(crate) fn refuse<T>(problem: impl Into<String>, remedy: &'static str) -> Result<T> {
     Err(ValidationError::Refused { problem: problem.into(), remedy })
 }

@@ -1,0 +1,376 @@
+//! Predictions, contrasts and slopes on the outcome's scale.
+
+mod averages;
+pub(crate) mod population;
+mod values;
+
+use std::fmt;
+
+use flujo_core::{Column, Data, Dimension, Role, Trace, Variable};
+use flujo_diagnostics::Summary;
+use flujo_model::Observations;
+use ndarray::{Array4, Axis};
+
+use crate::Fit;
+use crate::validation::rows::position;
+use crate::validation::{Result, refuse};
+use crate::words::names;
+pub(crate) use averages::Predictor;
+use averages::Scenario;
+use population::Population;
+use values::grid;
+#[cfg(feature = "plots")]
+pub(crate) use values::spaced;
+
+/// A covariate with more distinct values than this is shown on a grid of so many.
+const GRID_POINTS: usize = 12;
+
+impl Fit {
+    /// Starts a question about the expected outcome: how it depends on a covariate, or its average
+    /// over a population.
+    ///
+    /// ```
+    /// # use flujo_distributions::{Bernoulli, Normal};
+    /// # use flujo_workflow::FitModel;
+    /// let model = flujo_model::Model::build(|m| {
+    ///     let (dose, arm) = (m.data("dose", [1, 2, 3, 4].repeat(2)), m.factor("arm", [0, 0, 0, 0, 1, 1, 1, 1]));
+    ///     let level = m.param_over("level", &arm, Normal::new(0.0, 2.0));
+    ///     let logit = level.take(&arm) + m.param("b", Normal::new(0.0, 1.0)) * dose;
+    ///     m.observe("cured", Bernoulli::from_logit(logit), [0, 0, 0, 1, 0, 1, 1, 1]);
+    /// })?;
+    /// let fit = model.fit(flujo_samplers::Nuts::default().seed(1))?;
+    ///
+    /// println!("{}", fit.effects().by("arm").at([1.0, 4.0]).predictions("dose")?);
+    /// let gain = fit.effects().contrasts("arm")?.summary();
+    /// assert!(gain.row("cured[arm: 1 − 0]")?.mean? > 0.0);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn effects(&self) -> Effects<'_> {
+        Effects {
+            fit: self,
+            outcome: None,
+            by: None,
+            at: None,
+            held: Data::new(),
+            population: None,
+            is_typical: false,
+            allows_new_groups: false,
+            wants_probabilities: false,
+        }
+    }
+}
+
+/// A question about the expected outcome, from [`Fit::effects`].
+///
+/// In each draw, the covariate is set to one value in every training row, and the rows' expected
+/// outcomes are averaged. Censoring is left out. An outcome with more than two labels gives the
+/// probability of each.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Effects<'f> {
+    fit: &'f Fit,
+    outcome: Option<String>,
+    by: Option<String>,
+    at: Option<Column>,
+    held: Data,
+    population: Option<(Data, Column)>,
+    is_typical: bool,
+    allows_new_groups: bool,
+    wants_probabilities: bool,
+}
+
+impl Effects<'_> {
+    /// The observed variable, if the model has several.
+    pub fn of(self, outcome: &str) -> Self {
+        Self { outcome: Some(outcome.to_owned()), ..self }
+    }
+
+    /// Averages apart over the rows that have each value of this column.
+    pub fn by(self, column: &str) -> Self {
+        Self { by: Some(column.to_owned()), ..self }
+    }
+
+    /// The values of the covariate.
+    pub fn at(self, values: impl Into<Column>) -> Self {
+        Self { at: Some(values.into()), ..self }
+    }
+
+    /// Sets other predictors to one value each, in every row.
+    pub fn holding(self, held: Data) -> Self {
+        Self { held, ..self }
+    }
+
+    /// Holds the remaining predictors at their medians or commonest labels, and averages nothing.
+    pub fn typical(self) -> Self {
+        Self { is_typical: true, ..self }
+    }
+
+    /// Averages over these rows, such as the cells of a census, in place of the training rows.
+    /// There is one weight for each row, or one for all.
+    pub fn over(self, rows: Data, weights: impl Into<Column>) -> Self {
+        Self { population: Some((rows, weights.into())), ..self }
+    }
+
+    /// Gives labels that the fit has not seen fresh effects in each draw.
+    pub fn new_groups(self) -> Self {
+        Self { allows_new_groups: true, ..self }
+    }
+
+    /// Gives the probability of each of the outcome's values, in place of its mean.
+    pub fn probabilities(self) -> Self {
+        Self { wants_probabilities: true, ..self }
+    }
+
+    /// The expected outcome, with every row's predictors as they are.
+    ///
+    /// # Errors
+    ///
+    /// If a name is unknown, a value does not suit its column, or the rows cannot each be
+    /// predicted from their own predictors.
+    pub fn average(&self) -> Result<Effect> {
+        if self.at.is_some() {
+            return refuse("an average has no covariate to set with `at`", "use `predictions`");
+        }
+        let study = self.study(None, false)?;
+        let averages = study.averages(&[Scenario::unchanged()])?;
+        study.effect("The", "", None, averages)
+    }
+
+    /// The expected outcome at each level of a factor, or over the range of a numeric covariate.
+    ///
+    /// # Errors
+    ///
+    /// As [`Effects::average`].
+    pub fn predictions(&self, covariate: &str) -> Result<Effect> {
+        let study = self.study(Some(covariate), false)?;
+        let at = self.values(covariate, |numbers| grid(numbers, GRID_POINTS))?;
+        let averages = study.averages(&study.at_each(&at))?;
+        let labels = values::labels(&at).into_iter().map(|label| format!("{covariate} = {label}"));
+        study.effect("The", "", Some((covariate, labels.collect())), averages)
+    }
+
+    /// The expected outcome at each later value of the covariate, less that at the first. Without
+    /// [`at`](Effects::at), those are a factor's levels, or a number's lower and upper quartile.
+    ///
+    /// # Errors
+    ///
+    /// As [`Effects::average`], or if there is only one value.
+    pub fn contrasts(&self, covariate: &str) -> Result<Effect> {
+        self.compared(covariate, "Differences of the", '−', |later, first| later - first)
+    }
+
+    /// [`Effects::contrasts`] as ratios, such as a relative risk.
+    ///
+    /// # Errors
+    ///
+    /// As [`Effects::contrasts`], or if an expected outcome is not positive.
+    pub fn ratios(&self, covariate: &str) -> Result<Effect> {
+        let ratio = |later: f64, first: f64| match later >= 0.0 && first > 0.0 {
+            true => later / first,
+            false => f64::NAN,
+        };
+        self.compared(covariate, "Ratios of the", '/', ratio)
+    }
+
+    /// The derivative of the expected outcome in a numeric covariate: at each row's own value,
+    /// which gives the average marginal effect, or [`at`](Effects::at) given values.
+    ///
+    /// # Errors
+    ///
+    /// As [`Effects::average`], or if the covariate is a factor.
+    pub fn slopes(&self, covariate: &str) -> Result<Effect> {
+        let study = self.study(Some(covariate), self.at.is_none())?;
+        let Column::Numbers(training) = self.fit.model().column(covariate)? else {
+            return refuse(
+                format!("`{covariate}` is a factor, which has no slope"),
+                "use `contrasts`",
+            );
+        };
+        let step = values::Step::new(&training, study.predictor.is_random);
+        let (points, labels) = match &self.at {
+            Some(_) => {
+                let at = self.values(covariate, |numbers| numbers)?;
+                let label = |label| format!("{covariate} = {label}");
+                (study.at_each(&at), values::labels(&at).into_iter().map(label).collect())
+            }
+            None => {
+                (vec![Scenario::at(0, study.population.column(covariate))], vec![covariate.into()])
+            }
+        };
+        let sides = points.iter().map(|point| point.differenced(covariate, &step));
+        let sides: Vec<_> = sides.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        let change = format!(", for each unit of `{covariate}`");
+        study.effect("Slopes of the", &change, Some((covariate, labels)), study.averages(&sides)?)
+    }
+
+    fn compared(
+        &self,
+        covariate: &str,
+        opening: &str,
+        sign: char,
+        compare: impl Fn(f64, f64) -> f64,
+    ) -> Result<Effect> {
+        let study = self.study(Some(covariate), false)?;
+        let at = self.values(covariate, values::quartiles)?;
+        let labels = values::labels(&at);
+        let [first, later @ ..] = &labels[..] else { unreachable!("`values` gives at least one") };
+        if later.is_empty() {
+            return refuse(format!("`{covariate}` has one value to compare"), "give two with `at`");
+        }
+        let averages = study.averages(&study.at_each(&at))?;
+        let (base, others) = averages.view().split_at(Axis(2), 1);
+        let mut compared = others.to_owned();
+        compared.zip_mut_with(&base, |a, &b| *a = compare(*a, b));
+        if sign == '/' && compared.iter().any(|ratio| ratio.is_nan()) {
+            let problem = format!("the expected `{}` is not always positive", study.outcome.name);
+            return refuse(problem, "a ratio means nothing then, so use `contrasts`");
+        }
+        let labels = later.iter().map(|label| format!("{covariate}: {label} {sign} {first}"));
+        study.effect(opening, "", Some((covariate, labels.collect())), compared)
+    }
+
+    /// The user's values, or the covariate's levels, or a choice among its numbers.
+    fn values(&self, covariate: &str, choose: impl Fn(Vec<f64>) -> Vec<f64>) -> Result<Column> {
+        let model = self.fit.model();
+        let at = match (&self.at, model.levels(covariate).and_then(Dimension::labels)) {
+            (Some(Column::Numbers(numbers)), _) => numbers.iter().copied().collect(),
+            (Some(labels), _) => labels.clone(),
+            (None, Some(levels)) => Column::Labels(levels.into()),
+            (None, None) => {
+                let column = model.column(covariate)?;
+                choose(column.numbers().into_iter().flatten().copied().collect()).into()
+            }
+        };
+        match population::length(&at) {
+            Some(1..) => Ok(at),
+            _ => refuse(format!("there is no value of `{covariate}`"), "give some with `at`"),
+        }
+    }
+
+    fn study<'s>(&'s self, covariate: Option<&'s str>, keeps_covariate: bool) -> Result<Study<'s>> {
+        self.fit.require_posterior()?;
+        let mut outcomes = self.fit.model().outcomes()?;
+        let outcome = match (&self.outcome, outcomes.len()) {
+            (Some(name), _) => outcomes.swap_remove(position(&outcomes, name)?),
+            (None, 1) => outcomes.swap_remove(0),
+            (None, count) => {
+                return refuse(
+                    format!("the model has {count} observed variables"),
+                    "name one with `of`",
+                );
+            }
+        };
+        let mut predictor = Predictor::new(self.fit, &outcome, covariate)?;
+        predictor.allows_new_groups = self.allows_new_groups;
+        predictor.gives_probabilities |= self.wants_probabilities;
+        let dropped = covariate.filter(|_| !keeps_covariate);
+        let population = Population::new(self, &outcome, &predictor.columns, covariate, dropped)?;
+        Ok(Study { request: self, outcome, covariate, predictor, population })
+    }
+}
+
+/// A request, with its outcome and its rows settled.
+struct Study<'s> {
+    request: &'s Effects<'s>,
+    outcome: Observations,
+    covariate: Option<&'s str>,
+    predictor: Predictor<'s>,
+    population: Population,
+}
+
+/// Draw × group × value of the covariate × category. An axis that is not needed has length one.
+type Averages = Array4<f64>;
+
+impl Study<'_> {
+    fn at_each(&self, values: &Column) -> Vec<Scenario> {
+        let count = population::length(values).unwrap_or(0);
+        let repeated = |at| population::pick(values, &vec![at; self.population.rows()]);
+        (0..count).map(|at| Scenario::at(at, repeated(at))).collect()
+    }
+
+    fn averages(&self, scenarios: &[Scenario]) -> Result<Averages> {
+        self.predictor.averages(&self.population, self.covariate, scenarios)
+    }
+
+    fn effect(
+        &self,
+        opening: &str,
+        change: &str,
+        scenarios: Option<(&str, Vec<String>)>,
+        averages: Averages,
+    ) -> Result<Effect> {
+        let (Effects { fit, by, held, .. }, name) = (self.request, &self.outcome.name);
+        let groups = by.as_ref().map(|by| {
+            Dimension::labelled(
+                by,
+                self.population.groups.iter().map(|label| format!("{by} = {label}")),
+            )
+        });
+        let scenarios =
+            scenarios.map(|(name, labels)| Dimension::labelled(&format!("{name}_at"), labels));
+        let categories = self.predictor.categories.get().cloned();
+        let axes = groups.into_iter().chain(scenarios).chain(categories.clone()).collect();
+        let variable = Variable::new(name, Role::Derived, axes);
+
+        let (chains, draws) = (fit.trace().chains(), fit.trace().draws());
+        debug_assert_eq!(averages.len_of(Axis(0)), chains * draws);
+        let mut trace = Trace::new(chains, draws);
+        trace.run = fit.trace().run.clone();
+        let values = averages.iter().copied().collect::<Vec<_>>();
+        trace.insert_buffer(variable, values.into()).map_err(flujo_model::ModelError::from)?;
+
+        let quantity = if categories.is_some() { "probabilities of" } else { "expected" };
+        let mut description = format!("{opening} {quantity} `{name}`{change}");
+        if self.outcome.is_censored {
+            description += ", before censoring";
+        }
+        description += match (&self.request.population, self.request.is_typical) {
+            (_, true) => ", with other predictors at their medians or commonest labels",
+            (Some(_), false) => ", averaged over the given rows",
+            (None, false) => ", averaged over the training rows",
+        };
+        let held: Vec<_> = held.iter().map(|(name, _)| name).collect();
+        if !held.is_empty() {
+            description += &format!(", with {} held as given", names(&held));
+        }
+        Ok(Effect { trace, description: description + ".", is_reliable: fit.is_reliable() })
+    }
+}
+
+/// An answer from [`Effects`]: draws of one variable, which is named after the outcome.
+///
+/// Its axes are the groups, the covariate's values and the outcome's categories, where there are
+/// such. It prints as a summary.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Effect {
+    trace: Trace,
+    description: String,
+    is_reliable: bool,
+}
+
+impl Effect {
+    /// The draws.
+    pub fn trace(&self) -> &Trace {
+        &self.trace
+    }
+
+    /// A sentence that says what they are.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    /// Their means, intervals and errors, with a warning if the fit is unreliable.
+    pub fn summary(&self) -> Summary {
+        let summary = Summary::of(&self.trace);
+        match self.is_reliable {
+            true => summary,
+            false => summary.explained("UNRELIABLE: read the fit's diagnosis first.".to_owned()),
+        }
+    }
+}
+
+impl fmt::Display for Effect {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}\n\n{}", flujo_diagnostics::printable(&self.description), self.summary())
+    }
+}
