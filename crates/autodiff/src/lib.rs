@@ -17,6 +17,6 @@ pub use compile::Compiler;
 pub use error::{GraphError, MAX_SIZE};
 pub use executor::{Executor, Gradient, Program};
 pub use flujo_math::Real;
-pub use graph::{Array, Expr, Graph, NodeId, Operand, Recording, Scaling};
+pub use graph::{Array, ByRows, Expr, Graph, NodeId, Operand, Recording, Scaling};
 pub use operation::{Gradients, Inputs, Operation};
 pub use shape::Shape;

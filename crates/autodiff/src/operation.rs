@@ -57,6 +57,12 @@ pub trait Operation: Debug + Send + Sync + 'static {
         false
     }
 
+    /// Whether each column of the output depends on that column alone of the second input, as in
+    /// the solution of a linear system.
+    fn is_by_columns(&self) -> bool {
+        false
+    }
+
     /// Writes every element of the output.
     fn value(&self, inputs: Inputs<'_>, output: &mut [f64], scratch: &mut [f64]);
 

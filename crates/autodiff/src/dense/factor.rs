@@ -105,6 +105,10 @@ fn substitute(inputs: Inputs<'_>, transposed: bool, right: &mut [f64]) {
 }
 
 impl Operation for SolveLower {
+    fn is_by_columns(&self) -> bool {
+        true
+    }
+
     fn shape(&self, inputs: &[Shape]) -> Result<Shape, String> {
         solution_shape(inputs)
     }
@@ -134,6 +138,10 @@ impl Operation for SolveLower {
 pub(crate) struct Solve;
 
 impl Operation for Solve {
+    fn is_by_columns(&self) -> bool {
+        true
+    }
+
     fn shape(&self, inputs: &[Shape]) -> Result<Shape, String> {
         solution_shape(inputs)
     }

@@ -2,6 +2,7 @@
 
 mod algebra;
 mod arrays;
+mod by_rows;
 mod expr;
 mod format;
 mod op;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use ndarray::{ArcArray, IxDyn};
 
 pub use algebra::Operand;
+pub use by_rows::ByRows;
 pub use expr::Expr;
 pub(crate) use op::{Axis, Op, Span};
 pub use recording::{NodeId, Recording};
@@ -44,6 +46,11 @@ impl Graph {
     /// An empty graph.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// A graph that goes on from a recording, whose nodes keep their ids.
+    pub fn resuming(recording: Recording) -> Self {
+        Self { recording: RefCell::new(recording), ..Self::default() }
     }
 
     /// A value that is given each time the program runs.
@@ -140,7 +147,8 @@ impl Graph {
         self.expr(self.push(op, ids))
     }
 
-    fn expr(&self, id: NodeId) -> Expr<'_> {
+    /// The expression of one of this graph's nodes.
+    pub fn expr(&self, id: NodeId) -> Expr<'_> {
         Expr(expr::Kind::Node(self, id))
     }
 
