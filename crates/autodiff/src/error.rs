@@ -7,6 +7,9 @@ use crate::Shape;
 /// The most numbers that one array, or a program's whole working memory, may hold (16 GiB).
 pub const MAX_SIZE: usize = 1 << 31;
 
+/// The most operations that a graph may record. One on a whole array counts once.
+pub const MAX_OPERATIONS: usize = 2_000_000;
+
 /// Why a graph cannot be compiled.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -27,6 +30,12 @@ pub enum GraphError {
     /// An array or a program is past [`MAX_SIZE`].
     #[error("{what} would hold {size} numbers, and the limit is {MAX_SIZE}; use smaller arrays")]
     TooLarge { what: String, size: usize },
+    /// A graph is past [`MAX_OPERATIONS`].
+    #[error(
+        "the graph has more operations than the limit of {MAX_OPERATIONS}; in place of a loop of \
+         scalar statements, write one statement about a vector, or a `scan`"
+    )]
+    TooManyOperations,
     /// A program was given slices of the wrong length.
     #[error("the program's {what} has {expected} numbers, but a slice of {found} was given")]
     Length { what: &'static str, expected: usize, found: usize },

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use fearless_simd::Level;
 
+use crate::execute::{Memory, Team};
 use crate::program::Code;
-use crate::program::code::LANES;
 use crate::{Expr, Graph, GraphError, Shape, execute};
 
 /// A compiled function from one flat slice to another. Clones share everything.
@@ -39,21 +39,23 @@ impl Program {
 
     /// [`Program::executor`] with other vector instructions than the widest.
     pub fn executor_at(&self, level: Level) -> Executor {
-        let mut memory = vec![1.0; self.0.code.size + LANES];
-        let start = memory.as_ptr().align_offset(LANES * size_of::<f64>()).min(LANES);
-        self.0.code.prepare(&mut memory[start..]);
-        Executor { program: Arc::clone(&self.0), level, memory, start }
+        let mut memory = Memory::new(self.0.code.size);
+        self.0.code.prepare(memory.arena());
+        let teams = self.0.code.splits.iter().map(|split| Team::new(split, level)).collect();
+        Executor { program: Arc::clone(&self.0), level, memory, teams }
     }
 }
 
-/// Runs a [`Program`] without allocating.
+/// Runs a [`Program`].
+///
+/// A loop of some hundreds of microseconds or more is shared with the idle threads of the current
+/// rayon pool, and gives the same bits on any number of them. Nothing is allocated but for that.
 #[derive(Debug)]
 pub struct Executor {
     program: Arc<Compiled>,
     level: Level,
-    memory: Vec<f64>,
-    /// Where the arena starts in `memory`: on a cache line.
-    start: usize,
+    memory: Memory,
+    teams: Vec<Arc<Team>>,
 }
 
 impl Executor {
@@ -74,7 +76,7 @@ impl Executor {
     /// the other outputs.
     pub fn gradient(&mut self, input: &[f64], gradient: &mut [f64]) -> f64 {
         self.compute(input, 1, gradient);
-        self.memory[self.start + self.program.code.scattered_outputs[0].0]
+        self.memory.arena()[self.program.code.scattered_outputs[0].0]
     }
 
     #[inline]
@@ -82,13 +84,13 @@ impl Executor {
         let Compiled { code, reads, input_length } = &*self.program;
         assert_eq!(input.len(), *input_length, "the input's length");
         assert_eq!(output.len() + skipped, code.output_length, "the output's length");
-        let arena = &mut self.memory[self.start..];
+        let arena = self.memory.arena();
         let mut place = 0;
         for read in reads {
             arena[place..][..read.len()].copy_from_slice(&input[read.clone()]);
             place += read.len();
         }
-        execute::run(self.level, code, arena);
+        execute::run(self.level, code, &self.teams, arena);
         code.read_output(arena, skipped, output);
     }
 }

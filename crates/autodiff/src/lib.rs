@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod compile;
+mod conformance;
 mod dense;
 mod error;
 mod execute;
@@ -14,7 +15,8 @@ mod scan;
 mod shape;
 
 pub use compile::Compiler;
-pub use error::{GraphError, MAX_SIZE};
+pub use conformance::assert_pullback_agrees;
+pub use error::{GraphError, MAX_OPERATIONS, MAX_SIZE};
 pub use executor::{Executor, Gradient, Program};
 pub use flujo_math::Real;
 pub use graph::{Array, ByRows, Expr, Graph, NodeId, Operand, Recording, Scaling};

@@ -27,7 +27,7 @@ impl Compiler<'_> {
             Op::Take | Op::Pick => return self.lower_lookup(node, [ids[0], ids[1]]),
             _ if size == 0 => ir.array(Vec::new()),
             Op::Number(value) => ir.number(*value),
-            Op::Constant(array) => ir.array(flatten(array.clone())),
+            Op::Constant(array) => ir.array(flatten((**array).clone())),
             Op::Alias | Op::Reshape(_) => ids[0],
             Op::Map(function) => ir.map(*function, &ids),
             Op::Length(Axis::Both) => ir.number((rows * columns) as f64),
@@ -113,13 +113,13 @@ impl Compiler<'_> {
         }
         if columns == 1
             && rows >= FEWEST_PANEL_ROWS
-            && let Some(matrix) = self.ir.panels(left, rows, inner)
+            && let Some(matrix) = self.ir.matrix(&[left], rows, inner)
         {
             return self.ir.product(&matrix, right);
         }
         if rows == 1
             && inner >= FEWEST_PANEL_ROWS
-            && let Some(matrix) = self.ir.panels(right, inner, columns)
+            && let Some(matrix) = self.ir.matrix(&[right], inner, columns)
         {
             return self.ir.transposed_product(&matrix, left);
         }

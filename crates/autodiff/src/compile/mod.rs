@@ -66,7 +66,7 @@ impl Compiler<'_> {
     /// If the array has more than two axes.
     pub fn fix(&mut self, node: NodeId, value: Array) -> Result<(), GraphError> {
         let mut constant = self.recording[node].clone();
-        (constant.op, constant.operands) = (Op::Constant(value.clone()), Vec::new());
+        (constant.op, constant.operands) = (Op::Constant(Box::new(value.clone())), Vec::new());
         self.shapes[node.0] = Some(self.recording.shape_of(&constant, &[])?);
         self.lowered[node.0] = Some(self.ir.array(flatten(value)));
         Ok(())

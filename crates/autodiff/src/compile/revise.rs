@@ -51,7 +51,8 @@ impl Recording {
         variables: &[(NodeId, Shape)],
     ) -> Result<Self, GraphError> {
         let mut nodes = self.nodes.clone();
-        let constants = constants.iter().map(|(id, array)| (id, Op::Constant(array.clone())));
+        let constants =
+            constants.iter().map(|(id, array)| (id, Op::Constant(Box::new(array.clone()))));
         for (id, op) in
             constants.chain(variables.iter().map(|(id, shape)| (id, Op::Variable(*shape))))
         {

@@ -1,41 +1,104 @@
 //! Runs compiled code, with the vector width chosen at run time and no allocation.
 
 mod arithmetic;
+mod in_place;
 mod indexed;
 mod lanes;
 mod product;
 mod reduce;
+mod team;
 
 use std::cell::Cell;
+use std::ops::Range;
+use std::sync::Arc;
 
 use fearless_simd::{Level, Simd, dispatch, f64x8, prelude::*};
 use flujo_math::{Function, MAX_ARITY, Real};
 
 use crate::operation::{Call, Gradients, Inputs};
 use crate::program::Code;
-use crate::program::code::{RowInstruction, RowOp, ScalarInstruction, ScalarOp, Step};
+use crate::program::code::{LANES, RowInstruction, RowOp, ScalarInstruction, ScalarOp, Step};
+use crate::program::split::Split;
 use lanes::{Arena, blocks, store};
+pub(crate) use reduce::guarded_dot;
+pub(crate) use team::Team;
 
-/// Runs `code` on an arena that holds its constants and its input.
-pub(crate) fn run(level: Level, code: &Code, arena: &mut [f64]) {
-    dispatch!(level, simd => run_steps(simd, &code.steps, arena));
+/// An arena that starts on a cache line.
+#[derive(Debug)]
+pub(crate) struct Memory {
+    numbers: Vec<f64>,
+    start: usize,
+}
+
+impl Memory {
+    pub fn new(size: usize) -> Self {
+        let numbers = vec![1.0; size + LANES];
+        let start = numbers.as_ptr().align_offset(LANES * size_of::<f64>()).min(LANES);
+        Self { numbers, start }
+    }
+
+    #[inline]
+    pub fn arena(&mut self) -> &mut [f64] {
+        &mut self.numbers[self.start..]
+    }
+}
+
+/// The rows that loops run over, and the row with which the arena's arrays start.
+struct Window {
+    rows: Range<usize>,
+    origin: usize,
+}
+
+/// Runs `code` on an arena that holds its constants and its input. With a team for each of its
+/// splits, other threads may help.
+#[inline]
+pub(crate) fn run(level: Level, code: &Code, teams: &[Arc<Team>], arena: &mut [f64]) {
+    let window = Window { rows: 0..usize::MAX, origin: 0 };
+    enter(level, &code.steps, &code.splits, teams, arena, &window);
+}
+
+/// Runs some rows of a loop.
+fn run_window(level: Level, step: &Step, arena: &mut [f64], window: Window) {
+    enter(level, std::slice::from_ref(step), &[], &[], arena, &window);
+}
+
+/// The one copy of the kernels for each vector width.
+#[inline(never)]
+fn enter(
+    level: Level,
+    steps: &[Step],
+    splits: &[Arc<Split>],
+    teams: &[Arc<Team>],
+    arena: &mut [f64],
+    window: &Window,
+) {
+    dispatch!(level, simd => run_steps(simd, steps, splits, teams, arena, window));
 }
 
 #[inline(always)]
-fn run_steps<S: Simd>(simd: S, steps: &[Step], arena: &mut [f64]) {
+fn run_steps<S: Simd>(
+    simd: S,
+    steps: &[Step],
+    splits: &[Arc<Split>],
+    teams: &[Arc<Team>],
+    arena: &mut [f64],
+    window: &Window,
+) {
     for step in steps {
         let cells = Cell::from_mut(&mut *arena).as_slice_of_cells();
         match step {
             Step::Scalars(instructions) => run_scalars(instructions, cells),
             Step::Loop { rows, tile, instructions } => {
-                let mut first = 0;
-                while first < *rows {
+                let (mut first, end) = (window.rows.start, window.rows.end.min(*rows));
+                while first < end {
+                    let rows = (end - first).min(*tile);
                     for instruction in instructions {
-                        run_tile(simd, instruction, cells, first, (rows - first).min(*tile));
+                        run_tile(simd, instruction, cells, window, first, rows);
                     }
                     first += tile;
                 }
             }
+            Step::Split(at) => team::run(simd.level(), &splits[*at], teams.get(*at), arena),
             Step::Assemble { output, length, parts } => {
                 assemble(&cells[*output..][..*length], parts, cells)
             }
@@ -71,18 +134,23 @@ fn run_tile<S: Simd>(
     simd: S,
     instruction: &RowInstruction,
     arena: Arena<'_>,
+    window: &Window,
     first: usize,
     rows: usize,
 ) {
-    let output = instruction.output.at(first);
-    let place = |operand: usize| instruction.operands[operand].at(first);
+    let offset = first.wrapping_sub(window.origin);
+    let output = instruction.output.at(offset);
+    let place = |operand: usize| instruction.operands[operand].at(offset);
     let operand = |operand: usize| blocks(arena, place(operand), rows);
     let sum = match &instruction.op {
         RowOp::Sum => reduce::sum(simd, operand(0), rows),
         RowOp::Dot | RowOp::GuardedDot => {
             let sum = reduce::dot(simd, operand(0), operand(1), rows);
             match sum.is_nan() && matches!(instruction.op, RowOp::GuardedDot) {
-                true => reduce::guarded_dot(operand(0), operand(1), rows),
+                true => {
+                    let values = |at| arena[place(at)..][..rows].iter().map(Cell::get);
+                    guarded_dot(values(0), values(1))
+                }
                 false => sum,
             }
         }
@@ -96,10 +164,10 @@ fn run_tile<S: Simd>(
             return arena[output].set(sign * Real::max(earlier, greatest));
         }
         RowOp::Arithmetic(op) => {
-            return arithmetic::tile(simd, *op, instruction, arena, first, rows);
+            return arithmetic::tile(simd, *op, instruction, arena, offset, rows);
         }
         RowOp::Map(function) => {
-            return map(simd.level(), *function, instruction, arena, first, rows);
+            return map(simd.level(), *function, instruction, arena, offset, rows);
         }
         RowOp::Fill => {
             let value = f64x8::splat(simd, arena[place(0)].get());
@@ -129,25 +197,13 @@ fn run_tile<S: Simd>(
             );
         }
         RowOp::Product(matrix) => {
-            return product::product(
-                simd,
-                matrix,
-                &arena[place(0)..],
-                &arena[output..],
-                first,
-                rows,
-            );
+            let (vector, output) = (&arena[place(0)..], &arena[output..]);
+            return product::product(simd, matrix, vector, output, first..first + rows);
         }
         RowOp::TransposedProduct(matrix) => {
-            let values = &arena[place(0)..];
-            return product::transposed_product(
-                simd,
-                matrix,
-                values,
-                &arena[output..],
-                first,
-                rows,
-            );
+            let (values, output, end) = (&arena[place(0)..], &arena[output..], first + rows);
+            let is_last = end == window.rows.end.min(matrix.rows);
+            return product::transposed_product(simd, matrix, values, output, first..end, is_last);
         }
     };
     arena[output].set(if first == 0 { sum } else { arena[output].get() + sum });

@@ -1,17 +1,16 @@
 //! Products of a tile of a known matrix with a vector.
 
+use std::cell::Cell;
+use std::ops::Range;
+
 use fearless_simd::{Simd, f64x8, prelude::*};
 
-use super::lanes::{Arena, blocks, first_lanes, load, store};
-use crate::ir::{PANEL, Panels, Piece};
+use super::lanes::{Arena, Block, blocks, first_lanes, load, store};
+use super::{in_place, reduce};
+use crate::ir::{KnownMatrix, PANEL, Piece, Storage};
 use crate::program::code::LANES;
 
 const BLOCKS: usize = PANEL / LANES;
-
-#[inline(always)]
-fn panel(matrix: &Panels, first_row: usize) -> &[Piece] {
-    &matrix.pieces[first_row / PANEL * matrix.columns..][..matrix.columns]
-}
 
 #[inline(always)]
 fn block<S: Simd>(simd: S, piece: &Piece, block: usize) -> f64x8<S> {
@@ -21,15 +20,18 @@ fn block<S: Simd>(simd: S, piece: &Piece, block: usize) -> f64x8<S> {
 #[inline(always)]
 pub(super) fn product<S: Simd>(
     simd: S,
-    matrix: &Panels,
+    matrix: &KnownMatrix,
     vector: Arena<'_>,
     output: Arena<'_>,
-    first: usize,
-    rows: usize,
+    rows: Range<usize>,
 ) {
-    for row in (0..rows).step_by(PANEL) {
+    let Storage::Panels(pieces) = &matrix.storage else {
+        return in_place::product(simd.level(), matrix, vector, output, rows);
+    };
+    for row in (0..rows.len()).step_by(PANEL) {
         let mut sums = [f64x8::splat(simd, 0.0); BLOCKS];
-        for (piece, weight) in panel(matrix, first + row).iter().zip(vector) {
+        let panel = &pieces[(rows.start + row) / PANEL * matrix.columns..][..matrix.columns];
+        for (piece, weight) in panel.iter().zip(vector) {
             for (at, sum) in sums.iter_mut().enumerate() {
                 *sum = block(simd, piece, at).mul_add(weight.get(), *sum);
             }
@@ -40,25 +42,44 @@ pub(super) fn product<S: Simd>(
     }
 }
 
-/// Each column keeps a vector of running sums after the output, and the last tile adds it up.
+/// A tile adds to the output, or to the vector of running sums that each column keeps after it. The
+/// last tile adds those up.
 #[inline(always)]
 pub(super) fn transposed_product<S: Simd>(
     simd: S,
-    matrix: &Panels,
+    matrix: &KnownMatrix,
     values: Arena<'_>,
     output: Arena<'_>,
-    first: usize,
-    rows: usize,
+    rows: Range<usize>,
+    is_last: bool,
 ) {
-    let zero = f64x8::splat(simd, 0.0);
-    let sums = blocks(output, matrix.columns.next_multiple_of(LANES), matrix.columns * LANES);
-    if first == 0 {
-        for sum in sums {
-            store(zero, sum);
+    let (start, count) = (matrix.columns.next_multiple_of(LANES), rows.len());
+    let sums = blocks(output, start, matrix.columns * LANES);
+    if rows.start == 0 {
+        for sum in blocks(output, 0, start + matrix.columns * LANES) {
+            store(f64x8::splat(simd, 0.0), sum);
         }
     }
+    match &matrix.storage {
+        _ if !reduce::sum(simd, blocks(values, 0, count), count).is_finite() => {
+            add_guarded(matrix, values, output, rows);
+        }
+        Storage::Panels(pieces) => {
+            add_panels(simd, &pieces[rows.start / PANEL * matrix.columns..], values, sums, count);
+        }
+        _ => in_place::transposed_product(simd.level(), matrix, values, output, sums, rows),
+    }
+    if is_last {
+        for (cell, sum) in output.iter().zip(sums) {
+            cell.set(cell.get() + load(simd, sum).reduce_sum());
+        }
+    }
+}
+
+#[inline(always)]
+fn add_panels<S: Simd>(simd: S, pieces: &[Piece], values: Arena<'_>, sums: &[Block], rows: usize) {
     for row in (0..rows).step_by(PANEL) {
-        let mut weights = [zero; BLOCKS];
+        let mut weights = [f64x8::splat(simd, 0.0); BLOCKS];
         for (at, (weight, values)) in weights.iter_mut().zip(blocks(values, row, PANEL)).enumerate()
         {
             *weight = load(simd, values);
@@ -66,7 +87,7 @@ pub(super) fn transposed_product<S: Simd>(
                 *weight = first_lanes(simd, *weight, (rows - row).saturating_sub(at * LANES), 0.0);
             }
         }
-        for (piece, running) in panel(matrix, first + row).iter().zip(sums) {
+        for (piece, running) in pieces[row / PANEL * sums.len()..].iter().zip(sums) {
             let mut sum = load(simd, running);
             for (at, weight) in weights.into_iter().enumerate() {
                 sum = block(simd, piece, at).mul_add(weight, sum);
@@ -74,9 +95,13 @@ pub(super) fn transposed_product<S: Simd>(
             store(sum, running);
         }
     }
-    if first + rows == matrix.rows {
-        for (cell, sum) in output.iter().zip(sums) {
-            cell.set(load(simd, sum).reduce_sum());
-        }
+}
+
+/// For values that are not all finite: a zero of the matrix gives zero even against those.
+#[cold]
+fn add_guarded(matrix: &KnownMatrix, values: Arena<'_>, output: Arena<'_>, rows: Range<usize>) {
+    for (column, sum) in output[..matrix.columns].iter().enumerate() {
+        let elements = rows.clone().map(|row| matrix.get(row, column));
+        sum.set(sum.get() + reduce::guarded_dot(elements, values.iter().map(Cell::get)));
     }
 }

@@ -58,9 +58,8 @@ pub(super) fn dot<S: Simd>(simd: S, a: &[Block], b: &[Block], rows: usize) -> f6
 
 /// Σ `a.times_or_zero(b)`, which differs from the plain sum only where that is NaN.
 #[cold]
-pub(super) fn guarded_dot(a: &[Block], b: &[Block], rows: usize) -> f64 {
-    let pairs = a.as_flattened()[..rows].iter().zip(b.as_flattened());
-    pairs.map(|(a, b)| a.get().times_or_zero(b.get())).sum()
+pub(crate) fn guarded_dot(a: impl Iterator<Item = f64>, b: impl Iterator<Item = f64>) -> f64 {
+    a.zip(b).map(|(a, b)| a.times_or_zero(b)).sum()
 }
 
 /// The greatest of `sign` times each value, or NaN if any is.

@@ -12,7 +12,7 @@ mod rows;
 mod scaling;
 mod substitute;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::panic::Location;
 use std::sync::Arc;
 
@@ -37,7 +37,8 @@ pub type Array = ArcArray<f64, IxDyn>;
 #[derive(Debug, Default)]
 pub struct Graph {
     recording: RefCell<Recording>,
-    error: RefCell<Option<GraphError>>,
+    /// The first error, and the NaN that stands for whatever has failed.
+    failure: OnceCell<(GraphError, NodeId)>,
     /// The carries of the scans whose steps are being recorded, outermost first.
     open_scans: RefCell<Vec<NodeId>>,
 }
@@ -62,7 +63,7 @@ impl Graph {
     /// A value that is known when the graph is compiled: a scalar, vector or matrix.
     #[track_caller]
     pub fn constant<D: ndarray::Dimension>(&self, array: impl Into<ArcArray<f64, D>>) -> Expr<'_> {
-        self.record(Op::Constant(array.into().into_dyn()), &[])
+        self.record(Op::Constant(Box::new(array.into().into_dyn())), &[])
     }
 
     /// Scalars as a vector, or vectors as the rows of a matrix.
@@ -126,7 +127,7 @@ impl Graph {
 
     /// The first error so far.
     pub fn error(&self) -> Option<GraphError> {
-        self.error.borrow().clone()
+        self.failure.get().map(|(error, _)| error.clone())
     }
 
     /// The graph as plain data, ready to compile.
@@ -161,8 +162,12 @@ impl Graph {
 
     /// Keeps the first error, and returns a node to carry on with.
     fn fail(&self, error: GraphError) -> NodeId {
-        self.error.borrow_mut().get_or_insert(error);
-        self.push(Op::Number(f64::NAN), Vec::new())
+        let stand_in = || {
+            let nodes = &mut self.recording.borrow_mut().nodes;
+            nodes.push(Node::new(Op::Number(f64::NAN), Vec::new(), Location::caller()));
+            (error, NodeId(nodes.len() - 1))
+        };
+        self.failure.get_or_init(stand_in).1
     }
 
     fn has_leaked(&self, id: NodeId) -> bool {

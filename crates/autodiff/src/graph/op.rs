@@ -43,7 +43,8 @@ impl Span {
 #[derive(Clone, Debug)]
 pub(crate) enum Op {
     Number(f64),
-    Constant(Array),
+    /// Boxed, since an array's header would double the size of every node.
+    Constant(Box<Array>),
     Variable(Shape),
     /// The operand, as a node of its own.
     Alias,

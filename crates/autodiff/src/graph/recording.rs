@@ -5,7 +5,7 @@ use std::panic::Location;
 use rustc_hash::FxHashMap;
 
 use super::Op;
-use crate::{GraphError, MAX_SIZE, Shape};
+use crate::{GraphError, MAX_OPERATIONS, MAX_SIZE, Shape};
 
 /// A node of a [`Recording`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -49,6 +49,9 @@ impl std::ops::Index<NodeId> for Recording {
 impl Recording {
     pub(crate) fn push(&mut self, mut node: Node) -> Result<NodeId, GraphError> {
         let id = NodeId(self.nodes.len());
+        if id.0 >= MAX_OPERATIONS {
+            return Err(GraphError::TooManyOperations);
+        }
         let shapes: Vec<_> = node.operands.iter().map(|&operand| self[operand].shape).collect();
         node.shape = self.shape_of(&node, &shapes)?;
         node.scans = node.operands.iter().flat_map(|&id| self[id].scans.iter().copied()).collect();

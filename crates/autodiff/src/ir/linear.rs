@@ -1,6 +1,6 @@
 //! Nodes that move elements about or combine them linearly, and calls of whole-array operations.
 
-use super::{Id, Index, Ir, Node, Op, Panels, Shared};
+use super::{Id, Index, Ir, KnownMatrix, Node, Op, Shared};
 use crate::operation::{Call, Inputs};
 
 impl Ir {
@@ -31,10 +31,15 @@ impl Ir {
                 Op::Assemble(offsets) => {
                     let extent =
                         |(&start, &part): (&usize, &Id)| (start..start + ir[part].length, part);
-                    let mut touched =
-                        offsets.iter().zip(&node.operands).map(extent).filter(|(range, _)| {
-                            range.start < offset + length && offset < range.end
-                        });
+                    let mut near = 0..offsets.len();
+                    if ir.disjoint.contains(&source) {
+                        let next = offsets.partition_point(|&start| start <= offset);
+                        near = next.saturating_sub(1)..next;
+                    }
+                    let parts = offsets[near.clone()].iter().zip(&node.operands[near]);
+                    let mut touched = parts
+                        .map(extent)
+                        .filter(|(range, _)| range.start < offset + length && offset < range.end);
                     let (range, part) = touched.next()?;
                     let is_inside = range.start <= offset && offset + length <= range.end;
                     (is_inside && touched.next().is_none()).then(|| match ir[part].op {
@@ -63,8 +68,15 @@ impl Ir {
             let zero = self.number(0.0);
             return parts.iter().fold(zero, |sum, part| self.add(sum, part.2));
         }
+        let mut sorted = parts.clone();
+        sorted.sort_by_key(|part| part.0);
+        let is_disjoint = sorted.windows(2).all(|pair| pair[0].0 + pair[0].1 <= pair[1].0);
+        let parts = if is_disjoint { sorted } else { parts };
         let operands: Vec<_> = parts.iter().map(|part| self.fill(part.2, part.1)).collect();
-        self.node(Op::Assemble(parts.iter().map(|part| part.0).collect()), &operands, length)
+        let offsets = parts.iter().map(|part| part.0).collect();
+        let assembled = self.node(Op::Assemble(offsets), &operands, length);
+        self.disjoint.extend(is_disjoint.then_some(assembled));
+        assembled
     }
 
     /// The parts end to end, each given as (length, node).
@@ -128,17 +140,7 @@ impl Ir {
         self.node(Op::Scatter(index.clone()), &[rows], index.bound)
     }
 
-    /// A known node as a matrix with at least two rows and two columns.
-    pub fn panels(&mut self, matrix: Id, rows: usize, columns: usize) -> Option<Shared<Panels>> {
-        if let Some(panels) = self.panels.get(&(matrix, columns)) {
-            return Some(panels.clone());
-        }
-        let values = self.as_array(matrix)?;
-        let panels = Panels::from_fn(rows, columns, |row, column| values[row * columns + column]);
-        Some(self.panels.entry((matrix, columns)).or_insert(Shared::new(panels)).clone())
-    }
-
-    pub fn product(&mut self, matrix: &Shared<Panels>, vector: Id) -> Id {
+    pub fn product(&mut self, matrix: &Shared<KnownMatrix>, vector: Id) -> Id {
         if let Some(values) = self.values(vector, matrix.columns) {
             let row = |row| values.iter().enumerate().map(|(at, x)| matrix.get(row, at) * x).sum();
             return self.array((0..matrix.rows).map(row).collect::<Vec<f64>>());
@@ -147,7 +149,7 @@ impl Ir {
         self.node(Op::Product(matrix.clone()), &[vector], matrix.rows)
     }
 
-    pub fn transposed_product(&mut self, matrix: &Shared<Panels>, vector: Id) -> Id {
+    pub fn transposed_product(&mut self, matrix: &Shared<KnownMatrix>, vector: Id) -> Id {
         if let Some(values) = self.values(vector, matrix.rows) {
             let column = |at| matrix.column(at).zip(&values).map(|(a, x)| a * x).sum();
             return self.array((0..matrix.columns).map(column).collect::<Vec<f64>>());

@@ -4,6 +4,7 @@
 //! elements are all equal. Nodes are made only through constructors that fold constants and
 //! simplify, so the reverse pass is simplified as it is written.
 
+mod columns;
 mod elementwise;
 mod index;
 mod linear;
@@ -23,10 +24,10 @@ use std::sync::Arc;
 
 use flujo_math::Function;
 use ndarray::ArcArray1;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use index::{Index, RUN_BREAK};
-pub(crate) use matrix::{PANEL, Panels, Piece};
+pub(crate) use matrix::{KnownMatrix, PANEL, Piece, Storage};
 
 use crate::operation::Call;
 use range::Range;
@@ -95,9 +96,9 @@ pub(crate) enum Op {
     /// output\[index\[i\]\] += operand\[i\].
     Scatter(Shared<Index>),
     /// A known matrix times the operand.
-    Product(Shared<Panels>),
+    Product(Shared<KnownMatrix>),
     /// A known matrix, transposed, times the operand.
-    TransposedProduct(Shared<Panels>),
+    TransposedProduct(Shared<KnownMatrix>),
     Call(Shared<Call>),
     /// The gradients in all of a call's inputs, end to end, and which of them are read. Its
     /// operands are the call's inputs, its output and its adjoint.
@@ -121,8 +122,10 @@ pub(crate) struct Ir {
     answers: FxHashMap<Node, Id>,
     sums: FxHashMap<(Id, usize), Id>,
     indices: FxHashMap<(Arc<[u32]>, usize), Shared<Index>>,
-    /// Known matrices in panels, by node and number of columns.
-    panels: FxHashMap<(Id, usize), Shared<Panels>>,
+    /// Known matrices, by the nodes that they are made of and their number of columns.
+    matrices: FxHashMap<(Vec<Id>, usize), Shared<KnownMatrix>>,
+    /// The `Assemble` nodes whose parts are in order and do not overlap.
+    disjoint: FxHashSet<Id>,
     reindexed: FxHashMap<(Id, Shared<Index>), Id>,
 }
 

@@ -6,6 +6,7 @@
 
 use qd::Quad;
 
+use super::squares::Column;
 use crate::{Gradients, Inputs, Operation, Shape};
 
 /// What is left of a column counts as nothing below this share of its norm.
@@ -13,15 +14,15 @@ const DEPENDENT: f64 = 1e-28;
 
 /// The square R of these rows of the columns, row by row, by modified Gram–Schmidt. It takes the
 /// rows a batch at a time, below the factor of the earlier ones.
-pub(super) fn triangular_factor(columns: &[Vec<f64>], rows: &[usize]) -> Vec<Quad> {
+pub(super) fn triangular_factor(columns: &[Column], rows: &[usize]) -> Vec<Quad> {
     let width = columns.len();
     let dot =
         |a: &[Quad], b: &[Quad]| a.iter().zip(b).fold(Quad::ZERO, |sum, (&a, &b)| sum + a * b);
     let mut upper = vec![Quad::ZERO; width * width];
     for batch in rows.chunks(1024.max(4 * width)) {
-        let stack = |(at, column): (usize, &Vec<f64>)| -> Vec<Quad> {
+        let stack = |(at, column): (usize, &Column)| -> Vec<Quad> {
             let earlier = upper.iter().skip(at).step_by(width).copied();
-            earlier.chain(batch.iter().map(|&row| column[row].into())).collect()
+            earlier.chain(batch.iter().map(|&row| column.at(row).into())).collect()
         };
         let mut stacked: Vec<_> = columns.iter().enumerate().map(stack).collect();
         let norms: Vec<_> = stacked.iter().map(|column| dot(column, column).0.sqrt()).collect();

@@ -5,7 +5,8 @@
 use flujo_math::Function::{Mul, Select, TimesOrZero};
 use rustc_hash::FxHashMap;
 
-use super::{Id, Index, Ir, Op, Panels, Shared};
+use super::matrix::LARGEST_COPIED;
+use super::{Id, Index, Ir, KnownMatrix, Op, Shared};
 
 /// Shorter sums are left alone, since a vector instruction covers them in a few steps.
 pub(super) const FEWEST_ROWS: usize = 24;
@@ -13,9 +14,16 @@ pub(super) const FEWEST_ROWS: usize = 24;
 /// Up to this many distinct rows become scalar terms, which other sums can share.
 const MOST_SCALAR_TERMS: usize = 3;
 
+/// Sorting copies the data, so many rows are sorted only if each holds at most this many numbers.
+/// Wider ones cost much more than their gathers anyway.
+const WIDEST_SORTED: usize = 6;
+
+/// From this many rows on, a sample of them is searched for repeats before all are.
+const FEWEST_SAMPLED: usize = 1 << 14;
+
 impl Ir {
     /// The arrays that `rows` is computed from row by row, itself included, in order.
-    fn row_nodes(&self, rows: Id) -> Vec<Id> {
+    pub(super) fn row_nodes(&self, rows: Id) -> Vec<Id> {
         let is_source = |id: Id| self.is_scalar(id) || !matches!(self[id].op, Op::Map(_));
         let mut nodes = self.needed(&[rows], is_source);
         nodes.retain(|&id| !self.is_scalar(id));
@@ -36,7 +44,9 @@ impl Ir {
     pub(super) fn sorted_by_group(&mut self, rows: Id) -> Id {
         let Some(nodes) = self.movable_rows(rows) else { return rows };
         let mut indices: Vec<_> = nodes.iter().filter_map(|&id| self.gather_index(id)).collect();
-        if indices.iter().any(|index| !index.runs.is_empty()) {
+        let width: usize = nodes.iter().map(|&id| self.width(id)).sum();
+        let is_too_large = width > WIDEST_SORTED && width * self[rows].length > LARGEST_COPIED;
+        if is_too_large || indices.iter().any(|index| !index.runs.is_empty()) {
             return rows;
         }
         indices.retain(|index| index.gains_by_sorting());
@@ -45,6 +55,15 @@ impl Ir {
         order.sort_by_key(|&row| group.positions[row]);
         let order = self.index(order, self[rows].length);
         self.take_rows(rows, &order)
+    }
+
+    /// How many known numbers each row of a node holds.
+    fn width(&self, id: Id) -> usize {
+        match &self[id].op {
+            Op::Array(_) | Op::Gather(_) => 1,
+            Op::Product(matrix) => matrix.columns,
+            _ => 0,
+        }
     }
 
     pub(super) fn gather_index(&self, id: Id) -> Option<Shared<Index>> {
@@ -108,16 +127,35 @@ impl Ir {
     }
 
     /// The classes of rows that agree in all the known values of `nodes`, unless there are more
-    /// than `most`.
+    /// than `most`, which is at most 90% of the rows.
     pub(super) fn classes(&self, nodes: &[Id], count: usize, most: usize) -> Option<Classes> {
-        let mut classes = Classes::one(count);
+        // If a tenth of n rows repeat others, 16 √n random ones hold 25 such pairs on average.
+        if count >= FEWEST_SAMPLED {
+            let mut sample: Vec<_> =
+                (0..16 * count.isqrt()).map(|at| scrambled(at) % count).collect();
+            sample.sort_unstable();
+            sample.dedup();
+            self.classes_among(nodes, sample.iter().copied(), sample.len() - 1)?;
+        }
+        self.classes_among(nodes, 0..count, most)
+    }
+
+    fn classes_among(
+        &self,
+        nodes: &[Id],
+        rows: impl ExactSizeIterator<Item = usize> + Clone,
+        most: usize,
+    ) -> Option<Classes> {
+        let mut classes = Classes::one(rows.len());
         for &id in nodes {
-            match &self[id].op {
-                Op::Array(values) => classes.refine(values.iter().map(|x| x.to_bits()), most)?,
-                Op::Gather(index) => classes.refine(index.iter().map(|at| at as u64), most)?,
-                Op::Product(matrix) => (0..matrix.columns)
-                    .try_for_each(|at| classes.refine(matrix.column(at).map(f64::to_bits), most))?,
-                _ => {}
+            for column in 0..self.width(id) {
+                let key = |row: usize| match &self[id].op {
+                    Op::Array(values) => values[row].to_bits(),
+                    Op::Gather(index) => index.positions[row].into(),
+                    Op::Product(matrix) => matrix.get(row, column).to_bits(),
+                    _ => 0,
+                };
+                classes.refine(rows.clone().map(key), most)?;
             }
         }
         Some(classes)
@@ -150,7 +188,8 @@ impl Ir {
                 Op::Product(matrix) => {
                     let element =
                         |row: usize, column| matrix.get(index.positions[row] as usize, column);
-                    let matrix = Panels::from_fn(index.positions.len(), matrix.columns, element);
+                    let matrix =
+                        KnownMatrix::from_fn(index.positions.len(), matrix.columns, element);
                     self.product(&Shared::new(matrix), node.operands[0])
                 }
                 _ => take(self, id),
@@ -159,6 +198,13 @@ impl Ir {
         }
         taken(self, rows)
     }
+}
+
+/// A number that looks random: the output function of SplitMix64.
+fn scrambled(counter: usize) -> usize {
+    let mix = |x: u64, shift: u32, factor: u64| (x ^ (x >> shift)).wrapping_mul(factor);
+    let state = (counter as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (mix(mix(state, 30, 0xbf58_476d_1ce4_e5b9), 27, 0x94d0_49bb_1331_11eb) >> 16) as usize
 }
 
 /// A partition of rows. Classes are numbered in the order in which they first appear.

@@ -6,11 +6,12 @@
 
 use flujo_linalg::{Matrix, thin_qr};
 use flujo_math::Function::{Add, Div, Mul, Sub};
+use ndarray::ArcArray1;
 use rustc_hash::FxHashMap;
 
 use super::precise::{self, Combination};
 use super::rows::FEWEST_ROWS;
-use super::{Id, Ir, Op, Panels, Shared};
+use super::{Id, Ir, KnownMatrix, Op, Shared};
 use crate::Shape;
 use crate::operation::Call;
 
@@ -43,6 +44,29 @@ enum Unknown {
 /// Rows as Σ known column × unknown.
 type Terms = Vec<(Unknown, Id)>;
 
+/// The known column of a term, which is read where it lies.
+pub(super) struct Column {
+    /// One for all rows, or one for each.
+    weights: ArcArray1<f64>,
+    /// What they multiply, if that is a column of a matrix.
+    of_matrix: Option<(Shared<KnownMatrix>, usize)>,
+}
+
+impl Column {
+    pub fn at(&self, row: usize) -> f64 {
+        let weight = self.weights[row.min(self.weights.len() - 1)];
+        self.of_matrix.as_ref().map_or(weight, |(matrix, at)| matrix.get(row, *at) * weight)
+    }
+
+    /// Whether it lies so far from 0 that it will mostly cancel against an intercept.
+    fn is_far(&self, count: usize) -> bool {
+        let first = self.at(0);
+        let mut distances = (1..count).map(|row| (self.at(row) - first).abs());
+        distances.clone().all(|distance| first.abs() > BADLY_SCALED * distance)
+            && distances.any(|distance| distance > 0.0)
+    }
+}
+
 impl Ir {
     pub(super) fn sum_of_linear_squares(&mut self, term: Id) -> Option<Id> {
         let [residual, _] = self.as_map(term, Mul).filter(|[a, b]| a == b)?;
@@ -62,7 +86,7 @@ impl Ir {
         }
 
         let columns: Vec<_> =
-            terms.iter().map(|term| self.column_of(*term, count)).collect::<Option<_>>()?;
+            terms.iter().map(|term| self.column_of(*term)).collect::<Option<_>>()?;
         // The last row of a full factor has only the constant, so it is the same at every θ.
         let has_constant = terms.last()?.0 == Unknown::One;
         let (mut factors, mut floor) = (Vec::new(), 0.0);
@@ -78,10 +102,10 @@ impl Ir {
         {
             return None;
         }
-        let outcome: f64 = columns[width - 1].iter().map(|x| x * x).sum();
+        let outcome: f64 = (0..count).map(|row| columns[width - 1].at(row).powi(2)).sum();
         let is_close_fit = has_constant && outcome > BADLY_SCALED.powi(2) * floor;
-        if is_close_fit || columns.iter().any(|column| is_far(column)) {
-            return self.precise_sum(&terms, &columns, &members);
+        if is_close_fit || columns.iter().any(|column| column.is_far(count)) {
+            return self.precise_sum(&terms, &columns, &members, count);
         }
         if let Some(index) = gathers.iter().find_map(|&rows| self.gather_index(rows)) {
             factors.sort_by_key(|&(origin, _)| index.positions[origin]);
@@ -102,8 +126,9 @@ impl Ir {
     fn precise_sum(
         &mut self,
         terms: &Terms,
-        columns: &[Vec<f64>],
+        columns: &[Column],
         members: &[Vec<usize>],
+        count: usize,
     ) -> Option<Id> {
         let (mut factor, mut origins) = (Vec::new(), Vec::new());
         for rows in members {
@@ -117,7 +142,7 @@ impl Ir {
         if height == 0 || !factor.iter().all(|x| x.0.is_finite()) {
             return None;
         }
-        let origins = self.index(origins, columns[0].len());
+        let origins = self.index(origins, count);
         let unknown = |&(unknown, _): &(Unknown, Id)| {
             let (scale, part) = match unknown {
                 Unknown::One => return self.number(1.0),
@@ -162,7 +187,7 @@ impl Ir {
                 Unknown::Element { scale, product, column: 0 } => {
                     let vector = self[product].operands[0];
                     let element = |row, column| factor[row * width + at + column];
-                    let matrix = Panels::from_fn(height, self[vector].length, element);
+                    let matrix = KnownMatrix::from_fn(height, self[vector].length, element);
                     (scale, self.product(&Shared::new(matrix), vector))
                 }
                 Unknown::Element { .. } => continue,
@@ -173,17 +198,14 @@ impl Ir {
         sum
     }
 
-    /// The known column of a term.
-    fn column_of(&self, (unknown, weights): (Unknown, Id), count: usize) -> Option<Vec<f64>> {
-        let weights = self.values(weights, count)?;
+    fn column_of(&self, (unknown, weights): (Unknown, Id)) -> Option<Column> {
+        let mut of_matrix = None;
         if let Unknown::Element { product, column, .. } = unknown
             && let Op::Product(matrix) = &self[product].op
         {
-            return Some(
-                matrix.column(column).zip(weights).map(|(x, weight)| x * weight).collect(),
-            );
+            of_matrix = Some((matrix.clone(), column));
         }
-        Some(weights.to_vec())
+        Some(Column { weights: self.values(weights, 1)?, of_matrix })
     }
 
     /// The terms of `rows` with the constant last, if it is linear with known columns.
@@ -254,21 +276,15 @@ impl Ir {
 
 /// The R of these rows of the columns, row by row. It takes the rows a batch at a time, so that
 /// its memory does not grow with them.
-fn triangular_factor(columns: &[Vec<f64>], rows: &[usize]) -> Vec<f64> {
+fn triangular_factor(columns: &[Column], rows: &[usize]) -> Vec<f64> {
     let (width, mut upper) = (columns.len(), Vec::new());
     for batch in rows.chunks(1024.max(4 * width)) {
-        batch.iter().for_each(|&row| upper.extend(columns.iter().map(|column| column[row])));
+        batch.iter().for_each(|&row| upper.extend(columns.iter().map(|column| column.at(row))));
         if upper.len() >= width * width {
             upper = thin_qr(Matrix::new(&upper, upper.len() / width, width)).r;
         }
     }
     upper
-}
-
-/// Whether a column lies so far from 0 that it will mostly cancel against an intercept.
-fn is_far(column: &[f64]) -> bool {
-    let spread = column.iter().fold(0.0, |spread: f64, x| spread.max((x - column[0]).abs()));
-    spread > 0.0 && column[0].abs() > BADLY_SCALED * spread
 }
 
 /// The rows of the groups' factors, each with a row of its group, in batches that are one loop each.

@@ -15,7 +15,8 @@ impl Ir {
         if let Some(&sum) = self.sums.get(&(rows, count)) {
             return sum;
         }
-        let sorted = self.sorted_by_group(rows);
+        let joined = self.columns_as_matrices(rows);
+        let sorted = self.sorted_by_group(joined);
         let sum = self.split_sum(sorted, count, DEPTH);
         self.sums.insert((rows, count), sum);
         sum

@@ -3,7 +3,7 @@
 use flujo_math::{Function, MAX_ARITY};
 use ndarray::ArcArray1;
 
-use crate::ir::{Index, Panels, Shared};
+use crate::ir::{Index, KnownMatrix, Shared};
 use crate::operation::Call;
 
 /// The values that one vector instruction handles.
@@ -73,7 +73,7 @@ pub(crate) enum RowOp {
     Fill,
     Load(ArcArray1<f64>),
     Gather(Shared<Index>),
-    Product(Shared<Panels>),
+    Product(Shared<KnownMatrix>),
     Sum,
     Extreme(Function),
     Dot,
@@ -81,7 +81,7 @@ pub(crate) enum RowOp {
     SumOfLogarithms(Logarithm),
     Scatter(Shared<Index>),
     /// Its output is followed by [`LANES`] running sums for each column.
-    TransposedProduct(Shared<Panels>),
+    TransposedProduct(Shared<KnownMatrix>),
 }
 
 #[derive(Clone, Debug)]
@@ -99,6 +99,8 @@ pub(crate) enum Step {
         tile: usize,
         instructions: Vec<RowInstruction>,
     },
+    /// A long loop, by its number among the code's splits.
+    Split(usize),
     /// Zeros, plus each part, given as (place, offset in the output, length).
     Assemble {
         output: usize,

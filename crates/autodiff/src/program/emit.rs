@@ -1,12 +1,15 @@
 //! From scheduled tasks to instructions and the layout of the arena.
 
+use std::sync::Arc;
+
 use flujo_math::MAX_ARITY;
 use ndarray::ArcArray1;
 
 use super::code::{LANES, Place, RowInstruction, RowOp, ScalarInstruction, ScalarOp, Step, TILE};
 use super::plan::{Kind, Plan, Role};
+use super::split::Split;
 use super::{Code, schedule};
-use crate::ir::{Op, PANEL, RUN_BREAK};
+use crate::ir::{Op, PANEL, RUN_BREAK, Storage};
 
 /// A tile of a matrix with more elements than this leaves the L1 cache between its two uses.
 const MATRIX_TILE: usize = 3400;
@@ -15,7 +18,7 @@ const MATRIX_TILE: usize = 3400;
 pub(super) fn emit(plan: &Plan, input_length: usize, output_lengths: &[usize]) -> Code {
     let times = schedule::times(plan);
     let slot = |task: usize| (times[task], plan.role(task).rows());
-    let mut order: Vec<_> = (0..plan.tasks.len()).collect();
+    let mut order: Vec<_> = (0..plan.tasks.len()).filter(|&task| !is_load(plan, task)).collect();
     order.sort_by_key(|&task| slot(task));
 
     // Rows that never leave their loop need room for one tile only.
@@ -24,7 +27,8 @@ pub(super) fn emit(plan: &Plan, input_length: usize, output_lengths: &[usize]) -
         .collect();
     for (user, task) in plan.tasks.iter().enumerate() {
         for &used in &task.operands {
-            let is_local = slot(user) == slot(used) && plan.streams(user, used);
+            let is_local =
+                slot(user) == slot(used) && plan.streams(user, used) && !is_load(plan, used);
             readers[used] = readers[used].filter(|_| is_local).map(|count| count + 1);
         }
     }
@@ -127,7 +131,7 @@ impl Emitter<'_> {
     fn emit_loop(&mut self, rows: usize, tasks: &[usize]) {
         let mut tile = TILE;
         let mut instructions = Vec::new();
-        for &id in tasks {
+        for id in self.with_loads(tasks) {
             let task = &self.plan.tasks[id];
             let mut operands = [Place::default(); MAX_ARITY];
             for (place, &operand) in operands.iter_mut().zip(&task.operands) {
@@ -141,6 +145,7 @@ impl Emitter<'_> {
             let op = row_op(&task.kind);
             if let RowOp::Product(matrix) | RowOp::TransposedProduct(matrix) = &op
                 && matrix.columns * TILE > MATRIX_TILE
+                && !matches!(matrix.storage, Storage::Columns(_))
             {
                 tile = RUN_BREAK;
             }
@@ -156,7 +161,28 @@ impl Emitter<'_> {
             let output = self.place(id, matches!(self.plan.role(id), Role::Producer(_)));
             instructions.push(RowInstruction { op, output, operands });
         }
-        self.code.steps.push(Step::Loop { rows, tile, instructions });
+        let Code { steps, splits, size, .. } = &mut self.code;
+        match Split::new(rows, tile, &instructions, size) {
+            Some(split) => {
+                steps.push(Step::Split(splits.len()));
+                splits.push(Arc::new(split));
+            }
+            None => steps.push(Step::Loop { rows, tile, instructions }),
+        }
+    }
+
+    /// The tasks of a loop, each after the loads that it is the first in the loop to read.
+    fn with_loads(&mut self, tasks: &[usize]) -> Vec<usize> {
+        let (plan, mut all) = (self.plan, Vec::new());
+        for &task in tasks {
+            for &load in plan.tasks[task].operands.iter().filter(|&&id| is_load(plan, id)) {
+                let readers = self.readers[load].unwrap_or(0);
+                all.extend((readers == 0).then_some(load));
+                self.readers[load] = Some(readers + 1);
+            }
+            all.push(task);
+        }
+        all
     }
 
     fn place(&self, task: usize, by_rows: bool) -> Place {
@@ -166,6 +192,10 @@ impl Emitter<'_> {
             is_scalar: self.plan.tasks[task].length == 1,
         }
     }
+}
+
+fn is_load(plan: &Plan, task: usize) -> bool {
+    matches!(plan.tasks[task].kind, Kind::Load(_))
 }
 
 fn row_op(kind: &Kind) -> RowOp {

@@ -4,8 +4,10 @@ pub(crate) mod code;
 mod emit;
 mod plan;
 mod schedule;
+pub(crate) mod split;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use ndarray::ArcArray1;
 
@@ -13,11 +15,14 @@ use crate::ir::{Id, Ir};
 use crate::{GraphError, MAX_SIZE};
 use code::Step;
 use plan::Plan;
+use split::Split;
 
 /// Instructions, and the layout of the arena that they work in. The input lies at its start.
 #[derive(Debug, Default)]
 pub(crate) struct Code {
     pub steps: Vec<Step>,
+    /// The loops that threads can share.
+    pub splits: Vec<Arc<Split>>,
     /// What the arena holds before the first run, and where.
     pub constants: Vec<(usize, ArcArray1<f64>)>,
     pub output_length: usize,

@@ -20,7 +20,7 @@ pub(super) enum Kind {
     Node(Op),
     /// Elementwise, on any mixture of scalars and arrays.
     Arithmetic(Arithmetic),
-    /// Copies a tile of a known array.
+    /// Copies a tile of a known array, in each loop that reads it.
     Load(Op),
     /// Σ a·b, or with `true` Σ `a.times_or_zero(b)`.
     Dot(bool),

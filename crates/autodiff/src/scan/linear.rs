@@ -50,10 +50,10 @@ fn run_steady<const FORWARD: bool>(mut x: f64, slope: f64, offsets: &[f64], outp
     }
 }
 
-/// Σ `a.times_or_zero(b)`, which differs from the plain sum only where that is NaN.
-fn guarded_dot(a: &[f64], b: &[f64]) -> f64 {
+/// Σ a·b, in which zero times anything is zero.
+fn chained(a: &[f64], b: &[f64]) -> f64 {
     match ArrayView1::from(a).dot(&ArrayView1::from(b)) {
-        sum if sum.is_nan() => a.iter().zip(b).map(|(a, b)| a.times_or_zero(*b)).sum(),
+        sum if sum.is_nan() => crate::execute::guarded_dot(a.iter().copied(), b.iter().copied()),
         sum => sum,
     }
 }
@@ -91,7 +91,7 @@ impl Operation for LinearRecurrence {
         let (first, others) = gradients.of(1).split_at_mut(1);
         first[0] = totals[0].times_or_zero(initial);
         if others.is_empty() {
-            first[0] += guarded_dot(&totals[1..], &values[..last]);
+            first[0] += chained(&totals[1..], &values[..last]);
         }
         for ((gradient, total), before) in others.iter_mut().zip(&totals[1..]).zip(values) {
             *gradient = total.times_or_zero(*before);

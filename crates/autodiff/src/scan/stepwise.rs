@@ -76,7 +76,7 @@ impl Stepwise {
         for (place, input, width) in self.places().take(self.sequences) {
             copy(&inputs.values(input)[step * width..][..width], &mut arena[place..]);
         }
-        execute::run(simd::level(), code, arena);
+        execute::run(simd::level(), code, &[], arena);
     }
 }
 

@@ -3,6 +3,7 @@
 mod arrays;
 mod edges;
 mod errors;
+mod large;
 mod random_graphs;
 mod recurrences;
 mod rounding;
