@@ -1,1 +1,11 @@
 #![doc = include_str!("../README.md")]
+
+mod atomic;
+mod error;
+mod export;
+mod table;
+
+pub use atomic::{check_writable, write_atomically};
+pub use error::FileError;
+pub use export::{CsvWriter, write_draws};
+pub use table::{Cell, Decimal, Kind, Table, TableError, TableProblem, TableReader, Use};

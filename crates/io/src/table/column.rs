@@ -1,0 +1,268 @@
+//! Gathers one column, and decides whether it holds numbers or labels.
+
+use std::collections::{HashMap, HashSet};
+
+use flujo_core::Column;
+
+use super::error::{Cell, TableProblem};
+use super::marks::Marks;
+use super::{Decimal, Kind, Use, cell};
+
+/// After this many values a column that looks numeric is taken to be, and its text is let go.
+const TRIAL: usize = 1000;
+/// With more distinct values than this, cells such as `12 kg` are measurements and not labels.
+const MOST_DOSES: usize = 12;
+const MISSING: u32 = u32::MAX;
+
+/// What the columns of a file share.
+pub(super) struct Context<'a> {
+    pub decimal: Option<Decimal>,
+    /// The user's spellings of a missing value, which replace the usual ones.
+    pub missing: Option<&'a [String]>,
+    pub marks: Marks,
+    pub notes: Vec<String>,
+}
+
+impl Context<'_> {
+    #[inline]
+    fn is_missing(&self, text: &str) -> bool {
+        match self.missing {
+            _ if text.is_empty() => true,
+            Some(spellings) => spellings.iter().any(|spelling| spelling == text),
+            None => {
+                text.len() <= 4
+                    && !text.as_bytes()[0].is_ascii_digit()
+                    && cell::MISSING.contains(&text)
+            }
+        }
+    }
+}
+
+/// One distinct text.
+struct Level {
+    text: String,
+    /// Where it first stands.
+    line: usize,
+    count: usize,
+}
+
+/// A column as it is being read: as text at first, and as values once `kind` is not `Labels`.
+pub(super) struct Gatherer {
+    name: String,
+    usage: Use,
+    kind: Kind,
+    values: Vec<f64>,
+    zoned: Option<bool>,
+    levels: Vec<Level>,
+    positions: HashMap<String, u32>,
+    codes: Vec<u32>,
+    present: usize,
+}
+
+impl Gatherer {
+    pub fn new(name: &str, usage: Use) -> Self {
+        Self {
+            name: name.to_owned(),
+            usage,
+            kind: Kind::Labels,
+            values: Vec::new(),
+            zoned: None,
+            levels: Vec::new(),
+            positions: HashMap::new(),
+            codes: Vec::new(),
+            present: 0,
+        }
+    }
+
+    #[inline]
+    pub fn push(
+        &mut self,
+        text: &str,
+        line: usize,
+        context: &mut Context,
+    ) -> Result<(), TableProblem> {
+        let missing = context.is_missing(text);
+        if self.kind != Kind::Labels {
+            let value = if missing { f64::NAN } else { self.value(text, line, context)? };
+            self.values.push(value);
+        } else if missing {
+            self.codes.push(MISSING);
+        } else {
+            self.push_text(text, line);
+            if self.present == TRIAL && matches!(self.usage, Use::Any | Use::Numbers) {
+                self.decide(context)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn push_text(&mut self, text: &str, line: usize) {
+        let code = self.positions.get(text).copied().unwrap_or_else(|| {
+            let (composed, next) = (cell::composed(text), self.levels.len() as u32);
+            let code = *self.positions.entry(composed.clone()).or_insert(next);
+            if composed != text {
+                self.positions.insert(text.to_owned(), code);
+            }
+            if code == next {
+                self.levels.push(Level { text: composed, line, count: 0 });
+            }
+            code
+        });
+        self.levels[code as usize].count += 1;
+        self.codes.push(code);
+        self.present += 1;
+    }
+
+    #[inline]
+    fn value(
+        &mut self,
+        text: &str,
+        line: usize,
+        context: &mut Context,
+    ) -> Result<f64, TableProblem> {
+        let value = match self.kind {
+            Kind::Booleans => cell::boolean(text),
+            Kind::Dates => cell::moment(text)
+                .filter(|time| time.zoned.is_none_or(|is| is == *self.zoned.get_or_insert(is)))
+                .map(|time| time.days),
+            _ => cell::number(text, context.decimal)
+                .inspect(|_| context.marks.note(text, line, &self.name)),
+        };
+        match value {
+            Some(value) => Ok(value),
+            None if cell::is_missing_number(text) && context.missing.is_none() => Ok(f64::NAN),
+            None => Err(self.refuse(text, line, context)),
+        }
+    }
+
+    #[cold]
+    fn refuse(&self, text: &str, line: usize, context: &Context) -> TableProblem {
+        let cell = Cell::new(line, &self.name, text);
+        let expected = match (self.kind, context.decimal) {
+            (Kind::Booleans, _) => "TRUE or FALSE, as others in its column are",
+            (Kind::Dates, _) if cell::moment(text).is_some() => {
+                "like the times above it: either all have an offset from UTC, or none"
+            }
+            (Kind::Dates, _) => "a date in the form 2024-01-31 or 2024-01-31 14:30",
+            (_, None) if cell::has_thousands(text) => return TableProblem::Thousands(cell),
+            (_, Some(Decimal::Comma)) => "a plain number with a decimal comma",
+            (_, Some(Decimal::Point)) => "a plain number with a decimal point",
+            _ => "a plain number",
+        };
+        match self.usage {
+            Use::Any => TableProblem::NumbersOrLabels { cell, expected },
+            _ => TableProblem::BadCell { cell, expected },
+        }
+    }
+
+    /// Turns the text gathered so far into values, unless it is labels.
+    fn decide(&mut self, context: &mut Context) -> Result<(), TableProblem> {
+        self.kind = match self.usage {
+            Use::Any | Use::Numbers => self.vote(),
+            Use::Categories if self.is_numbered(context.decimal) => Kind::Numbers,
+            Use::Categories | Use::Labels => Kind::Labels,
+        };
+        if self.kind != Kind::Labels {
+            let levels = std::mem::take(&mut self.levels);
+            let values = levels.iter().map(|level| self.value(&level.text, level.line, context));
+            let values = values.collect::<Result<Vec<_>, _>>()?;
+            let value = |code: u32| values.get(code as usize).copied().unwrap_or(f64::NAN);
+            self.values = std::mem::take(&mut self.codes).into_iter().map(value).collect();
+            self.positions = HashMap::new();
+        }
+        Ok(())
+    }
+
+    /// A column holds labels only if words outnumber the rest, both as cells and as distinct
+    /// values. So `1, oops` is numeric, and so are a few numbers among many `unknown`s.
+    fn vote(&self) -> Kind {
+        const KINDS: [Kind; 3] = [Kind::Booleans, Kind::Dates, Kind::Numbers];
+        let (mut cells, mut distinct) = ([0; 3], 0);
+        let (mut word_cells, mut words) = (0, 0);
+        for Level { text, count, .. } in &self.levels {
+            if cell::is_missing_number(text)
+                || cell::number(text, None).is_some_and(f64::is_infinite)
+            {
+                continue;
+            }
+            let kind = match cell::kind(text) {
+                Kind::Labels => cell::resembles(text).or_else(|| self.measurement(text)),
+                kind => Some(kind),
+            };
+            match KINDS.iter().position(|&known| Some(known) == kind) {
+                Some(index) => (cells[index], distinct) = (cells[index] + count, distinct + 1),
+                None => (word_cells, words) = (word_cells + count, words + 1),
+            }
+        }
+        if self.usage == Use::Any && word_cells > cells.iter().sum() && words > distinct {
+            return Kind::Labels;
+        }
+        let votes = KINDS.into_iter().zip(cells);
+        votes.max_by_key(|&(_, cells)| cells).map_or(Kind::Numbers, |(kind, _)| kind)
+    }
+
+    fn measurement(&self, text: &str) -> Option<Kind> {
+        let number = text.trim_end_matches(|c: char| !c.is_ascii_digit());
+        let unit = &text[number.len()..];
+        // Without a space or a decimal mark, `12a` is as likely a name.
+        let spelt_so = unit.starts_with(char::is_whitespace) || number.contains(['.', ',']);
+        let is = self.levels.len() > MOST_DOSES && spelt_so && cell::number(number, None).is_some();
+        is.then_some(Kind::Numbers)
+    }
+
+    /// Whether numbers can stand for the labels: not for `007` or `1e3`, for `1.1` beside `1.10`,
+    /// or for more digits than a number holds.
+    fn is_numbered(&self, decimal: Option<Decimal>) -> bool {
+        let mut seen = HashSet::new();
+        self.levels.iter().all(|Level { text, .. }| {
+            let digits = text.trim_start_matches('-');
+            let padded = matches!(digits.as_bytes(), [b'0', b'0'..=b'9', ..]);
+            let plain = digits.bytes().all(|byte| byte.is_ascii_digit() || b".,".contains(&byte));
+            let value = cell::number(text, decimal).filter(|value| value.abs() < 1e15);
+            // `12` and `12.0` are one group.
+            let mut is_new = |value: f64| seen.insert(value.to_bits()) || value.fract() == 0.0;
+            plain && !padded && value.is_some_and(&mut is_new)
+        })
+    }
+
+    /// The first two labels that are probably one.
+    fn similar_labels(&self) -> Option<(Cell, Cell)> {
+        let fold = |level: &Level| cell::folded(level.text.trim_end_matches('.'));
+        let mut seen = HashSet::new();
+        // Case is what tells short labels apart, such as the genotypes `AA` and `Aa`.
+        let mut long = self.levels.iter().filter(|level| level.text.chars().count() > 2);
+        let second = long.find(|level| !seen.insert(fold(level)))?;
+        let folded = fold(second);
+        let first = self.levels.iter().find(|level| fold(level) == folded)?;
+        let cell = |level: &Level| Cell::new(level.line, &self.name, &level.text);
+        Some((cell(first), cell(second)))
+    }
+
+    /// The finished column. Only one that was `asked` for by name is refused for similar labels.
+    pub fn finish(
+        mut self,
+        asked: bool,
+        context: &mut Context,
+    ) -> Result<(Kind, Column), TableProblem> {
+        if self.kind == Kind::Labels {
+            self.decide(context)?;
+        }
+        if self.kind != Kind::Labels {
+            self.values.shrink_to_fit();
+            return Ok((self.kind, self.values.into()));
+        }
+        match self.similar_labels() {
+            Some((first, second)) if asked && self.usage == Use::Any => {
+                return Err(TableProblem::SimilarLabels(first, second));
+            }
+            Some((first, second)) => {
+                context.notes.push(format!("{first} and {second} are read as different labels"));
+            }
+            None => {}
+        }
+        let level = |&code: &u32| self.levels.get(code as usize);
+        let labels =
+            self.codes.iter().map(|code| level(code).map_or_else(String::new, |l| l.text.clone()));
+        Ok((Kind::Labels, Column::Labels(labels.collect())))
+    }
+}

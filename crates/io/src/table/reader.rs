@@ -1,0 +1,236 @@
+//! The options for reading a table, and the pass over its rows.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use flujo_core::Data;
+
+use super::column::{Context, Gatherer};
+use super::error::{TableError, TableProblem, clip};
+use super::header::{self, Header};
+use super::marks::Marks;
+use super::records::{Record, Records};
+use super::{Lines, Table, totals};
+
+/// How a column will be used, which decides what its cells may be.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Use {
+    /// As its cells suggest. It holds labels only if words outnumber the other cells, both counted
+    /// as they stand and with each distinct one counted once, and do so in its first 1,000 values
+    /// too. Otherwise a cell that is not a number is an error.
+    #[default]
+    Any,
+    /// As numbers, which dates and `TRUE` and `FALSE` also give.
+    Numbers,
+    /// To tell groups apart. Plain numbers stay numbers, so that 2 sorts before 10; with any other
+    /// cell, such as `007` or `2a`, all are labels as written.
+    Categories,
+    /// As labels, whatever they look like.
+    Labels,
+}
+
+/// The mark between the whole and the fractional part of a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decimal {
+    /// `1234.5`. Commas, spaces and apostrophes may separate thousands.
+    Point,
+    /// `1234,5`. Points, spaces and apostrophes may separate thousands.
+    Comma,
+    /// Whichever of the two a number has.
+    Either,
+}
+
+/// Reads chosen columns of a table, or one that [`Table::read`] finds ambiguous.
+///
+/// ```
+/// use flujo_io::{TableReader, Use};
+///
+/// let text = "Trial of May\n\nPlot;Yield;Remark\n007;0,25;dry\n2a;1,5;\n";
+/// let reader = TableReader::default().column("yield", Use::Numbers).column("plot", Use::Labels);
+/// let table = reader.read_from(text.as_bytes(), "trial.csv")?;
+/// assert_eq!(table.numbers("yield")?, [0.25, 1.5]);
+/// assert_eq!(table.labels("plot")?, ["007", "2a"]);
+/// assert_eq!(table.line(1), Some(5));
+/// # Ok::<(), flujo_io::TableError>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct TableReader {
+    pub(super) wanted: Vec<(String, Use)>,
+    pub(super) names: Option<Vec<String>>,
+    pub(super) separator: Option<u8>,
+    pub(super) last_line: Option<usize>,
+    first_line: usize,
+    decimal: Option<Decimal>,
+    missing: Option<Vec<String>>,
+}
+
+impl TableReader {
+    /// Asks for a column, or changes its use. Once any is asked for, the others are not read.
+    ///
+    /// The header is the row that holds the names asked for, so a title may stand above it. It
+    /// may spell a name in another letter case; the table has the name as given here.
+    pub fn column(mut self, name: &str, usage: Use) -> Self {
+        match self.wanted.iter_mut().find(|(known, _)| known == name) {
+            Some((_, old)) => *old = usage,
+            None => self.wanted.push((name.to_owned(), usage)),
+        }
+        self
+    }
+
+    /// Asks for several columns, each with [`Use::Any`].
+    pub fn columns(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        names.into_iter().fold(self, |reader, name| reader.column(name.as_ref(), Use::Any))
+    }
+
+    /// Names the columns of a file that has no header.
+    pub fn names(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { names: Some(names.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// Sets the character between cells. By default it is found among comma, semicolon and tab.
+    pub fn separator(self, separator: u8) -> Self {
+        Self { separator: Some(separator), ..self }
+    }
+
+    /// Sets the decimal mark. By default a cell such as `0,25` or `0.25` settles it for the file.
+    pub fn decimal(self, decimal: Decimal) -> Self {
+        Self { decimal: Some(decimal), ..self }
+    }
+
+    /// Sets what marks a missing value besides an empty cell, in place of `NA` and its like.
+    pub fn missing(self, spellings: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { missing: Some(spellings.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// Ignores the lines before this one. Lines count from 1.
+    pub fn first_line(self, line: usize) -> Self {
+        Self { first_line: line, ..self }
+    }
+
+    /// Ignores the lines after this one, and takes the last row as data even if it looks like totals.
+    pub fn last_line(self, line: usize) -> Self {
+        Self { last_line: Some(line), ..self }
+    }
+
+    /// Reads the file at `path`.
+    pub fn read(&self, path: impl AsRef<Path>) -> Result<Table, TableError> {
+        let file = path.as_ref().display().to_string();
+        match File::open(path) {
+            Ok(input) => self.read_from(input, &file),
+            Err(error) => Err(TableError { file, problem: Box::new(error.into()) }),
+        }
+    }
+
+    /// Reads `input`, which messages call `name`. It needs no buffer, and is never held whole.
+    pub fn read_from(&self, mut input: impl Read, name: &str) -> Result<Table, TableError> {
+        let table = self.gather(&mut input, name);
+        table.map_err(|problem| TableError { file: name.to_owned(), problem: Box::new(problem) })
+    }
+
+    fn gather(&self, input: &mut dyn Read, file: &str) -> Result<Table, TableProblem> {
+        if self.separator.is_some_and(|byte| !byte.is_ascii() || b"\"\r\n".contains(&byte)) {
+            return Err(TableProblem::Separator);
+        }
+        let mut records = Records::new(input);
+        records.skip_to(self.first_line)?;
+        let header = header::find(&mut records, self)?;
+        let named = header.names.iter().filter(|name| !name.is_empty());
+        let wanted = match self.wanted.is_empty() {
+            true => named.map(|name| (name.clone(), Use::Any)).collect(),
+            false => self.wanted.clone(),
+        };
+        let positions = header.locate(&wanted)?;
+        let mut columns: Vec<_> =
+            wanted.iter().map(|(name, usage)| Gatherer::new(name, *usage)).collect();
+        let mut context = Context {
+            decimal: self.decimal,
+            missing: self.missing.as_deref(),
+            marks: Marks::default(),
+            notes: Vec::new(),
+        };
+        let mut witnesses = Witnesses::new(&header, &positions);
+
+        let shortest =
+            header.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        let (mut lines, mut rows) = (Lines::default(), 0);
+        let (mut record, mut last, mut last_row) = (Record::default(), Record::default(), None);
+        while records.read(header.separator, self.last_line.unwrap_or(usize::MAX), &mut record)? {
+            check_width(&record, shortest, header.names.len())?;
+            for (column, &position) in columns.iter_mut().zip(&positions) {
+                column.push(record.get(position), record.line, &mut context)?;
+            }
+            if !context.marks.is_settled() {
+                witnesses.consult(&record, &header);
+            }
+            lines.push(rows, record.line);
+            // A note in the first cell may follow the totals.
+            if record.filled() > 1 || shortest == 1 {
+                std::mem::swap(&mut record, &mut last);
+                last_row = Some(rows);
+            }
+            rows += 1;
+        }
+        if rows == 0 {
+            return Err(TableProblem::NoRows);
+        }
+
+        let (mut data, mut kinds) = (Data::new(), Vec::new());
+        for (column, (name, _)) in columns.into_iter().zip(&wanted) {
+            let (kind, column) = column.finish(!self.wanted.is_empty(), &mut context)?;
+            data.insert(name, column);
+            kinds.push(kind);
+        }
+        if self.decimal.is_none() {
+            context.marks.confirm(&witnesses.marks, header.separator)?;
+        }
+        let mut notes = context.notes;
+        if context.marks.has_commas() && self.decimal.is_none() {
+            notes.push("commas in numbers are decimal marks".to_owned());
+        }
+        match header.line {
+            None if self.names.is_none() => notes.push("there is no header".to_owned()),
+            Some(line @ 2..) => notes.push(format!("the header is on line {line}")),
+            _ => {}
+        }
+        let table = Table { file: file.to_owned(), data, kinds, rows, lines, dropped: 0, notes };
+        if let (Some(row), None) = (last_row, self.last_line) {
+            totals::check(&table, row, &last)?;
+        }
+        Ok(table)
+    }
+}
+
+/// Empty cells past the last column do no harm, and unnamed last columns may be left out.
+fn check_width(record: &Record, shortest: usize, longest: usize) -> Result<(), TableProblem> {
+    let (line, found) = (record.line, record.len());
+    if found < shortest {
+        let start = clip(record.get(0));
+        return Err(TableProblem::ShortRow { line, start, found, expected: shortest });
+    }
+    if found > longest && record.filled() > longest {
+        return Err(TableProblem::WideRow { line, found, expected: longest });
+    }
+    Ok(())
+}
+
+/// The unused columns that may yet show which the decimal mark is.
+struct Witnesses {
+    positions: Vec<usize>,
+    marks: Marks,
+}
+
+impl Witnesses {
+    fn new(header: &Header, used: &[usize]) -> Self {
+        let mut unused = vec![true; header.names.len()];
+        used.iter().for_each(|&position| unused[position] = false);
+        let positions = (0..unused.len()).filter(|&position| unused[position]).collect();
+        Self { positions, marks: Marks::default() }
+    }
+
+    fn consult(&mut self, record: &Record, header: &Header) {
+        let marks = &mut self.marks;
+        self.positions.retain(|&at| marks.consult(record.get(at), record.line, &header.names[at]));
+    }
+}
