@@ -12,7 +12,10 @@ const LARGE: usize = 1 << 20;
 /// A large one lies on huge pages where the system has them. With ordinary pages, touching fresh
 /// memory costs more than drawing the random numbers that go into it.
 #[derive(Debug)]
-pub struct Buffer(Storage);
+pub struct Buffer {
+    storage: Storage,
+    length: usize,
+}
 
 #[derive(Debug)]
 enum Storage {
@@ -30,13 +33,29 @@ impl Buffer {
         // It is only advice, so a system that refuses it loses nothing but time.
         #[cfg(target_os = "linux")]
         let _ = pages.advise(memmap2::Advice::HugePage);
-        Some(Self(Storage::Pages(pages)))
+        Some(Self { storage: Storage::Pages(pages), length })
+    }
+
+    /// The most bytes that draws may take, if `bytes` are more than that. It is three quarters of
+    /// what the machine, the control group and `ulimit -v` leave, and never over a terabyte.
+    pub fn shortage(bytes: f64) -> Option<f64> {
+        if bytes < (4 * LARGE * size_of::<f64>()) as f64 {
+            return None;
+        }
+        let limit = (0.75 * crate::memory::available()).min(1e12);
+        let is_refused = || Self::zeros(bytes as usize / size_of::<f64>()).is_none();
+        (bytes > limit || is_refused()).then_some(limit.min(bytes))
+    }
+
+    /// Keeps only the first `length` numbers.
+    pub fn truncate(&mut self, length: usize) {
+        self.length = self.length.min(length);
     }
 }
 
 impl From<Vec<f64>> for Buffer {
     fn from(numbers: Vec<f64>) -> Self {
-        Self(Storage::Heap(numbers))
+        Self { length: numbers.len(), storage: Storage::Heap(numbers) }
     }
 }
 
@@ -44,18 +63,18 @@ impl Deref for Buffer {
     type Target = [f64];
 
     fn deref(&self) -> &[f64] {
-        match &self.0 {
-            Storage::Heap(numbers) => numbers,
-            Storage::Pages(pages) => bytemuck::cast_slice(pages),
+        match &self.storage {
+            Storage::Heap(numbers) => &numbers[..self.length],
+            Storage::Pages(pages) => &bytemuck::cast_slice(pages)[..self.length],
         }
     }
 }
 
 impl DerefMut for Buffer {
     fn deref_mut(&mut self) -> &mut [f64] {
-        match &mut self.0 {
-            Storage::Heap(numbers) => numbers,
-            Storage::Pages(pages) => bytemuck::cast_slice_mut(pages),
+        match &mut self.storage {
+            Storage::Heap(numbers) => &mut numbers[..self.length],
+            Storage::Pages(pages) => &mut bytemuck::cast_slice_mut(pages)[..self.length],
         }
     }
 }

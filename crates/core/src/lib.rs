@@ -1,29 +1,38 @@
 #![doc = include_str!("../README.md")]
 
 mod buffer;
+mod controls;
 mod data;
 mod fingerprint;
 mod fn_target;
 mod jobs;
+mod memory;
 mod name;
 mod progress;
 mod sampler;
 mod seed;
 mod select;
+mod stop;
+mod store;
+mod stored;
 mod target;
 mod trace;
 mod variable;
 mod warning;
 
 pub use buffer::Buffer;
+pub use controls::{Controls, Group};
 pub use data::{Column, ColumnError, Data, Element};
 pub use fingerprint::Fingerprint;
 pub use fn_target::FnTarget;
-pub use jobs::run_jobs;
+pub use jobs::{run_jobs, spread_jobs};
 pub use name::UnknownName;
 pub use progress::{Progress, Silent};
 pub use sampler::{Freedom, Judge, Request, SampleError, Sampler};
 pub use seed::{Purpose, Seed, Stream};
+pub use stop::{Cancel, Interruptible, Stop};
+pub use store::{Identify, Keeping, Manifest, Snapshot, Store};
+pub use stored::StoredDraws;
 pub use target::{
     Block, BlockKind, Coordinates, Evaluator, Layout, Parts, PriorDraws, Target, ValueError,
 };

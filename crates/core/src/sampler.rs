@@ -1,6 +1,6 @@
 //! What every inference method offers.
 
-use crate::{Progress, Seed, Silent, Target, Trace, ValueError};
+use crate::{Controls, Progress, Seed, Silent, Stop, Target, Trace, UnknownName, ValueError};
 
 /// A method that draws from any [`Target`].
 pub trait Sampler: Sync {
@@ -30,6 +30,24 @@ pub trait Sampler: Sync {
         _judge: &dyn Judge,
     ) -> Result<Trace, SampleError> {
         self.sample_with_progress(target, progress)
+    }
+
+    /// Draws from `target` under these controls: with a checkpoint, a time limit, and so on.
+    ///
+    /// Markov chains that are stopped return their draws so far, marked as
+    /// [partial](crate::Run::partial). The default stops with an error, and refuses a checkpoint or
+    /// a group.
+    ///
+    /// # Errors
+    ///
+    /// As [`Sampler::sample_with_progress`]; if the run stops before it has draws; or if the
+    /// checkpoint is another run's or cannot be written.
+    fn sample_with(
+        &self,
+        target: &dyn Target,
+        controls: &Controls<'_>,
+    ) -> Result<Trace, SampleError> {
+        controls.run_whole(self, target)
     }
 
     /// A copy with this seed, for further fits of the same kind: the refits of cross-validation,
@@ -66,6 +84,14 @@ impl<S: Sampler + ?Sized> Sampler for &S {
         (**self).sample_until(target, progress, judge)
     }
 
+    fn sample_with(
+        &self,
+        target: &dyn Target,
+        controls: &Controls<'_>,
+    ) -> Result<Trace, SampleError> {
+        (**self).sample_with(target, controls)
+    }
+
     fn reseeded(&self, seed: Seed) -> Option<Box<dyn Sampler + Send>> {
         (**self).reseeded(seed)
     }
@@ -85,6 +111,16 @@ pub trait Judge: Sync {
 
     /// Hears that the last request was given up.
     fn hear_of_refusal(&self) {}
+
+    /// What it remembers of its reviews, for a checkpoint.
+    fn save(&self) -> Vec<u8> {
+        Vec::new()
+    }
+
+    /// Takes up what was [saved](Judge::save), and says whether it could.
+    fn restore(&self, _saved: &[u8]) -> bool {
+        true
+    }
 }
 
 /// The settings that the user left open, and that the method can change.
@@ -128,4 +164,24 @@ pub enum SampleError {
     /// The method cannot go on with this target.
     #[error("sampling failed: {reason}")]
     Failed { reason: String },
+    /// A variable that was to be kept does not exist.
+    #[error("`keep` cannot be met: {0}")]
+    Keep(UnknownName),
+    /// The run was stopped in warm-up, or before a method that draws at its end had got there.
+    #[error("the run {stop} before it had any draws; {way_out}")]
+    Stopped { stop: Stop, way_out: String },
+    /// The checkpoint is another run's, in use or damaged, or the method cannot keep one.
+    #[error("the checkpoint cannot be used: {reason}")]
+    Checkpoint { reason: String },
+    /// The checkpoint cannot be written or read, as on a full disk.
+    #[error("{reason}")]
+    Storage { reason: String },
+    /// The draws do not fit in memory. Both sizes are in bytes.
+    #[error(
+        "{chains} chains of {draws} draws need {}, but the limit on memory for draws is {}; \
+         {way_out}",
+        crate::memory::size(*needed),
+        crate::memory::size(*limit)
+    )]
+    Memory { chains: usize, draws: usize, needed: f64, limit: f64, way_out: String },
 }

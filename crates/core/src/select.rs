@@ -2,10 +2,11 @@
 
 use ndarray::{Array3, ArrayView2, ArrayView3, ArrayViewD, Axis, Slice};
 
-use crate::{Dimension, Role, Trace, TraceError, UnknownName, Variable};
+use crate::{Dimension, Role, StoredDraws, Trace, TraceError, UnknownName, Variable};
 
 impl Trace {
-    /// Only these variables, in this order. The sampler's statistics are kept.
+    /// Only these variables, in this order. The sampler's statistics are kept, and any of the
+    /// variables that is [stored](Trace::stored) is read into memory.
     ///
     /// # Errors
     ///
@@ -17,6 +18,12 @@ impl Trace {
         let mut selected =
             self.without_variables(self.chains(), self.draws(), |values| values.to_owned());
         for name in names {
+            let is_named = |stored: &&StoredDraws| stored.variable.name == name.as_ref();
+            if let Some(stored @ StoredDraws { variable, .. }) = self.stored().iter().find(is_named)
+            {
+                selected.insert(variable.clone(), stored.read(0..variable.size())?)?;
+                continue;
+            }
             let draws = self.get(name.as_ref())?;
             selected.insert(draws.variable().clone(), draws.flat().to_owned())?;
         }
@@ -39,6 +46,9 @@ impl Trace {
         if !known.contains(dimension) {
             return Err(UnknownName::new("dimension", dimension, known).into());
         }
+        if let Some(stored) = self.stored().first() {
+            return Err(TraceError::OnDisk { name: stored.variable.name.clone() });
+        }
         let mut selected = self.select([""; 0])?;
         for draws in self.variables() {
             let (mut variable, mut values) =
@@ -56,6 +66,7 @@ impl Trace {
     }
 
     /// Every `step`-th draw of each chain, from the first. A step of 0 is taken as 1.
+    /// [Stored](Trace::stored) variables are left out; [`Trace::load`] thins those too.
     #[must_use]
     pub fn thin(&self, step: usize) -> Self {
         let step = step.clamp(1, self.draws().max(1));
@@ -147,6 +158,7 @@ impl Trace {
         for old in self.variables() {
             changed.insert(old.variable().clone(), change(old.flat())).expect(SAME);
         }
+        changed.omit(self.stored().iter().map(|stored| &stored.variable.name));
         changed
     }
 

@@ -113,7 +113,7 @@ pub trait Evaluator: Send {
 
 /// One of the ways in which a target can map positions to values. The default is the one that a
 /// fresh evaluator has, and the one that [`Target::place`] uses.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Coordinates {
     /// Numbers that only the target can read.
     pub settings: Vec<f64>,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ndarray::{Array2, Array3, ArrayView2, ArrayView3, ArrayViewD, Axis};
 
-use crate::{Buffer, Data, RunWarning, Seed, UnknownName, Variable};
+use crate::{Buffer, Data, RunWarning, Seed, Stop, Store, StoredDraws, UnknownName, Variable};
 
 /// The names of the statistics that samplers record for every draw. They are ArviZ's.
 pub mod statistic {
@@ -117,6 +117,10 @@ pub struct Run {
     pub starts: Vec<Data>,
     /// Reasons to doubt the draws that only the sampler could see. Any makes a fit unreliable.
     pub warnings: Vec<RunWarning>,
+    /// Why the run ended early, if it did. A warning then says so too.
+    pub partial: Option<Stop>,
+    /// The variables whose draws were not kept.
+    pub omitted: Vec<String>,
 }
 
 impl Run {
@@ -143,6 +147,7 @@ pub struct Trace {
     chains: usize,
     draws: usize,
     variables: Vec<Draws>,
+    stored: Vec<StoredDraws>,
     statistics: Vec<(String, Array2<f64>)>,
     /// How the draws were made.
     pub run: Run,
@@ -151,7 +156,8 @@ pub struct Trace {
 impl Trace {
     /// A trace with no variables yet, for `chains` chains of `draws` draws each.
     pub fn new(chains: usize, draws: usize) -> Self {
-        Self { chains, draws, variables: Vec::new(), statistics: Vec::new(), run: Run::default() }
+        let (variables, stored, statistics) = Default::default();
+        Self { chains, draws, variables, stored, statistics, run: Run::default() }
     }
 
     /// The number of chains.
@@ -194,11 +200,88 @@ impl Trace {
     ///
     /// If the name is taken or the length is wrong.
     pub fn insert_buffer(&mut self, variable: Variable, values: Buffer) -> Result<(), TraceError> {
-        let taken = self.variables.iter().any(|known| known.variable.name == variable.name);
+        let taken = self.has(&variable.name);
         let shape = [self.chains, self.draws, variable.size()];
         check_new(&variable.name, taken, &[shape.iter().product()], &[values.len()])?;
         self.variables.push(Draws { variable, shape, values: Arc::new(values) });
         Ok(())
+    }
+
+    /// Adds a variable whose draws stay in a round of a store, from this column of each row on.
+    ///
+    /// # Errors
+    ///
+    /// If the name is taken.
+    pub fn insert_stored(
+        &mut self,
+        variable: Variable,
+        store: Arc<dyn Store>,
+        round: usize,
+        column: usize,
+    ) -> Result<(), TraceError> {
+        check_new(&variable.name, self.has(&variable.name), &[], &[])?;
+        let (chains, draws) = (self.chains, self.draws);
+        let place = self.variables.len() + self.stored.len();
+        self.stored.push(StoredDraws { variable, store, round, column, chains, draws, place });
+        Ok(())
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.variables.iter().any(|known| known.variable.name == name)
+            || self.stored.iter().any(|known| known.variable.name == name)
+    }
+
+    /// The variables whose draws stay on disk, since they were too large for memory.
+    pub fn stored(&self) -> &[StoredDraws] {
+        &self.stored
+    }
+
+    /// The variables in memory and those on disk, together in the order of the model.
+    pub fn all_variables(&self) -> Vec<&Variable> {
+        let mut all: Vec<_> = self.variables.iter().map(Draws::variable).collect();
+        self.stored.iter().for_each(|stored| all.insert(stored.place, &stored.variable));
+        all
+    }
+
+    /// Every `step`-th draw of each chain, with the [stored](Trace::stored) variables read into
+    /// memory. With a step of 1, the other variables are shared and not copied.
+    ///
+    /// # Errors
+    ///
+    /// If they do not fit, or cannot be read.
+    pub fn load(&self, step: usize) -> Result<Self, TraceError> {
+        let step = step.clamp(1, self.draws.max(1));
+        let mut loaded = Self { stored: Vec::new(), ..self.clone() };
+        if step > 1 {
+            loaded = loaded.thin(step);
+        }
+        let count = loaded.chains * loaded.draws;
+        let width: usize = self.stored.iter().map(|stored| stored.variable.size()).sum();
+        crate::stored::check_room(count * width)?;
+        for stored in &self.stored {
+            let (variable, size) = (stored.variable.clone(), stored.variable.size());
+            let refused = TraceError::Memory { needed: 8.0 * (count * width) as f64, limit: 0.0 };
+            let mut values = Buffer::zeros(count * size).ok_or(refused)?;
+            stored.fill(0..size, step, &mut values)?;
+            let (shape, values) = ([loaded.chains, loaded.draws, size], Arc::new(values));
+            loaded.variables.insert(stored.place, Draws { variable, shape, values });
+        }
+        Ok(loaded)
+    }
+
+    /// Drops these variables if they are here, and lists them as [omitted](Run::omitted).
+    pub fn omit(&mut self, names: impl IntoIterator<Item = impl AsRef<str>>) {
+        for name in names {
+            let name = name.as_ref();
+            if let Some(place) = self.all_variables().iter().position(|it| it.name == name) {
+                self.variables.retain(|draws| draws.variable.name != name);
+                self.stored.retain(|draws| draws.variable.name != name);
+                self.stored.iter_mut().for_each(|it| it.place -= usize::from(it.place > place));
+            }
+            if self.run.omitted.iter().all(|known| known != name) {
+                self.run.omitted.push(name.to_owned());
+            }
+        }
     }
 
     /// Adds a [statistic](statistic) of the sampler, as chain × draw.
@@ -213,7 +296,7 @@ impl Trace {
         Ok(())
     }
 
-    /// All the variables, in the order of the model.
+    /// The variables in memory, in the order of the model. That is all but the [stored](Trace::stored).
     pub fn variables(&self) -> &[Draws] {
         &self.variables
     }
@@ -226,7 +309,11 @@ impl Trace {
     pub fn get(&self, name: &str) -> Result<&Draws, TraceError> {
         let found = self.variables.iter().find(|draws| draws.variable.name == name);
         let known = self.variables.iter().map(|draws| &draws.variable.name);
-        found.ok_or_else(|| UnknownName::new("variable", name, known).into())
+        found.ok_or_else(|| match name.to_owned() {
+            name if self.has(&name) => TraceError::OnDisk { name },
+            name if self.run.omitted.contains(&name) => TraceError::NotKept { name },
+            _ => UnknownName::new("variable", name, known).into(),
+        })
     }
 
     /// The draws, as chain × draw, of a scalar or of one element named as in a summary:
@@ -245,7 +332,9 @@ impl Trace {
             return Ok(draws);
         }
         if elements().next().is_none() {
-            self.get(name)?;
+            let variable = name.split_once('[').map_or(name, |(variable, _)| variable);
+            let is_away = self.has(variable) || self.run.omitted.iter().any(|it| it == variable);
+            self.get(if is_away { variable } else { name })?;
         }
         Err(UnknownName::new("element", name, elements().map(|(name, _)| name)).into())
     }
@@ -297,6 +386,26 @@ pub enum TraceError {
     /// The draws have the wrong shape.
     #[error("`{name}` needs draws of shape {expected:?}, chains first, but has {found:?}")]
     Shape { name: String, expected: Vec<usize>, found: Vec<usize> },
+    /// The variable was left out of the trace.
+    #[error("the draws of `{name}` were not kept; fit again with it among those to `keep`")]
+    NotKept { name: String },
+    /// The variable is among the [stored](Trace::stored) ones.
+    #[error(
+        "the draws of `{name}` are on disk; bring every n-th into memory with `Trace::load`, or \
+         read them by block from `Trace::stored`"
+    )]
+    OnDisk { name: String },
+    /// The store failed.
+    #[error("the draws of `{name}` cannot be read: {reason}")]
+    Unreadable { name: String, reason: String },
+    /// Stored draws do not fit in memory. Both sizes are in bytes.
+    #[error(
+        "the draws on disk need {}, but the limit on memory for draws is {}; thin them, or keep \
+         fewer variables",
+        crate::memory::size(*needed),
+        crate::memory::size(*limit)
+    )]
+    Memory { needed: f64, limit: f64 },
 }
 
 #[cfg(test)]

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 /// A reason to doubt the draws that only their maker could see. It prints as a sentence.
 ///
 /// ```
@@ -11,10 +13,11 @@ use std::fmt;
 /// assert_eq!(warning.to_string(), "`x` never moved; shorten the steps");
 /// assert_eq!(WarningKind::from_name(warning.kind.name()), WarningKind::Stuck);
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct RunWarning {
     /// What went wrong, for a program to act on.
+    #[serde(with = "by_name")]
     pub kind: WarningKind,
     /// The variables or elements concerned, named as in a summary.
     pub variables: Vec<String>,
@@ -67,12 +70,14 @@ pub enum WarningKind {
     NoMaximum,
     /// A grid, a basis or another resolution is too coarse.
     Coarse,
+    /// The run was stopped before it had all its draws.
+    Partial,
     /// Anything else.
     Other,
 }
 
 impl WarningKind {
-    const NAMES: [(Self, &str); 9] = [
+    const NAMES: [(Self, &str); 10] = [
         (Self::Improper, "improper"),
         (Self::Unsettled, "unsettled"),
         (Self::Stuck, "stuck"),
@@ -82,6 +87,7 @@ impl WarningKind {
         (Self::PoorApproximation, "poor_approximation"),
         (Self::NoMaximum, "no_maximum"),
         (Self::Coarse, "coarse"),
+        (Self::Partial, "partial"),
     ];
 
     /// The name under which files store it, which never changes.
@@ -92,5 +98,19 @@ impl WarningKind {
     /// The kind of this name, or [`Other`](Self::Other) for one that this version does not know.
     pub fn from_name(name: &str) -> Self {
         Self::NAMES.iter().find(|(_, known)| *known == name).map_or(Self::Other, |(kind, _)| *kind)
+    }
+}
+
+mod by_name {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use super::WarningKind;
+
+    pub fn serialize<S: Serializer>(kind: &WarningKind, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(kind.name())
+    }
+
+    pub fn deserialize<'d, D: Deserializer<'d>>(from: D) -> Result<WarningKind, D::Error> {
+        Ok(WarningKind::from_name(&String::deserialize(from)?))
     }
 }
