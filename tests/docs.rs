@@ -3,6 +3,12 @@
 #[doc = include_str!("../README.md")]
 pub mod readme {}
 
+#[doc = include_str!("../docs/first-model.md")]
+pub mod first_model {}
+
+#[doc = include_str!("../docs/workflow.md")]
+pub mod workflow {}
+
 #[doc = include_str!("../docs/models.md")]
 pub mod models {}
 

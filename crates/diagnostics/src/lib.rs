@@ -1,7 +1,9 @@
 #![doc = include_str!("../README.md")]
 
 mod autocovariance;
+mod conformance;
 mod correlation;
+mod crossings;
 mod curves;
 mod density;
 mod ecdf;
@@ -27,7 +29,9 @@ mod survival;
 mod undefined;
 mod uniformity;
 
+pub use conformance::assert_is_sound;
 pub use correlation::{correlation, correlation_matrix};
+pub use crossings::Crossings;
 pub use curves::{Band, Pointwise};
 pub use density::{Density, Density2d, Kde, Kde2d, hdi_multimodal};
 pub use ecdf::Ecdf;
@@ -41,7 +45,7 @@ pub use mixing::{
 pub use order::Interval;
 pub use pareto::{ParetoK, WeightError, Weights, log_sum_exp, resample};
 pub use predictive::{CalibrationCurve, Check, Fitted, PValue, Predictive, Rootogram, Statistic};
-pub use sample::{BoxPlot, equal_tailed, hdi, mean, median, quantile, sd};
+pub use sample::{BoxPlot, equal_tailed, hdi, mean, median, mode, quantile, sd};
 pub use sensitivity::{PowerScaling, SensitivityError};
 pub use smooth::smooth;
 pub use statistics::{

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod alone;
+mod conformance;
 mod error;
 mod exact;
 mod helpers;
@@ -15,10 +16,13 @@ mod points;
 mod review;
 
 pub use alone::{GaussianProcess, Posterior, Prediction};
+pub use conformance::assert_is_covariance;
 pub use error::GpError;
 pub use exact::{Latent, Marginal};
 pub use flujo_autodiff::Real;
-pub use helpers::{Bins, length_scale_prior, length_scale_prior_from_distances};
+pub use helpers::{
+    Bins, great_circle_distances, length_scale_prior, length_scale_prior_from_distances,
+};
 pub use hilbert::Hsgp;
 pub use hyperparameter::{Hyperparameter, PerColumn};
 pub use inducing::Inducing;

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use flujo_autodiff::Shape;
 use flujo_core::Stream;
-use flujo_distributions::{Density, Parameters, Unavailable, Univariate};
+use flujo_distributions::{Density, Parameters, Tail, Unavailable, Univariate};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, RngExt, SeedableRng};
 use rand_distr::{Open01, StandardNormal};
@@ -14,10 +14,10 @@ use rand_distr::{Open01, StandardNormal};
 pub(crate) enum Request {
     Draw,
     Mean,
-    /// For each row, the probabilities of the whole numbers from `first`.
-    Masses {
-        first: i64,
-    },
+    /// For each row, the probability of each value that the output holds.
+    Mass,
+    /// For each row, the probability of more than each value that the output holds.
+    Survival,
 }
 
 /// The values of a law's inputs.
@@ -126,13 +126,20 @@ where
         if request == Request::Mean {
             return self.fill(output, any, |family, _| family.mean());
         }
-        if let Request::Masses { first } = request {
-            let count = shape.as_rows().1;
-            (0..)
-                .zip(&mut *output)
-                .for_each(|(at, value)| *value = (first + at % count as i64) as f64);
-            let of_row = |input, element| inputs.element(input, element / count);
-            return self.fill(output, of_row, |family, value| Ok(family.density(value)));
+        let count = shape.as_rows().1;
+        let of_row = |input, element| inputs.element(input, element / count);
+        if request == Request::Mass {
+            return self.fill(output, of_row, |family, x| Ok(family.density(x)));
+        }
+        if request == Request::Survival {
+            return self.fill(output, of_row, |family, x| {
+                let missing = Unavailable::NotProvided {
+                    family: T::NAME,
+                    quantity: "survival function",
+                    method: "tails",
+                };
+                Ok(family.tails().ok_or(missing)?.log_beyond(Tail::Upper, x).exp())
+            });
         }
         // A draw's stream only seeds this generator, which is several times faster.
         let mut generator = Xoshiro256PlusPlus::from_rng(stream);

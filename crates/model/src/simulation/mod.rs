@@ -42,6 +42,7 @@ pub struct Simulation<'m> {
     data: Data,
     allows_new_groups: bool,
     quantity: Request,
+    points: Vec<f64>,
     is_uncensored: bool,
     only_missing: bool,
     wants_moments: bool,
@@ -63,6 +64,7 @@ impl Model {
             data: Data::new(),
             allows_new_groups: false,
             quantity: Request::Draw,
+            points: Vec::new(),
             is_uncensored: false,
             only_missing: false,
             wants_moments: false,
@@ -116,7 +118,12 @@ impl<'m> Simulation<'m> {
     /// Gives, as row × value, the probability of each value that an outcome can take. That suits
     /// categories, and counts that have a bound. A [factor](crate::Factor) lends its labels.
     pub fn probabilities(self) -> Self {
-        Self { quantity: Request::Masses { first: 0 }, ..self }
+        Self { quantity: Request::Mass, ..self }
+    }
+
+    /// Gives, as row × value, the probability that an outcome exceeds each of these values.
+    pub fn survival(self, values: &[f64]) -> Self {
+        Self { quantity: Request::Survival, points: values.to_vec(), ..self }
     }
 
     /// Gives censored outcomes as they are before censoring. New rows that come with none of the

@@ -62,38 +62,46 @@ pub(super) fn output(
         dimensions = vec![Dimension::labelled(&format!("{name}_row"), gaps.iter().map(label))];
         draw.kept = Some(gaps);
     }
-    match request.quantity {
-        Request::Mean if levels.is_some_and(|levels| levels.length() > 2) => {
-            let problem = "has categories, which have no mean; ask for their `probabilities`";
+    let labels: Vec<_> = match request.quantity {
+        Request::Mean | Request::Survival if levels.is_some_and(|levels| levels.length() > 2) => {
+            let problem = "has categories, which are no numbers; ask for their `probabilities`";
             return Err(ModelError::invalid(name, problem));
         }
-        Request::Masses { .. } => {
+        Request::Draw | Request::Mean => Vec::new(),
+        Request::Mass => {
             let (first, count) = range(rebound, observation)?;
-            let named = levels.filter(|levels| first == 0 && levels.length() == count);
-            let labels: Vec<_> = match named {
+            draw.points = (0..count).map(|at| first + at as f64).collect();
+            match levels.filter(|levels| first == 0.0 && levels.length() == count) {
                 Some(levels) => (0..count).map(|at| levels.label(at)).collect(),
-                None => (first..).take(count).map(|value| value.to_string()).collect(),
-            };
-            dimensions.push(Dimension::labelled(&format!("{name}_category"), labels));
-            let spread = |rows: Vec<usize>| {
-                rows.into_iter().flat_map(|row| row * count..(row + 1) * count).collect()
-            };
-            (draw.request, draw.kept) = (Request::Masses { first }, draw.kept.map(spread));
-            draw.shape = Shape::Matrix(shape.size(), count);
+                None => draw.points.iter().map(f64::to_string).collect(),
+            }
         }
-        _ => {}
+        Request::Survival => {
+            if request.points.is_empty() || request.points.iter().any(|point| point.is_nan()) {
+                return Err(ModelError::invalid("survival", "needs some values, none of them NaN"));
+            }
+            draw.points.clone_from(&request.points);
+            draw.points.iter().map(|point| format!("above {point}")).collect()
+        }
+    };
+    if let count @ 1.. = labels.len() {
+        let spread = |rows: Vec<usize>| {
+            rows.into_iter().flat_map(|row| row * count..(row + 1) * count).collect()
+        };
+        (draw.shape, draw.kept) = (Shape::Matrix(shape.size(), count), draw.kept.map(spread));
+        dimensions.push(Dimension::labelled(&format!("{name}_value"), labels));
     }
     Ok(Some((Variable::new(name, Role::Outcome, dimensions), Output::Outcome(draw))))
 }
 
 /// The least value that any row can take, and how many there are up to the greatest.
-fn range(rebound: &mut Rebound<'_>, observation: &Observation) -> Result<(i64, usize), ModelError> {
+fn range(rebound: &mut Rebound<'_>, observation: &Observation) -> Result<(f64, usize), ModelError> {
     let Observation { name, term, .. } = observation;
     let lower = known(&mut rebound.compiler, term.bounds[0])?.into_iter().reduce(f64::min);
     let upper = known(&mut rebound.compiler, term.bounds[1])?.into_iter().reduce(f64::max);
     let is_few = |(lower, upper): &(f64, f64)| upper - lower < MOST_CATEGORIES as f64;
     match lower.zip(upper).filter(is_few).filter(|_| term.is_whole && term.event_axes == 0) {
-        Some((lower, upper)) => Ok((lower as i64, (upper - lower) as usize + 1)),
+        Some((lower, upper)) => Ok((lower + 0.0, (upper - lower) as usize + 1)),
         None => Err(ModelError::invalid(
             name,
             format!(

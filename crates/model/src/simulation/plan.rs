@@ -54,6 +54,8 @@ pub(super) struct Draw {
     pub simulator: Arc<dyn Simulator>,
     pub request: Request,
     pub shape: Shape,
+    /// The values at which probabilities are computed for each row.
+    pub points: Vec<f64>,
     pub is_sorted: bool,
     /// The elements to keep, if not all.
     pub kept: Option<Vec<usize>>,
@@ -204,6 +206,7 @@ pub(super) fn draw(
         simulator: Arc::clone(&term.simulator),
         request: Request::Draw,
         shape,
+        points: Vec::new(),
         is_sorted: false,
         kept: None,
     })

@@ -217,6 +217,7 @@ impl<'p> Drawer<'p> {
         let Draw { name, places, simulator, request, shape, is_sorted, kept, .. } = self.draw;
         let inputs = Values { memory: &self.inputs, places };
         let whole = if kept.is_some() { &mut self.whole[..] } else { &mut *values };
+        whole.iter_mut().zip(self.draw.points.iter().cycle()).for_each(|(value, &x)| *value = x);
         simulator.simulate(*request, inputs, *shape, whole, stream).map_err(
             |(element, reason)| ModelError::Simulation {
                 element: element_name(name, *shape, element),

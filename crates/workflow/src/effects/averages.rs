@@ -53,6 +53,15 @@ impl Scenario {
     }
 }
 
+/// What is computed for each row.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Quantity {
+    Mean,
+    Draw,
+    Probabilities,
+    Survival(Vec<f64>),
+}
+
 /// Predicts an outcome whose rows each follow their own predictors.
 pub(crate) struct Predictor<'f> {
     fit: &'f Fit,
@@ -60,7 +69,7 @@ pub(crate) struct Predictor<'f> {
     /// The training columns that have an entry for each row.
     pub columns: Data,
     pub allows_new_groups: bool,
-    pub gives_probabilities: bool,
+    pub quantity: Quantity,
     /// Whether a draw's expected values at new rows are themselves drawn, as an exact process's are.
     pub is_random: bool,
     /// The outcome's values, once their probabilities have been computed.
@@ -90,7 +99,10 @@ impl<'f> Predictor<'f> {
             name,
             columns,
             allows_new_groups: false,
-            gives_probabilities: outcome.levels.as_ref().is_some_and(|levels| levels.length() > 2),
+            quantity: match outcome.levels.as_ref().is_some_and(|levels| levels.length() > 2) {
+                true => Quantity::Probabilities,
+                false => Quantity::Mean,
+            },
             is_random: false,
             categories: OnceCell::new(),
         };
@@ -107,7 +119,7 @@ impl<'f> Predictor<'f> {
             self.fit.trace().thin(self.fit.trace().draws() * self.fit.trace().chains() / PROBE);
         let mut rows: Vec<_> = (0..length).step_by(length.div_ceil(PROBE).max(1)).collect();
         let predict = |rows: &[usize], seed| -> Result<Array2<f64>> {
-            let draws = self.expected(&trace, pick_rows(&self.columns, rows)).seed(seed).run()?;
+            let draws = self.chosen(&trace, pick_rows(&self.columns, rows)).seed(seed).run()?;
             Ok(pooled(&draws.variables()[0]).to_owned())
         };
         // A family with no mean has nothing to probe, and says so when it is asked.
@@ -138,10 +150,15 @@ impl<'f> Predictor<'f> {
         if self.allows_new_groups { request.new_groups() } else { request }
     }
 
-    /// The request for their expected values or probabilities.
-    pub fn expected<'s>(&'s self, trace: &'s Trace, rows: Data) -> Simulation<'s> {
+    /// The request for the chosen quantity of each.
+    pub fn chosen<'s>(&'s self, trace: &'s Trace, rows: Data) -> Simulation<'s> {
         let request = self.drawn(trace, rows);
-        if self.gives_probabilities { request.probabilities() } else { request.expected() }
+        match &self.quantity {
+            Quantity::Mean => request.expected(),
+            Quantity::Draw => request,
+            Quantity::Probabilities => request.probabilities(),
+            Quantity::Survival(values) => request.survival(values),
+        }
     }
 
     pub(super) fn averages(
@@ -155,16 +172,19 @@ impl<'f> Predictor<'f> {
         let shape = (trace.chains() * trace.draws(), population.groups.len(), outputs);
         let mut averages: Option<Averages> = None;
         // What is drawn afresh must be drawn once for all the scenarios that are compared.
-        let is_joint = self.is_random || self.allows_new_groups;
+        let is_joint = self.is_random || self.allows_new_groups || self.quantity == Quantity::Draw;
         for batch in scenarios.chunks(if is_joint { scenarios.len().max(1) } else { 1 }) {
             let data = stacked(population, covariate, batch);
-            let blocks = self.expected(trace, data).blocks(BLOCK / (rows * batch.len()).max(1))?;
+            let blocks = self.chosen(trace, data).blocks(BLOCK / (rows * batch.len()).max(1))?;
             let mut draw = 0;
             for block in blocks {
                 let block = block?;
                 let draws = &block.variables()[0];
-                let categories =
-                    draws.variable().dimensions.last().filter(|_| self.gives_probabilities);
+                let categories = draws
+                    .variable()
+                    .dimensions
+                    .last()
+                    .filter(|_| !matches!(self.quantity, Quantity::Mean | Quantity::Draw));
                 let width = categories
                     .map_or(1, |all| self.categories.get_or_init(|| all.clone()).length());
                 if draws.variable().size() != batch.len() * rows * width {

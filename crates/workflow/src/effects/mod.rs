@@ -15,8 +15,8 @@ use crate::Fit;
 use crate::validation::rows::position;
 use crate::validation::{Result, refuse};
 use crate::words::names;
-pub(crate) use averages::Predictor;
 use averages::Scenario;
+pub(crate) use averages::{Predictor, Quantity};
 use population::Population;
 use values::grid;
 #[cfg(feature = "plots")]
@@ -54,8 +54,9 @@ impl Fit {
             held: Data::new(),
             population: None,
             is_typical: false,
+            is_summed: false,
             allows_new_groups: false,
-            wants_probabilities: false,
+            quantity: None,
         }
     }
 }
@@ -75,8 +76,9 @@ pub struct Effects<'f> {
     held: Data,
     population: Option<(Data, Column)>,
     is_typical: bool,
+    is_summed: bool,
     allows_new_groups: bool,
-    wants_probabilities: bool,
+    quantity: Option<Quantity>,
 }
 
 impl Effects<'_> {
@@ -111,6 +113,17 @@ impl Effects<'_> {
         Self { population: Some((rows, weights.into())), ..self }
     }
 
+    /// Sums over the rows, and does not divide by their weight.
+    pub fn summed(self) -> Self {
+        Self { is_summed: true, ..self }
+    }
+
+    /// Gives new observations in place of their means, as a forecast needs. They are drawn jointly
+    /// for all rows and values, and every row must have the weight 1.
+    pub fn drawn(self) -> Self {
+        Self { quantity: Some(Quantity::Draw), ..self }
+    }
+
     /// Gives labels that the fit has not seen fresh effects in each draw.
     pub fn new_groups(self) -> Self {
         Self { allows_new_groups: true, ..self }
@@ -118,7 +131,12 @@ impl Effects<'_> {
 
     /// Gives the probability of each of the outcome's values, in place of its mean.
     pub fn probabilities(self) -> Self {
-        Self { wants_probabilities: true, ..self }
+        Self { quantity: Some(Quantity::Probabilities), ..self }
+    }
+
+    /// Gives the probability that the outcome exceeds each of these values, in place of its mean.
+    pub fn survival(self, values: &[f64]) -> Self {
+        Self { quantity: Some(Quantity::Survival(values.to_vec())), ..self }
     }
 
     /// The expected outcome, with every row's predictors as they are.
@@ -179,6 +197,9 @@ impl Effects<'_> {
     ///
     /// As [`Effects::average`], or if the covariate is a factor.
     pub fn slopes(&self, covariate: &str) -> Result<Effect> {
+        if self.quantity == Some(Quantity::Draw) {
+            return refuse("new observations have no slope", "leave out `drawn`");
+        }
         let study = self.study(Some(covariate), self.at.is_none())?;
         let Column::Numbers(training) = self.fit.model().column(covariate)? else {
             return refuse(
@@ -262,7 +283,7 @@ impl Effects<'_> {
         };
         let mut predictor = Predictor::new(self.fit, &outcome, covariate)?;
         predictor.allows_new_groups = self.allows_new_groups;
-        predictor.gives_probabilities |= self.wants_probabilities;
+        predictor.quantity = self.quantity.clone().unwrap_or(predictor.quantity);
         let dropped = covariate.filter(|_| !keeps_covariate);
         let population = Population::new(self, &outcome, &predictor.columns, covariate, dropped)?;
         Ok(Study { request: self, outcome, covariate, predictor, population })
@@ -319,16 +340,23 @@ impl Study<'_> {
         let values = averages.iter().copied().collect::<Vec<_>>();
         trace.insert_buffer(variable, values.into()).map_err(flujo_model::ModelError::from)?;
 
-        let quantity = if categories.is_some() { "probabilities of" } else { "expected" };
+        let quantity = match self.predictor.quantity {
+            Quantity::Mean => "expected",
+            Quantity::Draw => "new observations of",
+            _ => "probabilities of",
+        };
         let mut description = format!("{opening} {quantity} `{name}`{change}");
         if self.outcome.is_censored {
             description += ", before censoring";
         }
-        description += match (&self.request.population, self.request.is_typical) {
-            (_, true) => ", with other predictors at their medians or commonest labels",
-            (Some(_), false) => ", averaged over the given rows",
-            (None, false) => ", averaged over the training rows",
-        };
+        let how = if self.request.is_summed { "summed" } else { "averaged" };
+        let rows = if self.request.population.is_some() { "given" } else { "training" };
+        if self.request.is_typical {
+            description += ", with other predictors at their medians or commonest labels";
+        }
+        if !self.request.is_typical || self.request.is_summed {
+            description += &format!(", {how} over the {rows} rows");
+        }
         let held: Vec<_> = held.iter().map(|(name, _)| name).collect();
         if !held.is_empty() {
             description += &format!(", with {} held as given", names(&held));

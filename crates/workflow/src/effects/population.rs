@@ -6,7 +6,7 @@ use flujo_core::{Column, Data, UnknownName};
 use flujo_model::{ModelError, Observations};
 use ndarray::{ArrayView1, Axis};
 
-use super::{Effects, values};
+use super::{Effects, Quantity, values};
 use crate::validation::{Result, refuse};
 
 /// Distinct rows, each with its share of one group.
@@ -14,7 +14,7 @@ pub(super) struct Population {
     pub data: Data,
     /// The labels of the groups; one empty label if there is no grouping.
     pub groups: Vec<String>,
-    /// For each row, its group and its weight. A group's weights sum to one.
+    /// For each row, its group and its weight. In an average, a group's weights sum to one.
     pub shares: Vec<(usize, f64)>,
 }
 
@@ -61,10 +61,27 @@ impl Population {
             let problem = format!("the rows {} have no weight", groups[empty]).replace("  ", " ");
             return refuse(problem, "give some a positive one");
         }
+        let is_drawn = request.quantity == Some(Quantity::Draw);
+        if is_drawn
+            && (request.is_typical || weights.iter().any(|&weight| weight != 0.0 && weight != 1.0))
+        {
+            let problem = "one new observation cannot stand for several rows";
+            return refuse(
+                problem,
+                "give each row to `over` with the weight 1, or leave out `drawn`",
+            );
+        }
+        if request.is_summed {
+            totals.fill(1.0);
+        }
         let shares =
             members.iter().zip(weights).map(|(&group, weight)| (group, weight / totals[group]));
         let population = Self { data, groups, shares: shares.collect() };
-        Ok(if predictors.iter().next().is_some() { population.merged() } else { population })
+        Ok(if is_drawn || predictors.iter().next().is_none() {
+            population
+        } else {
+            population.merged()
+        })
     }
 
     pub fn rows(&self) -> usize {

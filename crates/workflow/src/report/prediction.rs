@@ -9,7 +9,7 @@ use ndarray::{Array2, ArrayViewD, Axis, Slice};
 use super::Result;
 use crate::Fit;
 use crate::effects::population::{length, typical};
-use crate::effects::{Predictor, spaced};
+use crate::effects::{Predictor, Quantity, spaced};
 use crate::words::names;
 
 const GRID_POINTS: usize = 100;
@@ -81,12 +81,12 @@ impl Request<'_> {
 
     /// Draw × row, or draw × (row, category).
     fn expected(&self, values: Column) -> Result<Array2<f64>> {
-        let draws = self.predictor.expected(&self.trace, self.rows(values)).run()?;
+        let draws = self.predictor.chosen(&self.trace, self.rows(values)).run()?;
         Ok(pooled(&draws.variables()[0]).to_owned())
     }
 
     fn categories(&self) -> Option<&Dimension> {
-        self.outcome.levels.as_ref().filter(|_| self.predictor.gives_probabilities)
+        self.outcome.levels.as_ref().filter(|_| self.predictor.quantity != Quantity::Mean)
     }
 
     fn by_level(&self, levels: &Dimension) -> Result<Figure> {
