@@ -27,6 +27,7 @@ mod prior;
 mod rebind;
 mod recipe;
 mod shapes;
+mod shard;
 mod simulated;
 mod simulation;
 mod simulator;
@@ -36,7 +37,7 @@ mod terms;
 mod transform;
 mod unsummed;
 
-pub use builder::{Axes, Builder, Factor, Observed, Outcome};
+pub use builder::{Around, Axes, Builder, Factor, Observed, Outcome};
 pub use component::{Conditional, Form, Review, Reviewed, Verdict};
 pub use conformance::assert_graph_agrees;
 pub use error::ModelError;

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use flujo_autodiff::{Compiler, NodeId, Shape};
 use flujo_core::{Data, Dimension, UnknownName, Variable};
 
+use crate::component::Combined;
 use crate::structure::{Input, InputKind, Observation, Structure};
 use crate::{ModelError, check, columns};
 
@@ -32,6 +33,7 @@ impl<'s> Rebound<'s> {
         data: &Data,
         allows_new_groups: bool,
     ) -> Result<Self, ModelError> {
+        structure.require_rows()?;
         let mut given = Vec::new();
         for (name, column) in data.iter() {
             let input = structure.inputs.iter().find(|input| input.name == name);
@@ -45,6 +47,13 @@ impl<'s> Rebound<'s> {
         for (input, column) in given.iter().filter(|_| allows_new_groups) {
             if let InputKind::Factor(levels) = &input.kind {
                 grown.add(levels, columns::levels(column));
+            }
+        }
+        for combined in &structure.components.combined {
+            match combined.labels(structure, data) {
+                Some(labels) if allows_new_groups => grown.add(&combined.levels, labels),
+                Some(labels) => Combined::check(combined.levels.clone(), labels)?,
+                None => {}
             }
         }
 
@@ -143,9 +152,9 @@ impl Growth {
     fn add(&mut self, levels: &Dimension, labels: Vec<String>) {
         let current = self.dimension(levels);
         let mut all: Vec<_> = (0..current.length()).map(|at| current.label(at)).collect();
-        let known: HashSet<_> = all.iter().cloned().collect();
-        all.extend(labels.into_iter().filter(|label| !known.contains(label)));
-        if all.len() > known.len() {
+        let mut known: HashSet<_> = all.iter().cloned().collect();
+        all.extend(labels.into_iter().filter(|label| known.insert(label.clone())));
+        if all.len() > current.length() {
             self.0.insert(
                 0,
                 (levels.clone(), Dimension::labelled(levels.name().unwrap_or("group"), all)),

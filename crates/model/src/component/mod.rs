@@ -1,5 +1,6 @@
 //! What a component, such as a spline or a random function, adds to a model besides variables.
 
+mod combined;
 mod forecast;
 mod resolution;
 mod statements;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 use flujo_autodiff::{Array, Compiler, NodeId};
 
+pub(crate) use combined::Combined;
 pub(crate) use forecast::Goal;
 pub(crate) use resolution::revise;
 pub use resolution::{Conditional, Review, Reviewed, Verdict};
@@ -26,6 +28,7 @@ pub(crate) struct Components {
     posterior_flags: Vec<NodeId>,
     pub predicted: Vec<Predicted>,
     pub notes: Vec<String>,
+    pub combined: Vec<Combined>,
     /// The masks that components have taken, by the name of the outcome.
     pub masks: Vec<(String, NodeId)>,
     /// What it means if a node is not finite.
@@ -33,6 +36,24 @@ pub(crate) struct Components {
     /// The parameters, by index, whose length is that of a node.
     sized: Vec<(usize, NodeId)>,
     checks: Vec<resolution::Check>,
+    /// Whether a sum over several processes stands in for the observations.
+    pub is_sharded: bool,
+}
+
+impl Components {
+    /// What plain Rust reads or computes for the fit, each node with the name of its step.
+    pub fn computed(&self) -> impl Iterator<Item = (&str, NodeId)> {
+        let is_fitted =
+            |step: &&Step| matches!(step.action, Action::Compute { only_for_forms: false, .. });
+        self.steps.iter().filter(is_fitted).flat_map(|step| {
+            step.inputs.iter().chain(&step.outputs).map(|&node| (step.name.as_str(), node))
+        })
+    }
+
+    /// A resolution that is checked after sampling, if there is one.
+    pub fn checked(&self) -> Option<NodeId> {
+        self.checks.first().map(|check| check.resolution)
+    }
 }
 
 /// A quantity that simulations give.

@@ -32,7 +32,7 @@ type Judge = dyn Fn(&Review<'_>) -> Result<Verdict, ModelError> + Send + Sync;
 
 #[derive(Clone, Debug)]
 pub(super) struct Check {
-    resolution: NodeId,
+    pub resolution: NodeId,
     watched: Vec<NodeId>,
     judge: Opaque<Judge>,
 }
