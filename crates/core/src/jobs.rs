@@ -1,8 +1,13 @@
-//! Running many long jobs on the current pool of threads.
+//! Running many long jobs on the current pool of threads, or on those of several processes.
 
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::Group;
 
 /// Runs `job` on each item in parallel, and returns the results in order.
 ///
@@ -26,4 +31,22 @@ pub fn run_jobs<I: Send, T: Send>(
         (0..lanes).into_par_iter().with_max_len(1).flat_map_iter(lane).collect();
     results.sort_unstable_by_key(|result| result.0);
     results.into_iter().map(|result| result.1).collect()
+}
+
+/// [`run_jobs`] over a group: index `i` runs on rank `i % size`, and every rank gets all the results.
+///
+/// # Panics
+///
+/// Unless all the ranks make the same call.
+pub fn spread_jobs<T: Send + Serialize + DeserializeOwned>(
+    group: &dyn Group,
+    indices: Range<usize>,
+    job: impl Fn(usize) -> T + Sync,
+) -> Vec<T> {
+    const OUT_OF_STEP: &str = "the ranks do not make the same calls on their group";
+    let own = run_jobs(indices.clone().filter(|index| index % group.size() == group.rank()), job);
+    let own = postcard::to_allocvec(&own).expect("the results can be serialised");
+    let read = |bytes: Vec<u8>| postcard::from_bytes::<Vec<T>>(&bytes).expect(OUT_OF_STEP);
+    let mut all = Vec::from_iter(group.all_gather(&own).into_iter().map(read).map(Vec::into_iter));
+    indices.map(|index| all[index % group.size()].next().expect(OUT_OF_STEP)).collect()
 }

@@ -5,11 +5,10 @@ use std::hash::Hash;
 
 use flujo_core::{Purpose, Seed};
 use rand::seq::SliceRandom;
-use rayon::prelude::*;
 
 use crate::blocks::names_or_numbers;
 use crate::error::{Result, at_least, same_shape};
-use crate::refit::hold_out;
+use crate::refit::hold_out_each;
 use crate::{Criterion, Elpd, Fingerprint, Refit};
 
 /// A split of the rows into two or more folds, none empty. Score every model on the same split.
@@ -122,10 +121,9 @@ fn shuffled(count: usize, seed: Seed) -> Vec<usize> {
 pub fn k_fold(model: &dyn Refit, folds: &Folds) -> Result<Elpd> {
     same_shape("the number of rows in the folds", &[model.rows()], &[folds.of_each_row.len()])?;
     let names = names_or_numbers(model.row_names(), model.rows())?;
-    let mut members = vec![Vec::new(); folds.count];
-    folds.of_each_row.iter().enumerate().for_each(|(row, &fold)| members[fold].push(row));
-    let run = |(fold, rows): (usize, &Vec<usize>)| hold_out(model, rows, &names, fold);
-    let results: Vec<_> = members.par_iter().enumerate().map(run).collect();
+    let mut members = Vec::from_iter((0..folds.count).map(|fold| (fold, Vec::new())));
+    folds.of_each_row.iter().enumerate().for_each(|(row, &fold)| members[fold].1.push(row));
+    let results = hold_out_each(model, &members, &names)?;
     let results = results.into_iter().collect::<Result<Vec<_>>>()?;
 
     let split = Fingerprint::of(folds.of_each_row.iter().map(|&fold| fold as f64)).0;

@@ -1,5 +1,6 @@
 //! Fitting a model again without some rows.
 
+use flujo_core::{Estimate, Group, run_jobs, spread_jobs};
 use flujo_diagnostics::Weights;
 
 use crate::blocks::{Reader, map_rows};
@@ -39,6 +40,12 @@ pub trait Refit: Sync {
 
     /// The fingerprint of the observed values, which results then carry.
     fn fingerprint(&self) -> Option<Fingerprint> {
+        None
+    }
+
+    /// Processes that all make the same call on the same model, and share out the refits of K-fold
+    /// and of LOO's repair. By default there is only this one.
+    fn group(&self) -> Option<&dyn Group> {
         None
     }
 }
@@ -84,20 +91,48 @@ impl<'a> Refitted<'a> {
     }
 }
 
-/// Refits without some rows, which are in increasing order, and scores each of them alone.
-pub(crate) fn hold_out(
+/// Holds out each set of rows, given with the index of its refit, over all threads and processes.
+pub(crate) fn hold_out_each(
     model: &dyn Refit,
-    rows: &[usize],
+    sets: &[(usize, Vec<usize>)],
     names: &[String],
-    index: usize,
-) -> Result<HeldOut> {
+) -> Result<Vec<Result<HeldOut>>> {
+    let run = |at: usize| hold_out(model, &sets[at].1, names, sets[at].0);
+    let Some(group) = model.group() else { return Ok(run_jobs(0..sets.len(), run)) };
+    let numbers = sets.iter().flat_map(|(_, rows)| rows.iter().chain([&usize::MAX]));
+    let all = group.all_gather(&Fingerprint::of(numbers.map(|&row| row as f64)).0.to_le_bytes());
+    if let Some(rank) = all.iter().position(|other| *other != all[0]) {
+        let problem = format!("ranks 0 and {rank} hold out other rows; give all the same folds");
+        return Err(ComparisonError::Source(problem.into()));
+    }
+    let send = |at: usize| {
+        let HeldOut { scores, pit, draws, warning } = run(at).map_err(|error| error.to_string())?;
+        let scores = Vec::from_iter(scores.iter().map(|score| (score.elpd, score.error)));
+        Ok::<_, String>((scores, pit, draws, warning))
+    };
+    let received = spread_jobs(group, 0..sets.len(), send).into_iter().zip(sets);
+    let results = received.map(|(sent, (_, rows))| {
+        let (scores, pit, draws, warning) = sent.map_err(SourceError::from)?;
+        let scores = scores.into_iter().zip(rows);
+        let scores =
+            scores.map(|((value, error), &row)| score(&names[row], Estimate { value, error }));
+        Ok(HeldOut { scores: scores.collect(), pit, draws, warning })
+    });
+    Ok(results.collect())
+}
+
+fn score(name: &str, elpd: Estimate) -> Score {
+    Score { name: name.to_owned(), ..Score::new(elpd, Method::Refit) }
+}
+
+/// Refits without some rows, which are in increasing order, and scores each of them alone.
+fn hold_out(model: &dyn Refit, rows: &[usize], names: &[String], index: usize) -> Result<HeldOut> {
     let refitted = model.refit(rows, rows, index as u64)?;
     let reader = refitted.reader(rows, names)?;
     let scores = map_rows([&reader], 0..rows.len(), |row, [values]| {
         let equal =
             Weights::smoothed_with(&vec![0.0; values.len()], efficiency(values, reader.chains))?;
-        let score = Score::new(equal.log_mean_exp(values)?, Method::Refit);
-        possible(Score { name: reader.names[row].clone(), ..score })
+        possible(score(&reader.names[row], equal.log_mean_exp(values)?))
     })?;
     let pit = match &refitted.below {
         Some(below) => reader

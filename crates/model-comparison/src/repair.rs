@@ -1,12 +1,12 @@
 //! Mending the rows of PSIS-LOO that importance sampling cannot reach.
 
+use flujo_core::run_jobs;
 use flujo_diagnostics::{ParetoK, printable};
-use rayon::prelude::*;
 
 use crate::error::Result;
 use crate::fingerprint::Identity;
 use crate::matching::match_moments;
-use crate::refit::hold_out;
+use crate::refit::hold_out_each;
 use crate::{ComparisonError, Criterion, Elpd, Method, Movable, Refit, Score};
 
 /// Replaces the unreliable scores of PSIS-LOO, highest k first: by moment matching where that
@@ -93,7 +93,7 @@ impl<'a> Repair<'a> {
         }
         if let Some(model) = self.refit {
             let is_open = |method| method != Method::Refit;
-            refit_rows(model, &self.worst(loo, self.most_refits, is_open), loo);
+            refit_rows(model, &self.worst(loo, self.most_refits, is_open), loo)?;
         }
         Ok(())
     }
@@ -124,7 +124,7 @@ fn match_rows(posterior: &dyn Movable, rows: &[usize], loo: &mut Elpd) -> Result
     };
     let positions = positions.as_standard_layout();
     let run = |&row: &usize| match_moments(posterior, positions.view(), row);
-    for (&row, score) in rows.iter().zip(rows.par_iter().map(run).collect::<Vec<_>>()) {
+    for (&row, score) in rows.iter().zip(run_jobs(rows, run)) {
         if let Some(score) = score? {
             replace(&mut loo.rows[row], score);
         }
@@ -132,13 +132,13 @@ fn match_rows(posterior: &dyn Movable, rows: &[usize], loo: &mut Elpd) -> Result
     Ok(())
 }
 
-fn refit_rows(model: &dyn Refit, rows: &[usize], loo: &mut Elpd) {
-    if rows.is_empty() {
-        return;
+fn refit_rows(model: &dyn Refit, rows: &[usize], loo: &mut Elpd) -> Result<()> {
+    if rows.is_empty() && model.group().is_none() {
+        return Ok(());
     }
     let names: Vec<String> = loo.rows.iter().map(|row| row.name.clone()).collect();
-    let run = |&row: &usize| hold_out(model, &[row], &names, row);
-    for (&row, result) in rows.iter().zip(rows.par_iter().map(run).collect::<Vec<_>>()) {
+    let sets = Vec::from_iter(rows.iter().map(|&row| (row, vec![row])));
+    for (&row, result) in rows.iter().zip(hold_out_each(model, &sets, &names)?) {
         let warning = match result {
             Ok(mut held_out) => {
                 let (old, new) = (&mut loo.rows[row], held_out.scores.swap_remove(0));
@@ -157,6 +157,7 @@ fn refit_rows(model: &dyn Refit, rows: &[usize], loo: &mut Elpd) {
         loo.warnings.extend(warning.map(|why| format!("the fit without {name}: {why}")));
         loo.refits += 1;
     }
+    Ok(())
 }
 
 /// Puts in a better score, and keeps what is known of the row under the full fit.

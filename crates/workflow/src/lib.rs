@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod agreement;
 mod conformance;
 mod diagnosis;
 mod effects;
@@ -7,6 +8,7 @@ mod effects;
 mod explorer;
 mod fit;
 mod judge;
+mod many;
 mod progress;
 #[cfg(feature = "plots")]
 mod report;
@@ -21,11 +23,12 @@ pub use effects::{Effect, Effects};
 #[cfg(feature = "explorer")]
 pub use explorer::{Explorer, Serving};
 pub use fit::{Fit, FitModel};
+pub use many::{ManyError, ManyFits};
 #[cfg(feature = "plots")]
 pub use report::{Report, ReportError, comparison_report};
 pub use sensitivity::{Reliance, Response, Sensitivity};
 pub use study::{Calibrate, Calibration, Ranks, Recovered, Recovery, StudyError};
 pub use validation::{
-    CheckPrior, InformationCriteria, Loo, PredictiveCheck, ValidationError, average_predictions,
-    compare,
+    Across, CheckPrior, InformationCriteria, Loo, PredictiveCheck, ValidationError,
+    average_predictions, compare,
 };

@@ -6,15 +6,21 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::ops::Range;
 
-use flujo_core::{Data, Origin, Purpose, SampleError, Sampler, Seed, Stream, UnknownName};
+use flujo_core::{
+    Data, Group, Origin, Purpose, SampleError, Sampler, Seed, Stream, UnknownName, run_jobs,
+    spread_jobs,
+};
 use flujo_diagnostics::{Uniformity, ess_bulk, printable};
 use flujo_model::Model;
 use ndarray::ArrayView2;
 use rand::RngExt;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::{StudyError, Trial};
+use crate::agreement::{agree, agree_on_model, digest};
 use crate::words::{names, table};
 
 const SIMULATIONS: std::ops::RangeInclusive<usize> = 10..=1_000_000;
@@ -42,7 +48,7 @@ const SHOWN: usize = 12;
 /// assert!(calibration.passes(), "{calibration}");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[must_use]
 pub struct Calibrate<'m> {
     source: &'m Model,
@@ -50,6 +56,15 @@ pub struct Calibrate<'m> {
     simulations: usize,
     level: f64,
     seed: Option<Seed>,
+    group: Option<&'m dyn Group>,
+}
+
+impl fmt::Debug for Calibrate<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = out.debug_struct("Calibrate");
+        fields.field("simulations", &self.simulations).field("level", &self.level);
+        fields.field("seed", &self.seed).finish_non_exhaustive()
+    }
 }
 
 /// The ranks of the truth in many fits, and a test of their uniformity. It prints as a table.
@@ -85,7 +100,14 @@ pub struct Ranks {
 
 impl<'m> Calibrate<'m> {
     pub(crate) fn new(model: &'m Model) -> Self {
-        Self { source: model, fitted: model, simulations: 500, level: 0.001, seed: None }
+        Self {
+            source: model,
+            fitted: model,
+            simulations: 500,
+            level: 0.001,
+            seed: None,
+            group: None,
+        }
     }
 
     /// The number of data sets, from 10 to a million. The default is 500.
@@ -109,26 +131,33 @@ impl<'m> Calibrate<'m> {
         Self { fitted, ..self }
     }
 
+    /// Spreads the simulations over the ranks of a group. Every rank makes the same request, and
+    /// gets what one process would. Without a seed, all take that of rank 0.
+    pub fn across(self, group: &'m dyn Group) -> Self {
+        Self { group: Some(group), ..self }
+    }
+
     /// Runs the simulations. One that fails is recorded, and the rest go on.
     ///
     /// # Errors
     ///
-    /// If a setting is out of range, the first eight simulations all fail, or the two models have no
-    /// quantity in common.
+    /// If a setting is out of range, the first eight simulations all fail, the two models have no
+    /// quantity in common, or the ranks of a group differ in their requests.
     pub fn run(&self, sampler: impl Sampler) -> Result<Calibration, StudyError> {
         self.run_with(&sampler)
     }
 
     fn run_with(&self, sampler: &dyn Sampler) -> Result<Calibration, StudyError> {
+        let mut seed = self.seed.unwrap_or_else(Seed::random);
+        if let Some(group) = self.group {
+            seed = self.agree(group, sampler, seed)?;
+        }
         self.check()?;
-        let seed = self.seed.unwrap_or_else(Seed::random);
-        let simulate = |index: usize| self.simulate(sampler, seed, index as u64);
-        let mut outcomes: Vec<_> = (0..FIRST).into_par_iter().map(simulate).collect();
+        let mut outcomes = self.simulate_each(sampler, seed, 0..FIRST);
         if outcomes.iter().all(Result::is_err) {
             outcomes.swap_remove(0)?;
         }
-        outcomes
-            .par_extend((FIRST..self.simulations).into_par_iter().with_max_len(4).map(simulate));
+        outcomes.extend(self.simulate_each(sampler, seed, FIRST..self.simulations));
 
         let (mut failures, mut unreliable) = (Vec::new(), Vec::new());
         let (mut places, mut columns) = (HashMap::new(), Vec::<(String, Vec<f64>, bool)>::new());
@@ -162,6 +191,36 @@ impl<'m> Calibrate<'m> {
         }
         let Self { simulations, level, .. } = *self;
         Ok(Calibration { quantities, simulations, failures, unreliable, level, seed })
+    }
+
+    /// Checks that all the ranks ask the same, and returns the seed of the first.
+    fn agree(
+        &self,
+        group: &dyn Group,
+        sampler: &dyn Sampler,
+        own: Seed,
+    ) -> Result<Seed, SampleError> {
+        agree(group, "the simulations, the level or the seed", &format!("{self:?}"))?;
+        [self.source, self.fitted].into_iter().try_for_each(|it| agree_on_model(group, it))?;
+        let seed = Seed(spread_jobs(group, 0..1, |_| own.0)[0]);
+        // A sampler's settings are its own affair, so they are compared by what they give.
+        let trial = Trial::run([self.source, self.fitted], Data::new(), sampler, (seed, 0));
+        let draws = trial.map_or_else(|error| error.to_string(), |it| digest(it.fit.trace()));
+        let what = "the sampler's settings, or in the processor's vector width (`FLUJO_SIMD`)";
+        agree(group, what, &draws).map(|()| seed)
+    }
+
+    fn simulate_each(
+        &self,
+        sampler: &dyn Sampler,
+        seed: Seed,
+        indices: Range<usize>,
+    ) -> Vec<Result<(Vec<Rank>, bool), StudyError>> {
+        let simulate = |index: usize| self.simulate(sampler, seed, index as u64);
+        let Some(group) = self.group else { return run_jobs(indices, simulate) };
+        let send = |index| simulate(index).map_err(|error| error.to_string());
+        let outcomes = spread_jobs(group, indices, send).into_iter();
+        outcomes.map(|outcome| outcome.map_err(StudyError::Reported)).collect()
     }
 
     fn check(&self) -> Result<(), SampleError> {
@@ -220,6 +279,7 @@ impl<'m> Calibrate<'m> {
 }
 
 /// One of the [`Ranks::shares`].
+#[derive(Serialize, Deserialize)]
 struct Rank {
     name: String,
     share: f64,

@@ -26,6 +26,9 @@ pub enum StudyError {
     /// A setting is invalid, or the sampler failed.
     #[error(transparent)]
     Sample(#[from] SampleError),
+    /// One of those, as a rank of a group reported it.
+    #[error("{0}")]
+    Reported(String),
 }
 
 /// One simulated data set and its fit.

@@ -67,6 +67,7 @@ impl Fit {
     ///
     /// If no observed variable has the name, it has unequal weights, or it cannot be simulated.
     pub fn predictive_check(&self, outcome: &str) -> Result<PredictiveCheck> {
+        self.require_one_process()?;
         let (model, outcome) = (self.model().clone(), observations(self.model(), outcome)?);
         self.require_posterior()?;
         let posterior = match self.draw_count().div_ceil(most_draws(&outcome)) {

@@ -80,6 +80,7 @@ impl Fit {
     /// If the likelihood has no maximum, or the model has as many parameters as rows.
     pub fn information_criteria(&self) -> Result<InformationCriteria> {
         self.require_all_rows()?;
+        self.require_one_process()?;
         let (model, remedy) = (self.model(), "compare such models by `loo`");
         let outcomes = model.outcomes()?;
         let counts = outcomes.iter().map(|outcome| {

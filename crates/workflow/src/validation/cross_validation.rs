@@ -18,8 +18,7 @@ impl Fit {
     ///
     /// If there are fewer than two folds or more than rows, or a refit fails.
     pub fn k_fold(&self, folds: usize) -> Result<Elpd> {
-        let rows = self.rows(None)?;
-        rows.score(&Folds::random(rows.count(), folds, SPLIT)?)
+        self.rows(None)?.score_at_random(folds)
     }
 
     /// [`Fit::k_fold`] with the rows of each label of a column spread evenly over the folds. The
@@ -108,7 +107,11 @@ impl Fit {
 }
 
 impl Rows<'_> {
-    fn score(&self, folds: &Folds) -> Result<Elpd> {
+    pub fn score_at_random(&self, folds: usize) -> Result<Elpd> {
+        self.score(&Folds::random(self.count(), folds, SPLIT)?)
+    }
+
+    pub fn score(&self, folds: &Folds) -> Result<Elpd> {
         let mut elpd = comparison::k_fold(self, folds)?.with_lppd(&comparison::lppd(self)?)?;
         elpd.warnings.extend(self.unordered_warnings());
         Ok(elpd)

@@ -18,6 +18,7 @@ impl Fit {
     /// summed out.
     pub fn log_evidence(&self) -> Result<Evidence> {
         self.require_posterior()?;
+        self.require_one_process()?;
         let (model, trace) = (self.model(), self.trace());
         if !model.is_normalised() {
             return refuse(

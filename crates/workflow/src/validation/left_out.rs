@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use flujo_core::{Purpose, Seed};
+use flujo_core::{Purpose, Seed, run_jobs};
 use flujo_diagnostics::ParetoK;
 use flujo_model_comparison::{LooPit, LooPrediction, Psis};
 use ndarray::Array3;
 use rand::RngExt;
-use rayon::prelude::*;
 
 use super::rows::{Rows, simulate};
 use super::{Loo, Result, refuse};
@@ -83,12 +82,12 @@ impl Rows<'_> {
         let mut doubtful = Vec::from_iter(hidden.into_iter().chain(doubtful));
         doubtful.truncate(Loo::default().most_refits);
         // Under a fit without the row, equal weights are exact.
-        let exact = doubtful.par_iter().map(|&row| {
+        let exact = run_jobs(&doubtful, |&row| {
             let fit = self.without(&[row], row as u64)?;
             let flat = Array3::zeros((fit.trace().chains(), fit.trace().draws(), 1));
             summarise(self.window(&fit, row, flat)?)
         });
-        for (&row, exact) in doubtful.iter().zip(exact.collect::<Vec<_>>()) {
+        for (&row, exact) in doubtful.iter().zip(exact) {
             summaries.splice(row..=row, exact?);
         }
         Ok(summaries)

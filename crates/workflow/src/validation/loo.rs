@@ -69,13 +69,16 @@ impl Fit {
     ///
     /// As [`Fit::loo`].
     pub fn loo_with(&self, settings: Loo) -> Result<Elpd> {
-        let rows = self.rows(settings.outcome.as_deref())?;
-        let mut elpd = self.psis().loo(&rows)?;
+        self.loo_of(&self.rows(settings.outcome.as_deref())?, &settings)
+    }
+
+    pub(super) fn loo_of(&self, rows: &Rows<'_>, settings: &Loo) -> Result<Elpd> {
+        let mut elpd = self.psis().loo(rows)?;
         let at_a_bound = rows.at_a_bound()?;
         at_a_bound.iter().chain(&rows.decisive()?).for_each(|&row| elpd.rows[row].reliable = false);
-        let positions = Positions::new(&rows, &at_a_bound);
+        let positions = Positions::new(rows, &at_a_bound);
         let repair =
-            Repair::default().moment_matching(&positions).refits(&rows).threshold(DOUBTFUL_K);
+            Repair::default().moment_matching(&positions).refits(rows).threshold(DOUBTFUL_K);
         let repair = repair.most_matches(settings.most_matches).most_refits(settings.most_refits);
         repair.apply(&mut elpd)?;
         elpd.parameters = Some(self.parameter_count());

@@ -1,5 +1,6 @@
 //! Predictive checks and model comparison, in one call on a [`Fit`](crate::Fit).
 
+mod across;
 mod checks;
 pub(crate) mod compare;
 mod criteria;
@@ -16,6 +17,7 @@ use flujo_diagnostics::Undefined;
 use flujo_model::ModelError;
 use flujo_model_comparison::ComparisonError;
 
+pub use across::Across;
 pub use checks::{CheckPrior, PredictiveCheck};
 pub use compare::{average_predictions, compare};
 pub use criteria::InformationCriteria;

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use flujo_core::{BlockKind, Purpose, Target};
+use flujo_core::{BlockKind, Group, Purpose, Target};
 use flujo_model::Model;
 use flujo_model_comparison::{Blocks, Fingerprint, Joint, Movable, Refit, Refitted, SourceError};
 use ndarray::{Array2, Array3, ArrayView2, Axis, CowArray, Ix3};
@@ -82,6 +82,10 @@ impl Refit for Rows<'_> {
 
     fn fingerprint(&self) -> Option<Fingerprint> {
         Blocks::fingerprint(self)
+    }
+
+    fn group(&self) -> Option<&dyn Group> {
+        self.group
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use flujo_core::{Column, Origin, UnknownName};
+use flujo_core::{Column, Group, Origin, UnknownName};
 use flujo_model::{LogLikelihood, Model, ModelError, Observations, Simulation};
 use flujo_model_comparison::{Blocks, Fingerprint, Psis, SourceError};
 use ndarray::{Array2, Axis, CowArray, Ix3};
@@ -20,11 +20,14 @@ pub(super) struct Rows<'f> {
     /// The model's number for the first of these rows.
     pub first: usize,
     pub log_likelihood: LogLikelihood<'f>,
+    /// The processes that share out the refits.
+    pub group: Option<&'f dyn Group>,
 }
 
 impl Fit {
     pub(super) fn rows(&self, only: Option<&str>) -> Result<Rows<'_>> {
         self.require_posterior()?;
+        self.require_one_process()?;
         let (mut outcomes, mut first) = (self.model().outcomes()?, 0);
         if let Some(name) = only {
             let at = position(&outcomes, name)?;
@@ -35,7 +38,7 @@ impl Fit {
             let remedy = "state the likelihood with `observe`, since a potential belongs to no row";
             return refuse("the model has no observed rows to score", remedy);
         }
-        Ok(Rows { fit: self, outcomes, first, log_likelihood: self.log_likelihood()? })
+        Ok(Rows { fit: self, outcomes, first, log_likelihood: self.log_likelihood()?, group: None })
     }
 
     pub(crate) fn require_posterior(&self) -> Result<()> {
@@ -50,6 +53,15 @@ impl Fit {
         if self.model().is_masked() {
             let remedy = "fit the whole model, or read `log_likelihood` yourself";
             return refuse("the model has masked rows, which the fit has not seen", remedy);
+        }
+        Ok(())
+    }
+
+    pub(super) fn require_one_process(&self) -> Result<()> {
+        if self.model().is_sharded() {
+            let remedy = "score the draws with a model of the rows that you want, by its \
+                          `log_likelihood`";
+            return refuse("the model has its rows on several ranks", remedy);
         }
         Ok(())
     }
