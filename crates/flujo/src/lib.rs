@@ -33,6 +33,8 @@ pub use flujo_linalg as linalg;
 pub use flujo_math as math;
 pub use flujo_model as model;
 pub use flujo_model_comparison as model_comparison;
+#[cfg(feature = "mpi")]
+pub use flujo_mpi as mpi;
 #[cfg(feature = "plots")]
 pub use flujo_plots as plots;
 pub use flujo_samplers as samplers;
@@ -62,5 +64,5 @@ pub mod prelude {
     pub use flujo_workflow::Explorer;
     #[cfg(feature = "plots")]
     pub use flujo_workflow::comparison_report;
-    pub use flujo_workflow::{CheckPrior, Fit, FitModel, average_predictions, compare};
+    pub use flujo_workflow::{CheckPrior, Fit, FitModel, ManyFits, average_predictions, compare};
 }
