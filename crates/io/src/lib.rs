@@ -1,10 +1,15 @@
 #![doc = include_str!("../README.md")]
 
+mod archive;
 mod atomic;
 mod error;
 mod export;
+mod foreign;
+mod netcdf;
+mod stan;
 mod table;
 
+pub use archive::{Archive, Extra};
 pub use atomic::{check_writable, write_atomically};
 pub use error::FileError;
 pub use export::{CsvWriter, write_draws};

@@ -1,11 +1,12 @@
 //! A model's columns of data, by the part that they play.
 
 use flujo_autodiff::{NodeId, Shape};
+use flujo_core::{Column, Data};
 use flujo_core::Dimension;
 
-use crate::Model;
 use crate::observed::known;
 use crate::structure::{Input, InputKind};
+use crate::{Model, ModelError};
 
 impl Model {
     /// The names of all the columns of data, outcomes included, in the order stated.
@@ -55,6 +56,30 @@ impl Model {
             .filter(|input| input.shape == Shape::Scalar && input.kind == InputKind::Numbers)
             .filter_map(|input| Some((&*input.name, known(&mut compiler, input.node).ok()?.pop()?)))
             .collect()
+    }
+
+    /// The values of the observed variables, with NaN where they are missing, and then all the
+    /// other columns. A factor that is not observed gives its labels.
+    ///
+    /// # Errors
+    ///
+    /// If the values cannot be computed.
+    pub fn data(&self) -> Result<(Data, Data), ModelError> {
+        let structure = &self.0.structure;
+        let mut compiler = structure.recording.compiler();
+        let (mut observed, mut others) = (Data::new(), Data::new());
+        for stated in &structure.observations {
+            let part = if stated.is_predictor { &mut others } else { &mut observed };
+            if let Some(values) = compiler.constant(stated.data)? {
+                part.insert(&stated.name, Column::Numbers(values));
+            }
+        }
+        for Input { name, .. } in &structure.inputs {
+            if observed.get(name).or(others.get(name)).is_none() {
+                others.insert(name, self.column(name)?);
+            }
+        }
+        Ok((observed, others))
     }
 
     fn inputs_of<'m>(
