@@ -9,8 +9,8 @@ use flujo_core::Dimension;
 /// level, for [`Expr::take`].
 #[derive(Clone, Debug)]
 pub struct Factor<'g> {
-    pub(super) levels: Dimension,
-    pub(super) index: Expr<'g>,
+    pub(crate) levels: Dimension,
+    pub(crate) index: Expr<'g>,
 }
 
 impl Factor<'_> {
@@ -30,6 +30,18 @@ impl<'g> From<&Factor<'g>> for Expr<'g> {
 pub trait Axes {
     /// One dimension for each axis.
     fn dimensions(&self) -> Vec<Dimension>;
+}
+
+impl Axes for () {
+    fn dimensions(&self) -> Vec<Dimension> {
+        Vec::new()
+    }
+}
+
+impl Axes for Vec<Dimension> {
+    fn dimensions(&self) -> Vec<Dimension> {
+        self.clone()
+    }
 }
 
 impl Axes for usize {

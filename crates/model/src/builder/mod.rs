@@ -1,14 +1,17 @@
 //! The statements of which a model is made.
 
+mod around;
 mod axes;
 mod inputs;
 mod variables;
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 
-use flujo_autodiff::{Expr, Graph};
+use flujo_autodiff::{Expr, Graph, NodeId};
 use flujo_core::{Column, Variable};
 
+pub use around::Around;
 pub use axes::{Axes, Factor};
 pub use variables::{Observed, Outcome};
 
@@ -33,7 +36,8 @@ pub(crate) struct Draft<'g> {
     pub components: Components,
     pub inputs: Vec<Input>,
     /// The inputs that hold numbers.
-    pub columns: Vec<Expr<'g>>,
+    pub columns: HashSet<NodeId>,
+    pub input_names: HashSet<String>,
     pub parameters: Vec<ParameterDraft<'g>>,
     pub observations: Vec<ObservationDraft<'g>>,
     pub potentials: Vec<(String, Expr<'g>)>,
@@ -42,13 +46,14 @@ pub(crate) struct Draft<'g> {
     pub frozen: Vec<Expr<'g>>,
     /// Discrete parameters that the user wants sampled.
     pub sampled: Vec<Expr<'g>>,
-    pub names: std::collections::HashSet<String>,
+    pub names: HashSet<String>,
 }
 
 pub(crate) struct ParameterDraft<'g> {
     pub variable: Variable,
     pub law: std::rc::Rc<Law<'g>>,
     pub domain: crate::transform::Domain<'g>,
+    pub frame: Option<around::Frame<'g>>,
     pub coordinates: Expr<'g>,
     pub value: Expr<'g>,
     pub log_jacobian: Expr<'g>,
@@ -111,11 +116,14 @@ impl<'g> Builder<'g> {
         self.graph.concatenate(parts)
     }
 
-    /// Runs a statement, and keeps its error unless an earlier one may have caused it.
+    /// Runs a statement and keeps its error, unless the graph has failed already.
     pub(crate) fn attempt(
         &self,
         statement: impl FnOnce() -> Result<Expr<'g>, ModelError>,
     ) -> Expr<'g> {
+        if self.graph.error().is_some() {
+            return f64::NAN.into();
+        }
         statement().unwrap_or_else(|error| {
             self.fail(error);
             f64::NAN.into()
@@ -149,9 +157,9 @@ impl<'g> Builder<'g> {
     }
 
     fn register(&self, name: &str, expr: Expr<'g>, kind: InputKind) -> Result<(), ModelError> {
-        let Draft { inputs, columns, .. } = &mut *self.draft.borrow_mut();
-        columns.extend((!matches!(kind, InputKind::Factor(_))).then_some(expr));
-        if inputs.iter().any(|input| input.name == name) {
+        let Draft { inputs, columns, input_names, .. } = &mut *self.draft.borrow_mut();
+        columns.extend((!matches!(kind, InputKind::Factor(_))).then(|| self.graph.id(expr)));
+        if !input_names.insert(name.to_owned()) {
             return Err(ModelError::invalid(
                 name,
                 "is the name of two columns of data; rename one, or use the first again",

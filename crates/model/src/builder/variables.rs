@@ -6,6 +6,7 @@ use flujo_autodiff::{Expr, Shape};
 use flujo_core::{Column, Dimension, Role, Variable};
 use flujo_distributions::multivariate::Space;
 
+use super::around::Frame;
 use super::{Axes, Builder, Factor, ObservationDraft, ParameterDraft};
 use crate::law::Law;
 use crate::shapes::Source;
@@ -113,6 +114,16 @@ impl<'g> Builder<'g> {
         axis: impl Axes,
         prior: impl Distribution<'g, Kind>,
     ) -> Expr<'g> {
+        self.ordered_in(name, axis, prior, |_| None)
+    }
+
+    pub(super) fn ordered_in<Kind>(
+        &self,
+        name: &str,
+        axis: impl Axes,
+        prior: impl Distribution<'g, Kind>,
+        frame: impl FnOnce(&Domain<'g>) -> Option<Frame<'g>>,
+    ) -> Expr<'g> {
         self.attempt(|| {
             let dimensions = axis.dimensions();
             let shape = shape_of(name, &dimensions)?;
@@ -127,13 +138,8 @@ impl<'g> Builder<'g> {
                     } else {
                         Order::Constrained
                     };
-                    self.declare(
-                        name,
-                        dimensions,
-                        Rc::new(law),
-                        Domain::Ordered { lower, upper },
-                        order,
-                    )
+                    let domain = Domain::Ordered { lower, upper };
+                    self.declare_in(name, dimensions, Rc::new(law), (domain, frame(&domain)), order)
                 }
                 _ => Err(ModelError::invalid(
                     name,
@@ -266,6 +272,17 @@ impl<'g> Builder<'g> {
         domain: Domain<'g>,
         order: Order,
     ) -> Result<Expr<'g>, ModelError> {
+        self.declare_in(name, dimensions, law, (domain, None), order)
+    }
+
+    pub(super) fn declare_in(
+        &self,
+        name: &str,
+        dimensions: Vec<Dimension>,
+        law: Rc<Law<'g>>,
+        (domain, frame): (Domain<'g>, Option<Frame<'g>>),
+        order: Order,
+    ) -> Result<Expr<'g>, ModelError> {
         self.claim(name)?;
         if law.has_atoms {
             return Err(ModelError::invalid(
@@ -284,7 +301,10 @@ impl<'g> Builder<'g> {
         }
         let shape = domain.coordinates(shape_of(name, &dimensions)?);
         let coordinates = self.graph.variable(name, shape);
-        let constrained = domain.constrain(self.graph, coordinates);
+        let mut constrained = domain.constrain(self.graph, coordinates);
+        if let Some(frame) = frame {
+            constrained = frame.apply(constrained);
+        }
         let value = self.graph.name(name, constrained.value);
         let role =
             if matches!(domain, Domain::Whole { .. }) { Role::Discrete } else { Role::Parameter };
@@ -292,6 +312,7 @@ impl<'g> Builder<'g> {
             variable: Variable::new(name, role, dimensions),
             law,
             domain,
+            frame,
             coordinates,
             value,
             log_jacobian: constrained.log_jacobian,
@@ -305,23 +326,25 @@ impl<'g> Builder<'g> {
     /// The named dimensions of a parameter that one of `exprs` follows element by element.
     fn inherited(&self, exprs: &[Expr<'g>], shape: Shape) -> Vec<Dimension> {
         let draft = self.draft.borrow();
-        let follows = |parameter: &&ParameterDraft<'g>| {
-            let source = parameter.value;
-            source.shape() == shape
-                && parameter.variable.dimensions.iter().any(|dimension| dimension.name().is_some())
-                && exprs.iter().any(|&expr| {
-                    self.graph.depends_on(expr, source)
-                        && self.graph.is_elementwise_in(expr, source)
-                })
+        let named = |node| {
+            let at = draft.parameters.binary_search_by_key(&node, |it| self.graph.id(it.value));
+            let parameter = &draft.parameters[at.ok()?];
+            let is_named = parameter.variable.dimensions.iter().any(|it| it.name().is_some());
+            (is_named && parameter.value.shape() == shape).then_some(parameter)
         };
-        match draft.parameters.iter().find(follows) {
+        let arrays = exprs.iter().filter(|expr| expr.shape() != Shape::Scalar);
+        let followed = arrays.flat_map(|&expr| {
+            let sources = self.graph.sources(expr, |node| named(node).is_some()).into_iter();
+            sources.filter(move |&node| self.graph.is_elementwise_in(expr, self.graph.expr(node)))
+        });
+        match followed.min().and_then(named) {
             Some(parameter) => parameter.variable.dimensions.clone(),
             None => shape.axes().into_iter().map(Dimension::unnamed).collect(),
         }
     }
 }
 
-fn shape_of(name: &str, dimensions: &[Dimension]) -> Result<Shape, ModelError> {
+pub(super) fn shape_of(name: &str, dimensions: &[Dimension]) -> Result<Shape, ModelError> {
     if let Some(label) = dimensions.iter().find_map(crate::columns::repeated_label) {
         return Err(ModelError::invalid(
             name,

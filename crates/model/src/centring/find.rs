@@ -82,7 +82,7 @@ pub(crate) fn find<'g>(graph: &'g Graph, draft: &Draft<'g>) -> Option<Candidates
 }
 
 fn is_own_coordinate(parameter: &ParameterDraft<'_>) -> bool {
-    parameter.domain.bounds().0.known() == Some(f64::NEG_INFINITY)
+    parameter.frame.is_none() && parameter.domain.bounds().0.known() == Some(f64::NEG_INFINITY)
 }
 
 fn forms<'g>(graph: &'g Graph, draft: &Draft<'g>) -> Vec<Form<'g>> {
