@@ -1,6 +1,7 @@
 //! The rows of a fit, as the algorithms of comparison see them.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use flujo_core::{Column, Group, Origin, UnknownName};
 use flujo_model::{LogLikelihood, Model, ModelError, Observations, Simulation};
@@ -14,12 +15,17 @@ use crate::Fit;
 const SIMULATED_AT_ONCE: usize = 4_000_000;
 
 /// The rows of all the observed variables of a fit, or of one.
+#[derive(Clone)]
 pub(super) struct Rows<'f> {
     pub fit: &'f Fit,
     pub outcomes: Vec<Observations>,
     /// The model's number for the first of these rows.
     pub first: usize,
-    pub log_likelihood: LogLikelihood<'f>,
+    pub log_likelihood: Arc<LogLikelihood<'f>>,
+    /// Each row's weight, if any has copies and they are scored one by one.
+    pub copies: Option<Vec<f64>>,
+    /// Whether a refit leaves out one copy of a row, and not all.
+    pub leaves_copies: bool,
     /// The processes that share out the refits.
     pub group: Option<&'f dyn Group>,
 }
@@ -38,7 +44,15 @@ impl Fit {
             let remedy = "state the likelihood with `observe`, since a potential belongs to no row";
             return refuse("the model has no observed rows to score", remedy);
         }
-        Ok(Rows { fit: self, outcomes, first, log_likelihood: self.log_likelihood()?, group: None })
+        Ok(Rows {
+            fit: self,
+            outcomes,
+            first,
+            log_likelihood: self.log_likelihood()?.into(),
+            copies: None,
+            leaves_copies: false,
+            group: None,
+        })
     }
 
     pub(crate) fn require_posterior(&self) -> Result<()> {
@@ -76,15 +90,19 @@ impl Fit {
         self.trace().chains() * self.trace().draws()
     }
 
-    /// Draws in no order have no autocorrelation from which to tell what they are worth.
     pub(super) fn psis(&self) -> Psis {
-        match self.trace().run.origin {
-            Origin::Runs { effective_size } | Origin::Independent { effective_size } => {
-                let share = effective_size.max(1.0) / self.draw_count() as f64;
-                Psis::default().relative_efficiency(share.min(1.0))
-            }
-            _ => Psis::default(),
+        psis(self.trace())
+    }
+}
+
+/// Draws in no order have no autocorrelation from which to tell what they are worth.
+pub(crate) fn psis(trace: &flujo_core::Trace) -> Psis {
+    match trace.run.origin {
+        Origin::Runs { effective_size } | Origin::Independent { effective_size } => {
+            let share = effective_size.max(1.0) / (trace.chains() * trace.draws()) as f64;
+            Psis::default().relative_efficiency(share.min(1.0))
         }
+        _ => Psis::default(),
     }
 }
 
@@ -100,38 +118,17 @@ impl Rows<'_> {
     /// What every score of these rows must say of itself.
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::from_iter(self.fit.doubt());
-        for potential in self.fit.model().potentials_of_data() {
+        for Observations { name, .. } in self.outcomes.iter().filter(|one| one.informs_a_prior) {
             warnings.push(format!(
-                "the potential `{potential}` reads the data, but is never left out or scored. If \
-                 it is part of the likelihood, state it with `observe`."
+                "a prior is computed from `{name}`, so it has seen the rows that are left out."
             ));
-        }
-        for Observations { name, weights, informs_a_prior, .. } in &self.outcomes {
-            if weights.iter().flatten().any(|&weight| weight != 0.0 && weight != 1.0) {
-                warnings.push(format!(
-                    "`{name}` has weights, so each row is left out and scored with all its copies \
-                     at once. To score single copies, repeat the rows instead."
-                ));
-            }
-            if *informs_a_prior {
-                warnings.push(format!(
-                    "a prior is computed from `{name}`, so it has seen the rows that are left out."
-                ));
-            }
         }
         warnings
     }
 
-    /// [`Rows::warnings`] for a score that leaves rows out whatever their order.
-    pub fn unordered_warnings(&self) -> Vec<String> {
-        let lagged = self.outcomes.iter().filter(|outcome| outcome.is_own_predictor);
-        let leaks = lagged.map(|Observations { name, .. }| {
-            format!(
-                "`{name}` is also a predictor of its other rows, through which a row that is left \
-                 out still informs the fit. For a time series, use `leave_future_out`."
-            )
-        });
-        self.warnings().into_iter().chain(leaks).collect()
+    /// The model's numbers for these rows.
+    pub fn numbers(&self, rows: &[usize]) -> Vec<usize> {
+        rows.iter().map(|row| self.first + row).collect()
     }
 
     /// Each row's label in a column of the model's data.
@@ -150,7 +147,8 @@ impl Blocks for Rows<'_> {
         &self,
         rows: Range<usize>,
     ) -> std::result::Result<CowArray<'_, f64, Ix3>, SourceError> {
-        Ok(self.log_likelihood.block(self.first + rows.start..self.first + rows.end)?.into())
+        let values = self.log_likelihood.block(self.first + rows.start..self.first + rows.end)?;
+        Ok(self.per_copy(values, rows).into())
     }
 
     fn row_names(&self) -> Option<Vec<String>> {
