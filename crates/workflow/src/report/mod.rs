@@ -1,6 +1,7 @@
 //! The whole workflow on one page, and the figures that need a model.
 
 mod comparison;
+mod draws;
 mod error;
 mod figures;
 mod loo;
@@ -65,13 +66,13 @@ impl Fit {
     pub fn report(&self) -> Result<Report> {
         let outcomes = self.model().outcomes()?;
         let (summary, scores) = (self.summary(), loo::score(self, &outcomes));
-        let worst = parameters::worst_first(self, &summary);
+        let worst = parameters::worst_first(self.trace(), Some(self), &summary);
 
         let mut body = Page::default();
         opening::model(&mut body, self.model());
         predictive::prior(&mut body, self, &outcomes);
-        parameters::summary(&mut body, self, &summary, &worst);
-        parameters::chains(&mut body, self, &worst);
+        parameters::summary(&mut body, self.trace(), Some(self), &summary, &worst);
+        parameters::chains(&mut body, self.trace(), &worst);
         predictive::posterior(&mut body, self, &outcomes, scores.as_ref().ok());
         loo::section(&mut body, self, &scores);
 

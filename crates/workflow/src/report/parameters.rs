@@ -25,11 +25,15 @@ const MOST_FORESTS: usize = 4;
 const FOREST_ROWS: usize = 20;
 
 /// The elements that a finding names, and then the others by how far R-hat and ESS fall short.
-pub(super) fn worst_first<'s>(fit: &Fit, summary: &'s Summary) -> Vec<&'s Row> {
-    let alarms = fit.diagnosis().alarms();
+pub(super) fn worst_first<'s>(
+    trace: &Trace,
+    fit: Option<&Fit>,
+    summary: &'s Summary,
+) -> Vec<&'s Row> {
+    let alarms = fit.into_iter().flat_map(|fit| fit.diagnosis().alarms());
     let named = alarms.flat_map(|finding| finding.variables.iter().take(MOST_FIGURES / 2));
     let named: HashSet<_> = named.collect();
-    let wanted = wanted_ess(fit) as f64;
+    let wanted = wanted_ess(trace) as f64;
     let key = |row: &Row| {
         let rhat = row.rhat.map_or(0.0, |rhat| (rhat - 1.0) / (RHAT_LIMIT - 1.0));
         let ess = row.least_ess().map_or(0.0, |ess| wanted / ess);
@@ -40,15 +44,21 @@ pub(super) fn worst_first<'s>(fit: &Fit, summary: &'s Summary) -> Vec<&'s Row> {
     rows.into_iter().map(|(_, row)| row).collect()
 }
 
-fn wanted_ess(fit: &Fit) -> usize {
-    ESS_PER_CHAIN * fit.trace().chains().max(4)
+fn wanted_ess(trace: &Trace) -> usize {
+    ESS_PER_CHAIN * trace.chains().max(4)
 }
 
 fn is_scalar(row: &Row) -> bool {
     row.name == row.variable
 }
 
-pub(super) fn summary(page: &mut Page, fit: &Fit, summary: &Summary, worst: &[&Row]) {
+pub(super) fn summary(
+    page: &mut Page,
+    trace: &Trace,
+    fit: Option<&Fit>,
+    summary: &Summary,
+    worst: &[&Row],
+) {
     page.section("summary", "Summary");
     let intervals = "Each quantity lies in its HDI with probability 94%.";
     page.reading(&match summary.origin() {
@@ -58,14 +68,14 @@ pub(super) fn summary(page: &mut Page, fit: &Fit, summary: &Summary, worst: &[&R
         Origin::Chains => format!(
             "{intervals} Trust a row if its R-hat is at most {RHAT_LIMIT} and both ESS are at \
              least {}. MCSE is the error left by the finite number of draws.",
-            grouped(wanted_ess(fit))
+            grouped(wanted_ess(trace))
         ),
         _ => intervals.to_owned(),
     });
     tables(page, summary, worst);
     if summary.origin() != Origin::Point {
-        against_priors(page, fit, summary);
-        forests(page, fit.trace(), summary);
+        fit.inspect(|fit| against_priors(page, fit, summary));
+        forests(page, trace, summary);
     }
 }
 
@@ -170,9 +180,8 @@ fn forests(page: &mut Page, trace: &Trace, summary: &Summary) {
     }
 }
 
-pub(super) fn chains(page: &mut Page, fit: &Fit, worst: &[&Row]) {
+pub(super) fn chains(page: &mut Page, trace: &Trace, worst: &[&Row]) {
     page.section("chains", "Chains");
-    let trace = fit.trace();
     if trace.run.origin != Origin::Chains {
         let reason = match trace.run.origin {
             Origin::Point => "the fit is a single point",
