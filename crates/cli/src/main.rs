@@ -1,3 +1,74 @@
 #![doc = include_str!("../README.md")]
 
-fn main() {}
+mod arguments;
+mod console;
+mod effects;
+mod fit;
+mod input;
+mod paths;
+mod predict;
+mod results;
+mod sampler;
+mod saved;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use flujo::core::Group;
+
+use arguments::{Arguments, Command};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// How a command ends. The number is the exit status.
+#[derive(Clone, Copy, PartialEq)]
+enum Status {
+    Success = 0,
+    BadInput = 2,
+    Unreliable = 3,
+}
+
+impl Status {
+    fn of(is_reliable: bool) -> Self {
+        if is_reliable { Self::Success } else { Self::Unreliable }
+    }
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    #[cfg(feature = "mpi")]
+    if flujo::mpi::is_launched() {
+        let job =
+            |world: std::sync::Arc<dyn Group>| Ok::<_, String>(run(&arguments, Some(&*world)));
+        return ExitCode::from(flujo::mpi::run(job) as u8);
+    }
+    ExitCode::from(run(&arguments, None) as u8)
+}
+
+/// Runs the command, as one of a `group` of processes if there is one. Only the first then speaks.
+fn run(arguments: &Arguments, group: Option<&dyn Group>) -> Status {
+    let is_first = group.is_none_or(|group| group.rank() == 0);
+    if !is_first {
+        console::mute();
+    }
+    let command = || {
+        if let Some(threads) = arguments.threads {
+            rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global()?;
+        }
+        match &arguments.command {
+            Command::Fit(arguments) => fit::run(arguments, group),
+            _ if !is_first => Ok(Status::Success),
+            Command::Summary(arguments) => saved::summary(arguments),
+            Command::Predict(arguments) => predict::run(arguments),
+            Command::Effects(arguments) => effects::run(arguments),
+            Command::Compare(arguments) => saved::compare(arguments),
+            Command::Report(arguments) => saved::report(arguments),
+        }
+    };
+    let status = command().unwrap_or_else(|error| {
+        console::tell(format_args!("error: {error}"));
+        Status::BadInput
+    });
+    // A launcher ends every process when one fails, which could cut the first one's output short.
+    if is_first { status } else { Status::Success }
+}

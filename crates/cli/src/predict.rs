@@ -1,0 +1,174 @@
+//! `flujo predict`.
+
+use flujo::core::{Column, Data};
+use flujo::diagnostics::{Summary, printable};
+use flujo::io::Kind;
+use flujo::ndarray::Axis;
+use serde_json::Value;
+use unicode_width::UnicodeWidthStr;
+
+use crate::arguments::PredictArguments;
+use crate::input::Input;
+use crate::results::{self, Record, record};
+use crate::saved::Loaded;
+use crate::{Result, Status, console, paths};
+
+/// Rows are predicted in blocks of about this many numbers.
+const BLOCK: usize = 10_000_000;
+
+pub fn run(arguments: &PredictArguments) -> Result<Status> {
+    let results = &arguments.results;
+    let export = [("--export-draws", results.export_draws.as_ref())];
+    paths::check(&[&arguments.fit, &arguments.file], &export)?;
+    let loaded = Loaded::open(&arguments.fit)?;
+    let input = Input::read(&arguments.file, &arguments.layout, &loaded.columns())?;
+    check_dates(&loaded, &input)?;
+    let data =
+        loaded.regression.new_rows(input.table.data()).map_err(|error| input.locate(error))?;
+
+    // The mean of a category's number says nothing, so categories get their probabilities.
+    let levels = loaded.regression.levels().filter(|levels| levels.len() > 2);
+    let (outcome, trace) = (loaded.regression.formula().outcome(), loaded.fit.trace());
+    let mut simulation = loaded.fit.simulation().uncensored().only(&outcome);
+    if arguments.expected || levels.is_some() {
+        simulation = simulation.expected();
+    }
+    if arguments.new_groups {
+        simulation = simulation.new_groups();
+    }
+    simulation = arguments.seed.into_iter().fold(simulation, |it, seed| it.seed(seed));
+    console::tell(match (levels, loaded.regression.levels()) {
+        (Some(_), _) => format!("The probability of each category of `{outcome}`."),
+        (_, Some([_, one])) if arguments.expected => {
+            format!("The probability that `{outcome}` is {one}.")
+        }
+        (_, Some([_, one])) => format!("A new observation of `{outcome}`, with 1 for {one}."),
+        _ if arguments.expected => format!("The expected value of `{outcome}`."),
+        _ => format!("A new observation of `{outcome}`; --expected gives its expected value."),
+    });
+
+    let (rows, each) = (input.table.rows(), levels.map_or(1, <[_]>::len));
+    let block = match results.export_draws {
+        Some(_) => rows,
+        None => (BLOCK / (trace.chains() * trace.draws() * each).max(1)).max(1),
+    };
+    let predictors = loaded.columns().into_iter().map(|(name, _)| name).collect();
+    let mut output = Output { input: &input, predictors, levels, outcome, parts: Vec::new() };
+    for first in (0..rows).step_by(block) {
+        let places = Vec::from_iter(first..rows.min(first + block));
+        let request = simulation.clone().data(match output.predictors.is_empty() {
+            // Without predictors, a stand-in for the outcome gives the number of rows.
+            true => select(loaded.regression.data(), &vec![0; places.len()]),
+            false => select(&data, &places),
+        });
+        let draws = request.run().map_err(|error| input.locate_in_model(error, first))?;
+        output.parts.push(results.summarise(&draws)?);
+        results.export(&draws)?;
+    }
+    match (results.json, results.csv) {
+        (true, _) => results::print_json(output.records(true)),
+        (_, true) => results::print_csv(output.records(false)),
+        _ => console::show(output.table()),
+    }?;
+    Ok(loaded.status())
+}
+
+/// A year among dates, or a date among years, would be read on the wrong axis.
+fn check_dates(loaded: &Loaded, input: &Input) -> Result<()> {
+    for (name, _) in loaded.columns() {
+        let found = input.table.kind(&name).unwrap_or(Kind::Numbers);
+        if (found == Kind::Dates) != loaded.is_date(&name) {
+            let had = if loaded.is_date(&name) { "dates such as 2024-01-31" } else { "numbers" };
+            let file = &input.name;
+            return Err(
+                format!("{file}: `{name}` holds {found}, but in the fit it held {had}").into()
+            );
+        }
+    }
+    Ok(())
+}
+
+fn select(data: &Data, rows: &[usize]) -> Data {
+    data.iter().fold(Data::new(), |part, (name, column)| match column {
+        Column::Labels(labels) => {
+            part.with(name, Vec::from_iter(rows.iter().map(|&row| &*labels[row])))
+        }
+        Column::Numbers(numbers) => part.with(name, numbers.select(Axis(0), rows)),
+    })
+}
+
+/// The predictions beside the rows that they are for.
+struct Output<'a> {
+    input: &'a Input,
+    predictors: Vec<String>,
+    levels: Option<&'a [String]>,
+    outcome: String,
+    /// A summary of each block of rows.
+    parts: Vec<Summary>,
+}
+
+impl Output<'_> {
+    /// The row, and the category if there is one, of a line of the output.
+    fn place(&self, index: usize) -> (usize, Option<&str>) {
+        match self.levels {
+            Some(levels) => (index / levels.len(), Some(&levels[index % levels.len()])),
+            None => (index, None),
+        }
+    }
+
+    fn values(&self, row: usize) -> impl Iterator<Item = (&String, String)> {
+        let text = move |name: &str| self.input.table.text(name, row).unwrap_or_default();
+        self.predictors.iter().map(move |name| (name, text(name)))
+    }
+
+    /// A summary's statistics, then the line and the predictors: in an object `data` if `nested`.
+    fn records(&self, nested: bool) -> impl Iterator<Item = Record> {
+        let rows = self.parts.iter().flat_map(Summary::rows);
+        rows.enumerate().map(move |(index, statistics)| {
+            let ((row, level), mut fields) = (self.place(index), results::statistics(statistics));
+            let category = level.map_or_else(String::new, |level| format!(", {level}"));
+            fields[0].1 = format!("{}[{row}{category}]", self.outcome).into();
+            fields.extend(record([("line", self.input.table.line(row).into())]));
+            fields.extend(level.map(|level| ("category".to_owned(), level.into())));
+            let values = self.values(row).map(|(name, text)| {
+                let is_number = self.input.table.kind(name) == Some(Kind::Numbers);
+                let number = text.parse::<f64>().ok().filter(|_| is_number);
+                (name.clone(), number.map_or_else(|| text.into(), Value::from))
+            });
+            match nested {
+                true => fields.extend(record([("data", values.collect())])),
+                false => fields.extend(values),
+            }
+            fields
+        })
+    }
+
+    /// The line, the predictors, and the mean, sd and interval as a summary rounds them.
+    fn table(&self) -> String {
+        let mut lines: Vec<Vec<String>> = Vec::new();
+        for cells in self.parts.iter().map(Summary::cells) {
+            let estimates = |line: Vec<String>| line.into_iter().skip(1).take(4);
+            let mut cells = cells.into_iter().map(estimates);
+            if let Some(headings) = cells.next().filter(|_| lines.is_empty()) {
+                let category = self.levels.map(|_| self.outcome.clone());
+                let names = self.predictors.iter().cloned().chain(category);
+                lines.push(["line".to_owned()].into_iter().chain(names).chain(headings).collect());
+            }
+            for estimates in cells {
+                let (row, level) = self.place(lines.len() - 1);
+                let line = self.input.table.line(row).map(|line| line.to_string());
+                let values = self.values(row).map(|(_, text)| text).chain(level.map(String::from));
+                lines.push(line.into_iter().chain(values).chain(estimates).collect());
+            }
+        }
+        lines.iter_mut().flatten().for_each(|cell| *cell = printable(cell));
+        let width = |column| {
+            lines.iter().filter_map(|line| line.get(column)).map(|cell: &String| cell.width()).max()
+        };
+        let widths: Vec<_> = (0..).map_while(width).collect();
+        let pad = |(cell, width): (&String, &usize)| " ".repeat(width - cell.width()) + cell;
+        let line =
+            |cells: &Vec<_>| cells.iter().zip(&widths).map(pad).collect::<Vec<_>>().join("  ");
+        lines.iter().map(|cells| line(cells) + "\n").collect()
+    }
+}

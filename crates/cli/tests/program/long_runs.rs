@@ -1,0 +1,59 @@
+//! Checkpoints, stopping, and choosing what to keep.
+
+use crate::Folder;
+
+const FIT: &str = "fit z~x+(1|g) line.csv --seed 1 --json";
+
+#[test]
+fn a_checkpoint_is_extended_to_the_draws_of_one_run_and_refused_for_another_model() {
+    let folder = Folder::new();
+    folder.run(3, &format!("{FIT} --draws 30 --checkpoint run"));
+    let whole = folder.run(0, &format!("{FIT} --draws 3000")).out;
+    assert_eq!(folder.run(0, &format!("{FIT} --draws 3000 --checkpoint run")).out, whole);
+    let on_disk = format!("{FIT} --draws 3000 --checkpoint run --memory 600kB");
+    assert_eq!(folder.run(0, &on_disk).out, whole);
+    folder.refuses("fit y~x line.csv --seed 1 --checkpoint run", "checkpoint");
+}
+
+#[test]
+fn only_the_chosen_variables_are_kept() {
+    let folder = Folder::new();
+    let output =
+        folder.run(0, "fit y~x line.csv --seed 1 --json --keep x --keep sigma --out few.nc");
+    assert_eq!(output.names(), ["x", "sigma"]);
+    assert_eq!(folder.run(0, "summary few.nc --json").names(), ["x", "sigma"]);
+}
+
+#[test]
+fn a_time_limit_stops_the_run() {
+    let output = Folder::new().run(3, &format!("{FIT} --warmup 1000000 --time-limit 0.05s"));
+    assert!(output.err.contains("time limit"), "{}", output.err);
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_prints_and_saves_the_draws_so_far() {
+    use std::process::{Command, Stdio};
+
+    let folder = Folder::new();
+    let text = folder.read("line.csv");
+    let rows = crate::normals(5000, 8).into_iter().map(|x| format!("{x},{},0,0\n", x.sin()));
+    folder.write("long.csv", text + &rows.collect::<String>());
+    let flags = "--family student-t --seed 1 --chains 2 --warmup 50 --draws 1000000";
+    let mut command =
+        folder.command(&format!("fit y~x long.csv {flags} --json --checkpoint run --out part.nc"));
+    let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let has_draws = (0..3000).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        flujo::io::Checkpoint::read(folder.path("run")).is_ok_and(|trace| trace.draws() > 10)
+    });
+    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    let output = crate::Output::of(3, child.wait_with_output().unwrap());
+    let summary = folder.run(3, "summary part.nc --json");
+    assert!(has_draws && summary.out == output.out);
+    assert!(
+        output.err.contains("cancelled") && summary.err.contains("cancelled"),
+        "{}",
+        summary.err
+    );
+}
