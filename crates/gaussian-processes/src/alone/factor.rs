@@ -126,10 +126,11 @@ pub(super) fn draw(
     (count, seed): (usize, u64),
 ) -> Result<Array2<f64>, GpError> {
     let size = mean.len();
-    if count.saturating_mul(size) > super::MOST_ROWS.pow(2) {
+    let limit = super::MOST_ROWS.pow(2);
+    if count.saturating_mul(size) > limit {
         return Err(GpError::input(
             "count",
-            format!("is {count}, too many draws to hold; take fewer"),
+            format!("is {count}, and the limit is {limit} numbers in all the draws; take fewer"),
         ));
     }
     let mut factor = Factor { lower: covariance.clone(), size, jitter: 0.0 };

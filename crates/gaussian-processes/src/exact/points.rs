@@ -113,6 +113,9 @@ impl Points {
             if place == members[block].len() {
                 members[block].push(row);
             }
+            if place == MOST_POINTS {
+                return Err(GpError::TooLarge { rows: rows.count(), limit: MOST_POINTS });
+            }
             places[row] = (block, place);
         }
         let blocks: Vec<_> = Block::each(members.iter().map(Vec::len)).collect();
