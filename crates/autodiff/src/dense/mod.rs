@@ -5,7 +5,7 @@ mod factor;
 mod lookup;
 mod product;
 
-pub(crate) use along_rows::{CumulativeSum, LogSumExp};
+pub(crate) use along_rows::{CumulativeSum, LogSoftmax, LogSumExp};
 pub(crate) use factor::{Cholesky, Solve, SolveLower};
 pub(crate) use lookup::TakeRows;
 pub(crate) use product::MatrixProduct;

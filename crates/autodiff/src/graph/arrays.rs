@@ -6,7 +6,7 @@ use std::sync::Arc;
 use flujo_math::Real;
 
 use super::{Axis, Expr, Op, Span};
-use crate::dense::{Cholesky, CumulativeSum, LogSumExp, Solve, SolveLower};
+use crate::dense::{Cholesky, CumulativeSum, LogSoftmax, LogSumExp, Solve, SolveLower};
 use crate::{Operation, Shape};
 
 /// Reductions. Those that work along a row take a vector as one row.
@@ -67,11 +67,12 @@ impl<'g> Expr<'g> {
         self.call(LogSumExp, &[])
     }
 
-    /// eˣ / Σ eˣ over each row. Its logarithm stays accurate where it underflows.
+    /// eˣ / Σ eˣ over each row. Its logarithm stays accurate where it underflows, and that of its
+    /// complement where it rounds to 1.
     #[must_use]
     #[track_caller]
     pub fn softmax(self) -> Self {
-        (self - self.log_sum_exp().as_columns_of(self)).exp()
+        self.call(LogSoftmax, &[]).exp()
     }
 
     #[track_caller]

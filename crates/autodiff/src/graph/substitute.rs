@@ -12,6 +12,16 @@ impl Graph {
         self.recording.borrow().sources(&[expr], |id| id <= source).contains(&source)
     }
 
+    /// [`Recording::sources`](super::Recording::sources) of an expression.
+    pub fn sources<'g>(
+        &'g self,
+        expr: Expr<'g>,
+        candidates: impl Fn(NodeId) -> bool,
+    ) -> Vec<NodeId> {
+        let root = self.id(expr);
+        self.recording.borrow().sources(&[root], candidates)
+    }
+
     /// The variables that `exprs` are computed from.
     pub fn variables<'g>(&'g self, exprs: &[Expr<'g>]) -> Vec<NodeId> {
         let nodes = exprs.iter().filter(|expr| expr.graph().is_some());

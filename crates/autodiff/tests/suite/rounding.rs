@@ -7,6 +7,8 @@ use ndarray::Array2;
 use qd::Quad;
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 
+use crate::evaluate;
+
 trait Number: Copy + From<f64> + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> {}
 impl Number for f64 {}
 impl Number for Quad {}
@@ -148,4 +150,11 @@ fn no_rewrite_loses_ten_times_what_a_plain_loop_does_to_bad_scaling() {
             }
         }
     }
+}
+
+#[test]
+fn the_complement_of_a_share_that_rounds_to_one() {
+    let (value, gradient) = evaluate(3, &[7.0, 107.0, 7.0], |_, x| (1.0 - x.softmax().at(1)).ln());
+    approx::assert_relative_eq!(value, std::f64::consts::LN_2 - 100.0, max_relative = 1e-14);
+    approx::assert_relative_eq!(gradient[..], [0.5, -1.0, 0.5], max_relative = 1e-13);
 }
