@@ -126,7 +126,7 @@ fn bad_settings_and_unsuitable_targets_are_refused() {
     let target = normal(vec![0.0], vec![1.0], 0.0);
     let bad: [(&str, &dyn Sampler); 8] = [
         ("draws", &Advi::default().draws(0)),
-        ("draws", &Inla::default().draws(usize::MAX)),
+        ("draws", &Inla::default().draws(0)),
         ("chains", &LaplaceApproximation::default().chains(0)),
         ("tolerance", &Advi::default().tolerance(f64::NAN)),
         ("paths", &Pathfinder::default().paths(0)),
@@ -139,6 +139,8 @@ fn bad_settings_and_unsuitable_targets_are_refused() {
             matches!(method.sample(&target), Err(SampleError::Setting { setting, .. }) if setting == name)
         );
     }
+    let outcome = Inla::default().draws(usize::MAX).sample(&target);
+    assert!(matches!(outcome, Err(SampleError::Memory { .. })));
     let count = Model::build(|m| _ = m.param("n", Poisson::new(3.0))).unwrap();
     let blind = FnTarget::without_gradient(1, |x| -x[0] * x[0]);
     for (_, method) in methods(1, &Data::new()) {

@@ -43,7 +43,7 @@ impl fmt::Display for Feature {
 }
 
 /// NUTS, with what it chose for itself.
-pub(crate) fn nuts(chains: &[Chain<'_>], space: &Space<'_>) -> Move {
+pub(crate) fn nuts(chains: &[&Chain<'_>], space: &Space<'_>) -> Move {
     let mut nuts = match chains.iter().map(|chain| chain.state.metric.rank()).max() {
         None | Some(0) => "NUTS with a diagonal metric".to_owned(),
         Some(rank) => format!("NUTS with a low-rank metric (rank {rank})"),
@@ -79,10 +79,17 @@ pub(crate) fn method(mut moves: Vec<Move>, space: &Space<'_>, swept: &[Integer])
     moves.into_iter().filter_map(describe).collect::<Vec<_>>().join("; ")
 }
 
+/// A warning if the log density was NaN at any points. `fate` says where, and what became of them.
+pub(crate) fn undefined(count: u64, fate: &str) -> Option<RunWarning> {
+    let evidence = || format!("the log density or its gradient was NaN at {count} points{fate}");
+    let remedy = "bound the parameters so that the model is defined everywhere";
+    (count > 0).then(|| RunWarning::new(WarningKind::Undefined, evidence(), remedy))
+}
+
 /// A warning if trajectories often fail to turn, which is how a flat direction shows.
 pub(crate) fn endless_trajectories(
     trace: &Trace,
-    chains: &[Chain<'_>],
+    chains: &[&Chain<'_>],
     space: &Space<'_>,
 ) -> Option<RunWarning> {
     let shares = trace.statistic(statistic::REACHED_MAX_TREE_DEPTH)?.mean_axis(Axis(1))?;
@@ -115,7 +122,7 @@ pub(crate) fn unsettled(trace: &Trace, layout: &Layout) -> Option<RunWarning> {
     };
     let mut worst: Option<(f64, Feature)> = None;
     for block in layout.blocks().iter().filter(|block| !block.coordinates.is_empty()) {
-        let draws = &trace.variables()[block.variable];
+        let Ok(draws) = trace.get(&layout.variables()[block.variable].name) else { continue };
         let (variable, size) = (draws.variable(), draws.variable().size());
         let draws = draws.flat().to_slice()?;
         let is_still = |chain: &[f64]| chain[size..] == chain[..chain.len() - size];

@@ -1,18 +1,19 @@
 //! One chain: its state, its working memory, and a step.
 
 use flujo_core::{Data, SampleError, Stream};
+use serde::{Deserialize, Serialize};
 
 use crate::density::{Density, Point};
 use crate::integer::Sweep;
 use crate::metric::Metric;
-use crate::progress::Ticker;
+use crate::saved::{decode, encode};
 use crate::space::Space;
 use crate::start::Search;
 use crate::tree::{Kernel, Transition, Tree};
 
 /// All that decides a chain's future draws, beside its stream and the whole numbers that its
 /// density holds. It is plain data.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct State {
     pub point: Point,
     pub metric: Metric,
@@ -45,7 +46,6 @@ pub(crate) trait Sink {
 pub(crate) struct Chain<'t> {
     pub state: State,
     pub density: Density<'t>,
-    pub ticker: Ticker<'t>,
     /// Past this count of gradients, every trajectory is a single step.
     pub allowance: u64,
     stream: Stream,
@@ -57,7 +57,6 @@ impl<'t> Chain<'t> {
     pub fn start(
         search: &Search<'t>,
         mut stream: Stream,
-        ticker: Ticker<'t>,
         max_depth: usize,
     ) -> Result<(Self, Data), SampleError> {
         let mut density = Density::new(search.target);
@@ -65,7 +64,18 @@ impl<'t> Chain<'t> {
         let values = search.values(&mut density, &whole, &mut stream);
         let state = State::new(whole, &mut density, search.space);
         let tree = Tree::new(state.point.position.len(), max_depth);
-        Ok((Self { state, density, ticker, allowance: u64::MAX, stream, tree }, values))
+        Ok((Self { state, density, allowance: u64::MAX, stream, tree }, values))
+    }
+
+    pub fn save(&self) -> [Vec<u8>; 2] {
+        [encode(&(&self.state, self.allowance, self.stream.get_word_pos())), self.density.save()]
+    }
+
+    pub fn restore(&mut self, [own, density]: [&[u8]; 2]) -> Option<()> {
+        let words;
+        (self.state, self.allowance, words) = decode(own)?;
+        self.stream.set_word_pos(words);
+        self.density.restore(density)
     }
 
     /// Goes to a new start.
@@ -98,7 +108,6 @@ impl<'t> Chain<'t> {
             false => self.tree.transition(kernel, &mut self.density, point, stream),
         };
         sink.push(point, &transition, &mut self.density, stream);
-        self.ticker.tick();
         transition
     }
 

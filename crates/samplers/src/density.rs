@@ -1,11 +1,13 @@
 //! A target's evaluator with its calls counted, and the points that it evaluates.
 
 use flujo_core::{Coordinates, Evaluator, Target};
+use serde::{Deserialize, Serialize};
 
+use crate::saved::{decode, encode};
 use crate::vector::Vector;
 
 /// A position with its log density and gradient.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Point {
     pub position: Vector,
     pub gradient: Vector,
@@ -68,6 +70,20 @@ impl<'t> Density<'t> {
             gradients: 0,
             undefined: 0,
         }
+    }
+
+    /// The held position, the coordinates and the counts.
+    pub fn save(&self) -> Vec<u8> {
+        encode(&(&self.whole.position, &self.coordinates, self.gradients, self.undefined))
+    }
+
+    pub fn restore(&mut self, saved: &[u8]) -> Option<()> {
+        let coordinates: Coordinates;
+        (self.whole.position, coordinates, self.gradients, self.undefined) = decode(saved)?;
+        if coordinates != self.coordinates {
+            self.change_coordinates(&coordinates, &mut []);
+        }
+        Some(())
     }
 
     /// The evaluator, for calls that are not counted.

@@ -4,6 +4,7 @@ use flujo_core::{BlockKind, Evaluator, Parts, SampleError, Stream, Target};
 use flujo_linalg::{Scratch, cholesky, solve_lower, solve_lower_transposed};
 use rand::RngExt;
 use rand_distr::StandardNormal;
+use serde::{Deserialize, Serialize};
 
 /// The coordinates of the target's Gaussian blocks, in order.
 pub(crate) fn gaussian_coordinates(target: &dyn Target) -> Result<Vec<usize>, SampleError> {
@@ -25,7 +26,7 @@ pub(crate) fn gaussian_coordinates(target: &dyn Target) -> Result<Vec<usize>, Sa
 }
 
 /// N(m, Q⁻¹) over some coordinates. Its gradient is Q (m − x), so differences give Q exactly.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct GaussianPrior {
     coordinates: Vec<usize>,
     mean: Vec<f64>,

@@ -1,21 +1,21 @@
 //! The No-U-Turn sampler's settings, and the run of its chains.
 
-use flujo_core::{Progress, SampleError, Stream, Trace, statistic};
-use rayon::prelude::*;
+use flujo_core::{SampleError, Stream, Trace, statistic};
 
 use crate::account;
 use crate::chain::{Chain, Sink};
 use crate::density::{Density, Point};
-use crate::driver::{Chains, Job, Method};
+use crate::driver::{Chains, Job, Leg, Method, Runner};
 use crate::metric::MetricKind;
 use crate::record::Recorder;
+use crate::saved::saves_fields;
 use crate::settings::{
     Settings, check_count, check_gradient, check_probability, markov_chain_sampler,
 };
 use crate::start::Search;
 use crate::steps::{Scope, Step, Stepper};
 use crate::tree::Transition;
-use crate::warmup::{NutsStepper, Outcome, USUAL_ACCEPTANCE, Warmup, history_capacity};
+use crate::warmup::{Learner, NutsStepper, Outcome, USUAL_ACCEPTANCE, Warmup, history_capacity};
 
 const DEEPEST_TREE: usize = 20;
 
@@ -110,6 +110,17 @@ impl Nuts {
         self
     }
 
+    fn named_settings(&self) -> Vec<(&'static str, String)> {
+        let Warmup { target_accept, max_depth, metric, centring, .. } = self.warmup;
+        vec![
+            ("method", "NUTS".to_owned()),
+            ("target_accept", target_accept.map_or("automatic".to_owned(), |it| it.to_string())),
+            ("max_depth", max_depth.to_string()),
+            ("metric", format!("{metric:?}")),
+            ("centring", centring.to_string()),
+        ]
+    }
+
     fn check(&self) -> Result<(), SampleError> {
         check_count("max_depth", self.warmup.max_depth, 1, DEEPEST_TREE)?;
         check_probability("target_accept", self.warmup.target_accept.unwrap_or(USUAL_ACCEPTANCE))
@@ -119,21 +130,23 @@ impl Nuts {
 impl Method for Nuts {
     fn begin<'j>(&self, job: &mut Job<'j>) -> Result<Box<dyn Chains + 'j>, SampleError> {
         self.check()?;
-        let Job { settings, search, progress, .. } = *job;
+        let Job { settings, search, .. } = *job;
         let (dimension, max_depth) = (search.space.continuous.len(), self.warmup.max_depth);
         if dimension > 0 {
             check_gradient(search.target, "NUTS")?;
         }
         let vectors = 3 * max_depth + 10 * history_capacity(dimension, settings.chains());
-        let begin = |stream, ticker| Chain::start(search, stream, ticker, max_depth);
+        let begin = |stream| {
+            let (chain, values) = Chain::start(search, stream, max_depth)?;
+            Ok((Learner::new(chain, max_depth), values))
+        };
         Ok(Box::new(NutsChains {
-            chains: job.start(vectors.saturating_mul(dimension), begin)?,
+            learners: job.start(vectors.saturating_mul(dimension), begin)?,
             search,
-            progress,
+            settings: self.named_settings(),
             warmup: Warmup { length: settings.warmup, ..self.warmup.clone() },
             is_open: self.warmup.target_accept.is_none() && dimension > 0,
             outcome: Outcome::default(),
-            rescues: 0,
         }))
     }
 }
@@ -151,22 +164,30 @@ impl Step for Nuts {
         Ok(Box::new(NutsStepper::new(self.warmup.clone(), scope.dimension())))
     }
 
+    fn settings(&self) -> String {
+        let named = self.named_settings().into_iter().skip(1);
+        named.map(|(name, value)| format!("{name} {value}")).collect::<Vec<_>>().join(", ")
+    }
+
     fn needs_gradient(&self) -> bool {
         true
     }
 }
 
 struct NutsChains<'j> {
-    chains: Vec<Chain<'j>>,
+    learners: Vec<Learner<'j>>,
     search: &'j Search<'j>,
-    progress: &'j dyn Progress,
+    settings: Vec<(&'static str, String)>,
     warmup: Warmup,
     /// Whether the target acceptance may be raised.
     is_open: bool,
-    /// That of the latest warm-up.
     outcome: Outcome,
-    /// Those of all warm-ups.
-    rescues: usize,
+}
+
+impl<'j> NutsChains<'j> {
+    fn chains(&self) -> impl Iterator<Item = &Chain<'j>> {
+        self.learners.iter().map(|learner| &learner.chain)
+    }
 }
 
 impl Chains for NutsChains<'_> {
@@ -179,29 +200,24 @@ impl Chains for NutsChains<'_> {
         }
     }
 
-    fn warm_up(&mut self) -> Result<usize, SampleError> {
-        self.outcome = self.warmup.run(&mut self.chains, self.search, self.progress)?;
-        self.rescues += self.outcome.rescues;
-        Ok(self.outcome.iterations)
+    fn settings(&self) -> Vec<(&str, String)> {
+        self.settings.clone()
     }
 
-    fn draw(&mut self, recorders: Vec<Recorder<'_>>) -> Result<(), SampleError> {
-        let max_depth = self.warmup.max_depth;
-        self.chains.par_iter_mut().zip(recorders).for_each(|(chain, mut recorder)| {
-            for _ in 0..recorder.room() {
-                chain.step(max_depth, &mut recorder);
-            }
-            chain.ticker.flush();
-        });
-        Ok(())
+    fn runners(&mut self) -> Vec<&mut dyn Runner> {
+        self.learners.iter_mut().map(|learner| learner as _).collect()
+    }
+
+    fn meet(&mut self) -> Result<Option<Leg>, SampleError> {
+        self.warmup.meet(&mut self.outcome, &mut self.learners, self.search)
     }
 
     fn was_premature(&mut self, trace: &Trace, repeats: usize) -> bool {
         // Steps tuned on the way to the posterior may be useless there. A wall would make them
         // diverge again, so this is tried only once.
         let is_mistuned = repeats == 0 && self.warmup.length.is_none() && has_lost_chain(trace);
-        let Self { chains, search, progress, warmup, outcome, .. } = self;
-        is_mistuned || warmup.was_premature(outcome, chains, search.space, *progress)
+        let Self { learners, search, warmup, outcome, .. } = self;
+        is_mistuned || warmup.was_premature(outcome, learners, search.space)
     }
 
     fn open_acceptance(&self) -> Option<f64> {
@@ -211,14 +227,14 @@ impl Chains for NutsChains<'_> {
     fn allow(&mut self, gradients: u64) {
         // An idle chain still takes a step in each iteration that is left.
         const IDLING: u64 = 10_000;
-        let share = (gradients / self.chains.len() as u64).saturating_sub(IDLING);
-        for chain in &mut self.chains {
+        let share = (gradients / self.learners.len() as u64).saturating_sub(IDLING);
+        for Learner { chain, .. } in &mut self.learners {
             chain.allowance = chain.density.gradients.saturating_add(share);
         }
     }
 
     fn is_spent(&self) -> bool {
-        self.chains.iter().any(Chain::is_spent)
+        self.chains().any(Chain::is_spent)
     }
 
     fn aim_for(&mut self, acceptance: f64) {
@@ -226,11 +242,18 @@ impl Chains for NutsChains<'_> {
     }
 
     fn densities(&self) -> Vec<&Density<'_>> {
-        self.chains.iter().map(|chain| &chain.density).collect()
+        self.chains().map(|chain| &chain.density).collect()
     }
 
+    fn log_densities(&self) -> Vec<f64> {
+        self.chains().map(|chain| chain.state.point.log_density).collect()
+    }
+
+    saves_fields!(warmup.target_accept, outcome);
+
     fn describe(&self, trace: &mut Trace) {
-        let (chains, space, rescues) = (&self.chains, self.search.space, self.rescues);
+        let chains = &self.chains().collect::<Vec<_>>();
+        let (space, rescues) = (self.search.space, self.outcome.rescues);
         let endless = account::endless_trajectories(trace, chains, space);
         let endless = endless.filter(|_| self.warmup.max_depth >= 8);
         let run = &mut trace.run;

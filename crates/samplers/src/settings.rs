@@ -1,8 +1,8 @@
-//! The settings that every Markov chain method has, and the checks that all methods share.
+//! The settings and the checks that the methods share.
 
 use flujo_core::{Data, SampleError, Seed, Target};
 
-pub(crate) const MOST_CHAINS: usize = 4096;
+const MOST_CHAINS: usize = 4096;
 const LONGEST_WARMUP: usize = 100_000_000;
 
 /// What the user chose. The rest is left to the method.
@@ -46,42 +46,68 @@ impl Settings {
     }
 }
 
+/// Gives a type the builders of some of the [`Settings`], which lie at this path in it.
+macro_rules! builders {
+    ($method:ty, $($field:ident).+: seed $(, $($rest:tt)*)?) => {
+        impl $method {
+            /// Fixes the result, whatever the number of threads. Without a seed, each run draws its
+            /// own and records it in the trace.
+            pub fn seed(mut self, seed: u64) -> Self {
+                self.$($field).+.seed = Some(flujo_core::Seed(seed));
+                self
+            }
+        }
+
+        $crate::settings::builders!($method, $($field).+: $($($rest)*)?);
+    };
+    ($method:ty, $($field:ident).+: start $(, $($rest:tt)*)?) => {
+        impl $method {
+            /// Values, on the user's scale, at which every chain or search starts. Parameters that
+            /// are not named start at random.
+            pub fn start(mut self, values: flujo_core::Data) -> Self {
+                self.$($field).+.start = values;
+                self
+            }
+        }
+
+        $crate::settings::builders!($method, $($field).+: $($($rest)*)?);
+    };
+    ($method:ty, $($field:ident).+: chains = $chains:literal, draws = $draws:literal) => {
+        impl $method {
+            #[doc = concat!("The number of ", $chains, ", from 1 to 4096. The default is 4.")]
+            pub fn chains(mut self, chains: usize) -> Self {
+                self.$($field).+.chains = Some(chains);
+                self
+            }
+
+            #[doc = $draws]
+            pub fn draws(mut self, draws: usize) -> Self {
+                self.$($field).+.draws = Some(draws);
+                self
+            }
+        }
+    };
+    ($method:ty, $($field:ident).+:) => {};
+}
+
 /// Gives a type with a `settings` field the builders of those, and makes its
 /// [`Method`](crate::driver::Method) a [`Sampler`](flujo_core::Sampler).
 macro_rules! markov_chain_sampler {
     ($method:ty) => {
+        $crate::settings::builders!(
+            $method,
+            settings: seed,
+            start,
+            chains = "chains",
+            draws = "The exact number of draws kept from each chain. By default there are 1000, \
+                     and more if a [`Judge`](flujo_core::Judge) asks for them."
+        );
+
         impl $method {
-            /// Fixes the draws, whatever the number of threads. Without a seed, each run draws its
-            /// own and records it in the trace.
-            pub fn seed(mut self, seed: u64) -> Self {
-                self.settings.seed = Some(flujo_core::Seed(seed));
-                self
-            }
-
-            /// The number of chains, from 1 to 4096. The default is 4.
-            pub fn chains(mut self, chains: usize) -> Self {
-                self.settings.chains = Some(chains);
-                self
-            }
-
-            /// The exact number of draws kept from each chain. By default there are 1000, and more
-            /// if a [`Judge`](flujo_core::Judge) asks for them.
-            pub fn draws(mut self, draws: usize) -> Self {
-                self.settings.draws = Some(draws);
-                self
-            }
-
             /// The exact number of iterations, up to 10⁸, in which each chain tunes itself and
             /// whose draws are discarded. By default warm-up ends when the chains have settled.
             pub fn warmup(mut self, iterations: usize) -> Self {
                 self.settings.warmup = Some(iterations);
-                self
-            }
-
-            /// Values, on the user's scale, at which every chain starts. Parameters that are not
-            /// named start at random.
-            pub fn start(mut self, values: flujo_core::Data) -> Self {
-                self.settings.start = values;
                 self
             }
         }
@@ -92,7 +118,7 @@ macro_rules! markov_chain_sampler {
                 target: &dyn flujo_core::Target,
                 progress: &dyn flujo_core::Progress,
             ) -> Result<flujo_core::Trace, flujo_core::SampleError> {
-                $crate::driver::run(self, &self.settings, target, progress, None)
+                self.sample_with(target, &flujo_core::Controls::default().progress(progress))
             }
 
             fn sample_until(
@@ -101,7 +127,16 @@ macro_rules! markov_chain_sampler {
                 progress: &dyn flujo_core::Progress,
                 judge: &dyn flujo_core::Judge,
             ) -> Result<flujo_core::Trace, flujo_core::SampleError> {
-                $crate::driver::run(self, &self.settings, target, progress, Some(judge))
+                let controls = flujo_core::Controls::default().progress(progress).judge(judge);
+                self.sample_with(target, &controls)
+            }
+
+            fn sample_with(
+                &self,
+                target: &dyn flujo_core::Target,
+                controls: &flujo_core::Controls<'_>,
+            ) -> Result<flujo_core::Trace, flujo_core::SampleError> {
+                $crate::driver::run(self, &self.settings, target, controls)
             }
 
             fn reseeded(
@@ -114,7 +149,7 @@ macro_rules! markov_chain_sampler {
     };
 }
 
-pub(crate) use markov_chain_sampler;
+pub(crate) use {builders, markov_chain_sampler};
 
 pub(crate) fn failed(reason: impl Into<String>) -> SampleError {
     SampleError::Failed { reason: reason.into() }

@@ -1,12 +1,13 @@
 //! Which coordinates of a position are continuous, and which are whole numbers.
 
 use flujo_core::{BlockKind, Layout, SampleError};
+use serde::{Deserialize, Serialize};
 
 /// Whole numbers stay within ± this, 2⁵², where their sums and differences are exact.
 const LIMIT: f64 = (1_u64 << 52) as f64;
 
 /// A coordinate that takes the whole numbers from `lower` to `upper`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Integer {
     pub coordinate: usize,
     /// Its variable's index in the layout.

@@ -1,6 +1,7 @@
 //! Vectors laid out for SIMD: aligned to a cache line, and padded with zeros to whole blocks.
 
 use fearless_simd::{Simd, SimdBase, f64x8};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// The number of elements in a [`Block`].
 pub(crate) const LANES: usize = 8;
@@ -66,6 +67,18 @@ impl Vector {
 impl Clone for Vector {
     fn clone(&self) -> Self {
         Self::from_slice(self)
+    }
+}
+
+impl Serialize for Vector {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self[..].serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Vector {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Vec::deserialize(deserializer).map(|elements| Self::from_slice(&elements))
     }
 }
 

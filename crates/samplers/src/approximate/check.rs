@@ -100,16 +100,8 @@ impl Trial {
                 (&self.first.sample, &own)
             }
         };
-        if sample.undefined > 0 {
-            warnings.push(RunWarning::new(
-                WarningKind::Undefined,
-                format!(
-                    "the log density was NaN at {} draws, which counted as a density of zero",
-                    sample.undefined
-                ),
-                "bound the parameters so that the model is defined everywhere",
-            ));
-        }
+        let fate = " among the draws, which counted as a density of zero";
+        warnings.extend(crate::account::undefined(sample.undefined as u64, fate));
 
         let mut trace = resample(problem, sample, weights, method.most_effective)?;
         let run = &mut trace.run;

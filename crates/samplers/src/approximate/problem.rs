@@ -1,15 +1,16 @@
 //! What these methods share: their settings, and a target whose evaluations are counted.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use flujo_core::{
-    Data, Evaluator, Parts, PriorDraws, Progress, Purpose, SampleError, Seed, Stream, Target,
-    Trace, statistic,
+    Data, PriorDraws, Progress, Purpose, SampleError, Seed, Stream, Target, Trace, statistic,
 };
 use rayon::prelude::*;
 
 use super::is_finite;
 use crate::density::Density;
+pub(super) use crate::probe::Probe;
+use crate::probe::Tally;
 use crate::record::{Record, check_room};
 use crate::settings::{self, check_count, check_gradient, check_parameters, failed};
 use crate::space::Space;
@@ -37,21 +38,9 @@ impl Default for Settings {
 /// public method `$name`, and an implementation of [`Sampler`](flujo_core::Sampler).
 macro_rules! optimising_sampler {
     ($method:ty, $(#[$documentation:meta])* $name:ident -> $fit:ty) => {
+        $crate::settings::builders!($method, settings.shared: seed, start);
+
         impl $method {
-            /// Fixes the result, whatever the number of threads. Without a seed, each run draws its
-            /// own and records it in the trace.
-            pub fn seed(mut self, seed: u64) -> Self {
-                self.settings.shared.seed = Some(flujo_core::Seed(seed));
-                self
-            }
-
-            /// Values, on the user's scale, at which every search starts. Parameters that are not
-            /// named start at random.
-            pub fn start(mut self, values: flujo_core::Data) -> Self {
-                self.settings.shared.start = values;
-                self
-            }
-
             /// The number of searches, from 1 to 4096. More find more modes. The default is 8.
             pub fn starts(mut self, starts: usize) -> Self {
                 self.settings.starts = starts;
@@ -89,20 +78,13 @@ macro_rules! optimising_sampler {
 /// [`optimising_sampler`], with the builders of a method that draws.
 macro_rules! approximate_sampler {
     ($method:ty, $fit:ty) => {
+        $crate::settings::builders!(
+            $method,
+            settings.shared: chains = "\"chains\" that the draws, which are in no order, are split into",
+            draws = "The number of draws in each chain. The default is 1000."
+        );
+
         impl $method {
-            /// The number of "chains" that the draws are split into, from 1 to 4096. The default
-            /// is 4. The draws are in no order.
-            pub fn chains(mut self, chains: usize) -> Self {
-                self.settings.shared.chains = Some(chains);
-                self
-            }
-
-            /// The number of draws in each chain. The default is 1000.
-            pub fn draws(mut self, draws: usize) -> Self {
-                self.settings.shared.draws = Some(draws);
-                self
-            }
-
             /// Whether the draws are corrected by importance resampling, as they are by default.
             /// If not, they are the approximation's own, with a warning if a mean or an sd is off
             /// by more than 0.2 sd. See [`Check`](crate::Check).
@@ -146,8 +128,7 @@ pub(super) struct Problem<'a> {
     /// The method's name in messages.
     pub name: &'a str,
     seed: Seed,
-    evaluations: AtomicU64,
-    undefined: AtomicU64,
+    tally: Tally,
 }
 
 /// Where a search begins.
@@ -168,9 +149,8 @@ impl<'a> Problem<'a> {
         check_parameters(target)?;
         check_gradient(target, name)?;
         let (space, seed) = (Space::new(target.layout())?, settings.shared.seed);
-        let (seed, [evaluations, undefined]) =
-            (seed.unwrap_or_else(Seed::random), [0; 2].map(Into::into));
-        Ok(Self { target, settings, space, progress, name, seed, evaluations, undefined })
+        let (seed, tally) = (seed.unwrap_or_else(Seed::random), Tally::default());
+        Ok(Self { target, settings, space, progress, name, seed, tally })
     }
 
     /// Refuses a target that no Gaussian can stand for, and draws that do not fit in memory.
@@ -208,8 +188,7 @@ impl<'a> Problem<'a> {
     }
 
     pub fn probe(&self) -> Probe<'_> {
-        let (evaluator, scratch) = (self.target.evaluator(), vec![0.0; self.dimension()]);
-        Probe { problem: self, evaluator, scratch, evaluations: 0, undefined: 0 }
+        Probe::new(self.target, Some(&self.tally))
     }
 
     /// Starts with the `given` values. Of every eight, four lie about zero and four come from the
@@ -257,8 +236,8 @@ impl<'a> Problem<'a> {
             let values = search.values(&mut density, &point, stream);
             starts.push(Start { position: point.position.to_vec(), values });
         }
-        self.evaluations.fetch_add(density.gradients, Relaxed);
-        self.undefined.fetch_add(density.undefined, Relaxed);
+        self.tally.evaluations.fetch_add(density.gradients, Relaxed);
+        self.tally.undefined.fetch_add(density.undefined, Relaxed);
         Ok(starts)
     }
 
@@ -277,8 +256,8 @@ impl<'a> Problem<'a> {
         });
         let mut trace = record.into_trace()?;
         trace.run.seed = Some(self.seed);
-        trace.run.gradients = self.evaluations.load(Relaxed);
-        trace.run.undefined = self.undefined.load(Relaxed);
+        trace.run.gradients = self.tally.evaluations.load(Relaxed);
+        trace.run.undefined = self.tally.undefined.load(Relaxed);
         Ok(trace)
     }
 }
@@ -295,54 +274,4 @@ fn medians(prior: &mut dyn PriorDraws, dimension: usize, stream: &mut Stream) ->
         *values.select_nth_unstable_by(draws.len() / 2, f64::total_cmp).1
     };
     (0..dimension).map(median).collect()
-}
-
-/// One thread's access to the target. Its counts join the problem's when it is dropped.
-pub(super) struct Probe<'p> {
-    problem: &'p Problem<'p>,
-    pub evaluator: Box<dyn Evaluator + 'p>,
-    scratch: Vec<f64>,
-    evaluations: u64,
-    undefined: u64,
-}
-
-impl Probe<'_> {
-    pub fn gradient(&mut self, position: &[f64], gradient: &mut [f64]) -> f64 {
-        let value = self.evaluator.log_density(position, gradient);
-        self.count(value)
-    }
-
-    pub fn value(&mut self, position: &[f64]) -> f64 {
-        let value = self.evaluator.log_density_only(position, &mut self.scratch);
-        self.count(value)
-    }
-
-    /// The log likelihood, plus the log prior density of the values if `with_prior`. It is −∞ for
-    /// values that the prior rules out, and `None` if the target cannot tell the parts apart.
-    pub fn on_user_scale(
-        &mut self,
-        position: &[f64],
-        with_prior: bool,
-        gradient: &mut [f64],
-    ) -> Option<f64> {
-        let weights = Parts { prior: with_prior.into(), likelihood: 1.0, jacobian: 0.0 };
-        let parts = self.evaluator.weighted_gradient(position, weights, gradient)?;
-        let counts = with_prior || parts.prior == f64::NEG_INFINITY;
-        Some(self.count(parts.likelihood + if counts { parts.prior } else { 0.0 }))
-    }
-
-    /// An infinite density is as undefined as NaN.
-    fn count(&mut self, value: f64) -> f64 {
-        let is_defined = value < f64::INFINITY;
-        self.evaluations += 1;
-        self.undefined += u64::from(!is_defined);
-        if is_defined { value } else { f64::NAN }
-    }
-}
-
-impl Drop for Probe<'_> {
-    fn drop(&mut self) {
-        self.problem.evaluations.fetch_add(self.evaluations, Relaxed);
-        self.problem.undefined.fetch_add(self.undefined, Relaxed);
-    }
 }

@@ -1,7 +1,9 @@
 //! A grid as a map from indices to positions, and the evaluation of its cells.
 
-use flujo_core::{Evaluator, Purpose, SampleError, Seed, Stream, Target};
+use flujo_core::{Purpose, SampleError, Seed, Stream, Target};
 use rayon::prelude::*;
+
+use crate::probe::Probe;
 
 use crate::settings::failed;
 
@@ -21,17 +23,17 @@ pub(super) fn too_large(size: &str) -> SampleError {
 /// and a cell reaches half-way to the next.
 pub(super) trait Chart: Sync {
     /// The logarithm of the posterior mass for each unit of index. It leaves the position in
-    /// `probe`. A whole-number coordinate has only whole indices.
-    fn log_mass(&self, index: &[f64], probe: &mut Probe<'_>) -> f64;
+    /// `cursor`. A whole-number coordinate has only whole indices.
+    fn log_mass(&self, index: &[f64], cursor: &mut Cursor<'_>) -> f64;
 
-    /// Appends the parameters' elements at the index that `probe` last visited.
-    fn parameters(&self, index: &[f64], probe: &mut Probe<'_>, values: &mut Vec<f64>);
+    /// Appends the parameters' elements at the index that `cursor` last visited.
+    fn parameters(&self, index: &[f64], cursor: &mut Cursor<'_>, values: &mut Vec<f64>);
 }
 
-/// One thread's access to the target.
-pub(super) struct Probe<'t> {
+/// One thread's place on the grid.
+pub(super) struct Cursor<'t> {
     pub target: &'t dyn Target,
-    pub evaluator: Box<dyn Evaluator + 't>,
+    pub probe: Probe<'t>,
     pub position: Vec<f64>,
     pub scratch: Vec<f64>,
     values: Vec<f64>,
@@ -41,7 +43,7 @@ pub(super) struct Probe<'t> {
     stream: Stream,
 }
 
-impl<'t> Probe<'t> {
+impl<'t> Cursor<'t> {
     pub fn new(target: &'t dyn Target) -> Self {
         let (layout, mut end, mut elements) = (target.layout(), 0, Vec::new());
         for (index, variable) in layout.variables().iter().enumerate() {
@@ -53,7 +55,7 @@ impl<'t> Probe<'t> {
         }
         Self {
             target,
-            evaluator: target.evaluator(),
+            probe: Probe::new(target, None),
             position: vec![0.0; layout.dimension()],
             scratch: vec![0.0; layout.dimension()],
             values: vec![0.0; end],
@@ -63,12 +65,12 @@ impl<'t> Probe<'t> {
     }
 
     pub fn log_density(&mut self) -> f64 {
-        self.evaluator.log_density_only(&self.position, &mut self.scratch)
+        self.probe.value(&self.position)
     }
 
     /// The parameters' elements at the position, on the user's scale.
     pub fn parameters(&mut self) -> impl Iterator<Item = f64> {
-        self.evaluator.values(&self.position, &mut self.stream, &mut self.values);
+        self.probe.evaluator.values(&self.position, &mut self.stream, &mut self.values);
         self.elements.iter().map(|&at| self.values[at])
     }
 }
@@ -88,22 +90,22 @@ pub(super) struct Cells {
 
 impl Cells {
     /// Evaluates `count` more points, whose indices have been added.
-    pub fn evaluate(&mut self, count: usize, chart: &dyn Chart, probes: &mut [Probe<'_>]) {
-        let (dimension, first) = (probes[0].position.len(), self.log_masses.len());
-        let size = count.div_ceil(probes.len()).max(FEWEST_IN_A_TASK);
+    pub fn evaluate(&mut self, count: usize, chart: &dyn Chart, cursors: &mut [Cursor<'_>]) {
+        let (dimension, first) = (cursors[0].position.len(), self.log_masses.len());
+        let size = count.div_ceil(cursors.len()).max(FEWEST_IN_A_TASK);
         self.log_masses.resize(first + count, 0.0);
         let indices = &self.indices[first * dimension..];
-        let tasks = self.log_masses[first..].par_chunks_mut(size).zip(probes).enumerate();
-        let parts = tasks.map(|(task, (log_masses, probe))| {
+        let tasks = self.log_masses[first..].par_chunks_mut(size).zip(cursors).enumerate();
+        let parts = tasks.map(|(task, (log_masses, cursor))| {
             let (mut index, mut values, mut undefined) = (vec![0.0; dimension], Vec::new(), 0);
             for (cell, log_mass) in (task * size..).zip(log_masses) {
                 let whole = &indices[cell * dimension..][..dimension];
                 index.iter_mut().zip(whole).for_each(|(to, &from)| *to = from.into());
-                *log_mass = chart.log_mass(&index, probe);
+                *log_mass = chart.log_mass(&index, cursor);
                 if log_mass.is_nan() || *log_mass == f64::INFINITY {
                     (*log_mass, undefined) = (f64::NEG_INFINITY, undefined + 1);
                 }
-                chart.parameters(&index, probe, &mut values);
+                chart.parameters(&index, cursor, &mut values);
             }
             (values, undefined)
         });

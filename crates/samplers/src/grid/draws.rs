@@ -6,7 +6,7 @@
 use flujo_core::Stream;
 use rand::RngExt;
 
-use super::chart::{Cells, Chart, Probe};
+use super::chart::{Cells, Chart, Cursor};
 use crate::record::Recorder;
 
 /// The proposals for each draw, and before the first.
@@ -26,14 +26,14 @@ impl Drawer<'_> {
     pub fn draw(
         &self,
         draws: usize,
-        probe: &mut Probe<'_>,
+        cursor: &mut Cursor<'_>,
         recorder: &mut Recorder<'_>,
         stream: &mut Stream,
     ) -> usize {
-        let mut index = vec![0.0; probe.position.len()];
+        let mut index = vec![0.0; cursor.position.len()];
         self.choose(&mut index, stream);
-        self.chart.log_mass(&index, probe);
-        let (mut position, mut log_ratio, mut repeats) = (probe.position.clone(), 0.0, 0);
+        self.chart.log_mass(&index, cursor);
+        let (mut position, mut log_ratio, mut repeats) = (cursor.position.clone(), 0.0, 0);
         for draw in 0..draws {
             let proposals =
                 if draw == 0 && !self.continuous.is_empty() { FIRST_PROPOSALS } else { PROPOSALS };
@@ -41,15 +41,15 @@ impl Drawer<'_> {
             for _ in 0..proposals {
                 let log_weight = self.choose(&mut index, stream);
                 self.continuous.iter().for_each(|&at| index[at] += stream.random::<f64>() - 0.5);
-                let proposed = self.chart.log_mass(&index, probe) - log_weight;
+                let proposed = self.chart.log_mass(&index, cursor) - log_weight;
                 if proposed.is_finite() && stream.random::<f64>().ln() < proposed - log_ratio {
-                    position.copy_from_slice(&probe.position);
+                    position.copy_from_slice(&cursor.position);
                     (log_ratio, moved) = (proposed, true);
                 }
             }
             repeats += usize::from(!moved);
-            let log_density = probe.evaluator.log_density_only(&position, &mut probe.scratch);
-            recorder.write(&mut *probe.evaluator, &position, stream, &[log_density]);
+            let log_density = cursor.probe.value(&position);
+            recorder.write(&mut *cursor.probe.evaluator, &position, stream, &[log_density]);
         }
         repeats
     }

@@ -6,7 +6,7 @@ use flujo_core::{
 use flujo_diagnostics::log_sum_exp;
 use ndarray::ArrayD;
 
-use super::chart::{Cells, Chart, MOST_POINTS, Probe, too_large};
+use super::chart::{Cells, Chart, Cursor, MOST_POINTS, too_large};
 use crate::settings::{check_setting, failed};
 use crate::space::Space;
 
@@ -86,8 +86,8 @@ impl Given {
             }
         }
 
-        let probe = &mut Probe::new(target);
-        let has_parts = probe.evaluator.parts(&probe.position).is_some();
+        let cursor = &mut Cursor::new(target);
+        let has_parts = cursor.probe.evaluator.parts(&cursor.position).is_some();
         let mut axes = Vec::new();
         for (coordinate, (variable, points, range)) in lists.into_iter().enumerate() {
             let all = || {
@@ -107,8 +107,8 @@ impl Given {
                 }
                 None => {
                     let placed =
-                        target.place(&Data::new().with(variable, value), &mut probe.position);
-                    placed.map_or(f64::NAN, |()| probe.position[coordinate])
+                        target.place(&Data::new().with(variable, value), &mut cursor.position);
+                    placed.map_or(f64::NAN, |()| cursor.position[coordinate])
                 }
             };
             let coordinates: Vec<f64> = points.iter().map(place).collect();
@@ -131,12 +131,12 @@ impl Given {
     }
 
     /// All the cells, with the last axis varying fastest.
-    pub fn cells(&self, probes: &mut [Probe<'_>]) -> Cells {
-        self.face(None, probes)
+    pub fn cells(&self, cursors: &mut [Cursor<'_>]) -> Cells {
+        self.face(None, cursors)
     }
 
     /// The cells that have one index along one axis, or all of them.
-    fn face(&self, fixed: Option<(usize, usize)>, probes: &mut [Probe<'_>]) -> Cells {
+    fn face(&self, fixed: Option<(usize, usize)>, cursors: &mut [Cursor<'_>]) -> Cells {
         let mut ranges: Vec<_> = self.0.iter().map(|axis| 0..axis.points.len() as i32).collect();
         if let Some((axis, index)) = fixed {
             ranges[axis] = index as i32..index as i32 + 1;
@@ -155,7 +155,7 @@ impl Given {
                 *index = range.start;
             }
         }
-        cells.evaluate(count, self, probes);
+        cells.evaluate(count, self, cursors);
         cells
     }
 
@@ -164,7 +164,7 @@ impl Given {
         &self,
         log_total: f64,
         layout: &Layout,
-        probes: &mut [Probe<'_>],
+        cursors: &mut [Cursor<'_>],
     ) -> Vec<RunWarning> {
         let mut warnings = Vec::new();
         for (at, axis) in self.0.iter().enumerate() {
@@ -177,7 +177,7 @@ impl Given {
                     is_whole: true,
                     ..*axis
                 };
-                (log_sum_exp(&moved.face(Some((at, 0)), probes).log_masses) - log_total).exp()
+                (log_sum_exp(&moved.face(Some((at, 0)), cursors).log_masses) - log_total).exp()
             };
             let sides = [(false, "below"), (true, "above")].into_iter().zip(axis.is_open);
             for ((is_upper, side), _) in sides.filter(|(_, is_open)| *is_open) {
@@ -216,54 +216,54 @@ impl Given {
         warnings
     }
 
-    /// Moves the probe to the values at an index, and says whether the support has them.
-    fn locate(&self, index: &[f64], values: &mut [f64], probe: &mut Probe<'_>) -> bool {
-        for ((axis, &index), coordinate) in self.0.iter().zip(index).zip(&mut probe.position) {
+    /// Moves the cursor to the values at an index, and says whether the support has them.
+    fn locate(&self, index: &[f64], values: &mut [f64], cursor: &mut Cursor<'_>) -> bool {
+        for ((axis, &index), coordinate) in self.0.iter().zip(index).zip(&mut cursor.position) {
             *coordinate =
                 if index.fract() == 0.0 { axis.coordinates[index as usize] } else { f64::NAN };
         }
         let is_near = |(found, value): (f64, &f64)| (found - value).abs() <= 1e-13 * value.abs();
-        if probe.position.iter().all(|it| it.is_finite())
-            && probe.parameters().zip(&*values).all(is_near)
+        if cursor.position.iter().all(|it| it.is_finite())
+            && cursor.parameters().zip(&*values).all(is_near)
         {
             return true;
         }
-        if place(values, probe) {
+        if place(values, cursor) {
             return true;
         }
         for (axis, value) in self.0.iter().zip(values.iter_mut()).filter(|it| !it.0.is_whole) {
             let mut ends = [false, true].into_iter().map(|is_upper| axis.end(is_upper));
             *value -= ends.find(|(end, _)| end == value).map_or(0.0, |(_, step)| NUDGE * step);
         }
-        place(values, probe)
+        place(values, cursor)
     }
 }
 
 impl Chart for Given {
-    fn log_mass(&self, index: &[f64], probe: &mut Probe<'_>) -> f64 {
-        let (mut values, mut log_volume) = (std::mem::take(&mut probe.scratch), 0.0);
+    fn log_mass(&self, index: &[f64], cursor: &mut Cursor<'_>) -> f64 {
+        let (mut values, mut log_volume) = (std::mem::take(&mut cursor.scratch), 0.0);
         for ((axis, &index), value) in self.0.iter().zip(index).zip(&mut values) {
             let length;
             (*value, length) = axis.at(index).unwrap_or((0.0, 0.0));
             log_volume += length.ln();
         }
-        let is_inside = log_volume > f64::NEG_INFINITY && self.locate(index, &mut values, probe);
-        probe.scratch = values;
+        let is_inside = log_volume > f64::NEG_INFINITY && self.locate(index, &mut values, cursor);
+        cursor.scratch = values;
         if !is_inside {
             return f64::NEG_INFINITY;
         }
-        let parts = probe.evaluator.parts(&probe.position);
+        let parts = cursor.probe.evaluator.parts(&cursor.position);
         log_volume
-            + parts.map_or_else(|| probe.log_density(), |parts| parts.prior + parts.likelihood)
+            + parts.map_or_else(|| cursor.log_density(), |parts| parts.prior + parts.likelihood)
     }
 
-    fn parameters(&self, index: &[f64], _: &mut Probe<'_>, values: &mut Vec<f64>) {
+    fn parameters(&self, index: &[f64], _: &mut Cursor<'_>, values: &mut Vec<f64>) {
         values.extend(self.0.iter().zip(index).map(|(axis, &index)| axis.points[index as usize]));
     }
 }
 
-fn place(values: &[f64], probe: &mut Probe<'_>) -> bool {
-    let (layout, mut data) = (probe.target.layout(), Data::new());
+fn place(values: &[f64], cursor: &mut Cursor<'_>) -> bool {
+    let (layout, mut data) = (cursor.target.layout(), Data::new());
     for block in layout.blocks() {
         let (variable, values) =
             (&layout.variables()[block.variable], &values[block.coordinates.clone()]);
@@ -275,8 +275,8 @@ fn place(values: &[f64], probe: &mut Probe<'_>) -> bool {
         let array = ArrayD::from_shape_vec(variable.shape(), values.to_vec());
         data.insert(&variable.name, array.expect("each element has one coordinate"));
     }
-    probe.position.fill(0.0);
-    probe.target.place(&data, &mut probe.position).is_ok()
+    cursor.position.fill(0.0);
+    cursor.target.place(&data, &mut cursor.position).is_ok()
 }
 
 fn check_names(given: &[(String, Vec<f64>)], layout: &Layout) -> Result<(), SampleError> {

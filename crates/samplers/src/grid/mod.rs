@@ -15,9 +15,9 @@ use ndarray::{Array2, ArrayD};
 use rayon::prelude::*;
 
 use crate::record::Record;
-use crate::settings::{MOST_CHAINS, check_count, check_parameters, failed};
+use crate::settings::{Settings, builders, check_parameters, failed};
 use crate::space::Space;
-use chart::{Cells, Chart, Probe};
+use chart::{Cells, Chart, Cursor};
 use draws::{Drawer, PROPOSALS};
 use given::Given;
 use placed::Placed;
@@ -47,20 +47,19 @@ const MOST_COMBINATIONS: f64 = 1e6;
 /// assert!((Grid::default().evaluate(&target)?.mean("x[0]")? - 7.0 / 22.0).abs() < 1e-6);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Grid {
-    seed: Option<Seed>,
-    chains: usize,
-    draws: usize,
+    settings: Settings,
     axes: Vec<(String, Vec<f64>)>,
 }
 
-impl Default for Grid {
-    fn default() -> Self {
-        Self { seed: None, chains: 4, draws: 1000, axes: Vec::new() }
-    }
-}
+builders!(
+    Grid,
+    settings: seed,
+    chains = "groups of draws",
+    draws = "The number of draws in each group. The default is 1000."
+);
 
 /// A grid that has been evaluated.
 struct Survey {
@@ -81,24 +80,6 @@ impl Grid {
         self
     }
 
-    /// Fixes the draws, whatever the number of threads. The points and weights need no seed.
-    pub fn seed(mut self, seed: u64) -> Self {
-        self.seed = Some(Seed(seed));
-        self
-    }
-
-    /// The number of groups of draws, from 1 to 4096. The default is 4.
-    pub fn chains(mut self, chains: usize) -> Self {
-        self.chains = chains;
-        self
-    }
-
-    /// The number of draws in each group. The default is 1000.
-    pub fn draws(mut self, draws: usize) -> Self {
-        self.draws = draws;
-        self
-    }
-
     /// The points and their weights.
     ///
     /// # Errors
@@ -112,19 +93,19 @@ impl Grid {
     fn survey(&self, target: &dyn Target, space: &Space<'_>) -> Result<Survey, SampleError> {
         check_parameters(target)?;
         let layout = space.layout;
-        let probes = (0..rayon::current_num_threads()).map(|_| Probe::new(target));
-        let probes = &mut probes.collect::<Vec<_>>();
+        let cursors = (0..rayon::current_num_threads()).map(|_| Cursor::new(target));
+        let cursors = &mut cursors.collect::<Vec<_>>();
         let combinations: f64 = space.integers.iter().map(|range| range.count()).product();
         let is_listed = space.continuous.is_empty() && combinations <= MOST_COMBINATIONS;
         let (chart, mut cells, shape, mut warnings, evaluations): (Box<dyn Chart>, _, _, _, _);
         if is_listed || !self.axes.is_empty() {
             let given = Given::new(&self.axes, target, space)?;
-            cells = given.cells(probes);
-            warnings = given.edges(log_total(&cells)?, layout, probes);
+            cells = given.cells(cursors);
+            warnings = given.edges(log_total(&cells)?, layout, cursors);
             (shape, chart, evaluations) = (given.shape(), Box::new(given), 0);
         } else {
             let mut placed = Placed::new(target, space)?;
-            cells = placed.cells(TOO_COARSE, probes)?;
+            cells = placed.cells(TOO_COARSE, cursors)?;
             (shape, warnings) = (vec![cells.log_masses.len()], Vec::new());
             (evaluations, chart) = (placed.evaluations, Box::new(placed));
         }
@@ -146,17 +127,8 @@ impl Grid {
                 .about(layout.coordinate_name(coordinate)),
             );
         }
-        if cells.undefined > 0 {
-            warnings.push(RunWarning::new(
-                WarningKind::Undefined,
-                format!(
-                    "the log density was NaN or infinite at {} points, which were given no \
-                     weight",
-                    cells.undefined
-                ),
-                "bound the parameters so that the model is defined everywhere",
-            ));
-        }
+        let fate = " of the grid, which were given no weight";
+        warnings.extend(crate::account::undefined(cells.undefined, fate));
         let variables = layout.blocks().iter().map(|block| &layout.variables()[block.variable]);
         let names: Vec<_> =
             variables.flat_map(|it| (0..it.size()).map(|at| it.element_name(at))).collect();
@@ -187,11 +159,10 @@ impl Sampler for Grid {
         target: &dyn Target,
         progress: &dyn Progress,
     ) -> Result<Trace, SampleError> {
-        check_count("chains", self.chains, 1, MOST_CHAINS)?;
-        check_count("draws", self.draws, 1, usize::MAX)?;
+        self.settings.check()?;
+        let (chains, draws) = (self.settings.chains(), self.settings.first_draws());
         let space = Space::new(target.layout())?;
-        let mut record =
-            Record::new(space.layout, &[statistic::LOG_DENSITY], self.chains, self.draws, 0)?;
+        let mut record = Record::new(space.layout, &[statistic::LOG_DENSITY], chains, draws, 0)?;
         let Survey { chart, cells, posterior, evaluations } = self.survey(target, &space)?;
 
         let running = posterior.weights.iter().scan(0.0, |sum, weight| {
@@ -201,14 +172,13 @@ impl Sampler for Grid {
         let cumulative = &running.collect::<Vec<_>>();
         let drawer =
             Drawer { chart: &*chart, cells: &cells, cumulative, continuous: &space.continuous };
-        let (seed, total) = (self.seed.unwrap_or_else(Seed::random), self.chains * self.draws);
+        let (seed, total) = (self.settings.seed.unwrap_or_else(Seed::random), chains * draws);
         progress.expect(total as u64);
         let repeats =
             record.recorders().into_par_iter().enumerate().map(|(chain, mut recorder)| {
                 let stream = &mut seed.stream(Purpose::Chain, chain as u64);
-                let repeats =
-                    drawer.draw(self.draws, &mut Probe::new(target), &mut recorder, stream);
-                progress.advance(self.draws as u64);
+                let repeats = drawer.draw(draws, &mut Cursor::new(target), &mut recorder, stream);
+                progress.advance(draws as u64);
                 repeats
             });
         let repeated = repeats.sum::<usize>() as f64 / total as f64;

@@ -10,7 +10,7 @@ use flujo_linalg::{Scratch, cholesky, solve_lower};
 use ndarray::{Array2, Axis};
 use rustc_hash::FxHashSet;
 
-use super::chart::{Cells, Chart, MOST_POINTS, Probe, too_large};
+use super::chart::{Cells, Chart, Cursor, MOST_POINTS, too_large};
 use crate::settings::failed;
 use crate::smc::explore;
 use crate::space::{Integer, Space};
@@ -95,9 +95,9 @@ impl Placed {
     pub fn cells(
         &mut self,
         tolerable: f64,
-        probes: &mut [Probe<'_>],
+        cursors: &mut [Cursor<'_>],
     ) -> Result<Cells, SampleError> {
-        let mut cells = self.fill(probes)?;
+        let mut cells = self.fill(cursors)?;
         for _ in 0..MOST_HALVINGS {
             let log_total = log_sum_exp(&cells.log_masses);
             let error = if log_total.is_finite() {
@@ -111,13 +111,13 @@ impl Placed {
             }
             self.evaluations += cells.log_masses.len() as u64;
             self.step *= 0.5;
-            cells = self.fill(probes)?;
+            cells = self.fill(cursors)?;
         }
         Ok(cells)
     }
 
     /// The particles' cells, the neighbours of those that have mass, and so on.
-    fn fill(&self, probes: &mut [Probe<'_>]) -> Result<Cells, SampleError> {
+    fn fill(&self, cursors: &mut [Cursor<'_>]) -> Result<Cells, SampleError> {
         let dimension = self.centre.len();
         // How far the log mass falls before a direction is given up.
         let depth = [30.0, 30.0, 30.0, 20.0, 16.0].get(dimension).unwrap_or(&13.0);
@@ -152,7 +152,7 @@ impl Placed {
             } else if frontier.end > MOST_POINTS {
                 return Err(too_large(&format!("over {MOST_POINTS}")));
             }
-            cells.evaluate(frontier.len(), self, probes);
+            cells.evaluate(frontier.len(), self, cursors);
             peak = cells.log_masses[frontier.clone()].iter().copied().fold(peak, f64::max);
             for cell in frontier {
                 if cells.log_masses[cell] <= peak - depth {
@@ -165,7 +165,7 @@ impl Placed {
                     Some(&at) => {
                         return Err(improper(&format!(
                             "`{}`",
-                            probes[0].target.layout().coordinate_name(at)
+                            cursors[0].target.layout().coordinate_name(at)
                         )));
                     }
                     None => {}
@@ -182,32 +182,32 @@ impl Placed {
 }
 
 impl Chart for Placed {
-    fn log_mass(&self, index: &[f64], probe: &mut Probe<'_>) -> f64 {
-        probe.position.copy_from_slice(&self.centre);
+    fn log_mass(&self, index: &[f64], cursor: &mut Cursor<'_>) -> f64 {
+        cursor.position.copy_from_slice(&self.centre);
         let mut volume = 1.0;
         for (axis, &along) in self.continuous.iter().enumerate() {
             let rise = (index[along] * self.step / STRETCH).exp();
             let score = 0.5 * STRETCH * (rise - rise.recip());
             volume *= 0.5 * self.step * (rise + rise.recip());
             for (row, &at) in self.continuous.iter().enumerate().skip(axis) {
-                probe.position[at] += self.map[[row, axis]] * score;
+                cursor.position[at] += self.map[[row, axis]] * score;
             }
         }
         let mut is_inside = true;
         for range in &self.integers {
-            let value = probe.position[range.coordinate] + index[range.coordinate];
+            let value = cursor.position[range.coordinate] + index[range.coordinate];
             is_inside &= range.contains(value);
-            probe.position[range.coordinate] = value.clamp(range.lower, range.upper);
+            cursor.position[range.coordinate] = value.clamp(range.lower, range.upper);
         }
         if is_inside {
-            probe.log_density() + volume.ln() + self.log_determinant
+            cursor.log_density() + volume.ln() + self.log_determinant
         } else {
             f64::NEG_INFINITY
         }
     }
 
-    fn parameters(&self, _: &[f64], probe: &mut Probe<'_>, values: &mut Vec<f64>) {
-        values.extend(probe.parameters());
+    fn parameters(&self, _: &[f64], cursor: &mut Cursor<'_>, values: &mut Vec<f64>) {
+        values.extend(cursor.parameters());
     }
 }
 

@@ -6,6 +6,7 @@ mod table;
 mod walk;
 
 use flujo_core::Stream;
+use serde::{Deserialize, Serialize};
 
 use crate::density::{Density, Point};
 use crate::space::Integer;
@@ -24,13 +25,13 @@ pub(crate) fn is_enumerated(range: &Integer) -> bool {
     range.count() <= gibbs::MOST_VALUES as f64
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 enum Step {
     Gibbs,
     Metropolis { walk: Walk, table: Option<Table> },
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Site {
     range: Integer,
     step: Step,
@@ -39,7 +40,7 @@ struct Site {
 }
 
 /// The steps of all the whole numbers, with what they have learned.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Sweep {
     sites: Vec<Site>,
     rounds: usize,

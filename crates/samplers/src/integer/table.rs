@@ -5,13 +5,14 @@
 
 use flujo_core::Stream;
 use rand::RngExt;
+use serde::{Deserialize, Serialize};
 
 use super::conditional::Conditional;
 
 /// In a range longer than the table, a survey turns back once the log density falls this far.
 const DEEPEST_VALLEY: f64 = 200.0;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Table {
     /// The value of the first entry.
     first: f64,

@@ -3,6 +3,7 @@
 use flujo_core::Stream;
 use rand::RngExt;
 use rand_distr::StandardNormal;
+use serde::{Deserialize, Serialize};
 
 use super::conditional::Conditional;
 
@@ -16,7 +17,7 @@ const STEEP: f64 = 3.0;
 const DOUBLINGS: usize = 53;
 
 /// A random walk whose steps are normal, rounded away from zero.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Walk {
     scale: f64,
     /// The number of steps that the scale has learned from.

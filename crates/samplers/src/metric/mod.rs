@@ -8,6 +8,7 @@ mod estimate;
 mod spectrum;
 
 use fearless_simd::{Simd, SimdBase, SimdFloat, f64x8};
+use serde::{Deserialize, Serialize};
 
 use crate::vector::{Block, LANES, Vector, load};
 
@@ -40,7 +41,7 @@ pub(crate) struct Direction {
 }
 
 /// The map T, in the form that is cheapest to apply.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Metric {
     scale: Vector,
     /// Whether the map leaves the posterior very close to a standard normal.
@@ -52,7 +53,7 @@ pub(crate) struct Metric {
     form: Form,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 enum Form {
     Diagonal,
     /// Each direction u with s − 1.
@@ -209,7 +210,7 @@ fn stretch_group<S: Simd, const N: usize>(simd: S, group: &[(Vector, f64)], vect
 
 /// A square matrix cut into panels of [`LANES`] rows, each stored column by column, so that a
 /// product needs no sum across lanes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Panels {
     elements: Vector,
     /// The number of columns over [`GROUP`], rounded up.

@@ -15,7 +15,7 @@ use flujo_core::{
 use rayon::prelude::*;
 
 use crate::record::Record;
-use crate::settings::{MOST_CHAINS, check_count, check_parameters};
+use crate::settings::{Settings, builders, check_count, check_parameters};
 use crate::space::Space;
 use path::{Path, Source};
 use run::Population;
@@ -48,42 +48,21 @@ const PRIOR: &str = "the prior";
 /// assert!((left as f64 / 4000.0 - 0.1).abs() < 0.03);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Smc {
-    seed: Option<Seed>,
-    chains: usize,
-    draws: usize,
+    settings: Settings,
     particles: Option<usize>,
 }
 
-impl Default for Smc {
-    fn default() -> Self {
-        Self { seed: None, chains: 4, draws: 1000, particles: None }
-    }
-}
+builders!(
+    Smc,
+    settings: seed,
+    chains = "independent runs, which are the \"chains\" of the trace",
+    draws = "The number of particles kept from each run. The default is 1000."
+);
 
 impl Smc {
-    /// Fixes the draws, whatever the number of threads. Without a seed, one is drawn and recorded
-    /// in the trace.
-    pub fn seed(mut self, seed: u64) -> Self {
-        self.seed = Some(Seed(seed));
-        self
-    }
-
-    /// The number of independent runs, which are the "chains" of the trace, from 1 to 4096. The
-    /// default is 4.
-    pub fn chains(mut self, chains: usize) -> Self {
-        self.chains = chains;
-        self
-    }
-
-    /// The number of particles kept from each run. The default is 1000.
-    pub fn draws(mut self, draws: usize) -> Self {
-        self.draws = draws;
-        self
-    }
-
     /// The number of particles in each run, from 100 to 10⁷ and no fewer than the draws. By default
     /// it is the number of draws, or 1000 if that is more. More find smaller modes, and the error
     /// of the evidence falls as their square root.
@@ -99,22 +78,22 @@ impl Sampler for Smc {
         target: &dyn Target,
         progress: &dyn Progress,
     ) -> Result<Trace, SampleError> {
-        let (layout, count) = (target.layout(), self.particles.unwrap_or(self.draws.max(1000)));
-        check_count("chains", self.chains, 1, MOST_CHAINS)?;
-        check_count("draws", self.draws, 1, MOST_PARTICLES)?;
-        check_count("particles", count, FEWEST_PARTICLES.max(self.draws), MOST_PARTICLES)?;
+        let (chains, draws) = (self.settings.chains(), self.settings.first_draws());
+        let (layout, count) = (target.layout(), self.particles.unwrap_or(draws.max(1000)));
+        self.settings.check()?;
+        check_count("draws", draws, 1, MOST_PARTICLES)?;
+        check_count("particles", count, FEWEST_PARTICLES.max(draws), MOST_PARTICLES)?;
         check_parameters(target)?;
         let (space, dimension) = (&Space::new(layout)?, layout.dimension());
         let working = count.saturating_mul(7 * dimension + 100);
-        let mut record =
-            Record::new(layout, &[statistic::LOG_DENSITY], self.chains, self.draws, working)?;
+        let mut record = Record::new(layout, &[statistic::LOG_DENSITY], chains, draws, working)?;
 
-        let seed = self.seed.unwrap_or_else(Seed::random);
-        let mut outcome = Outcome::new(target, space, seed, self.chains, count, progress)?;
+        let seed = self.settings.seed.unwrap_or_else(Seed::random);
+        let mut outcome = Outcome::new(target, space, seed, chains, count, progress)?;
         let recorders = record.recorders().into_par_iter().zip(&mut outcome.streams);
         recorders.zip(&outcome.runs).for_each(|((mut recorder, stream), run)| {
             let mut evaluator = target.evaluator();
-            for (draw, &log_density) in run.log_densities[..self.draws].iter().enumerate() {
+            for (draw, &log_density) in run.log_densities[..draws].iter().enumerate() {
                 let position = &run.positions[draw * dimension..][..dimension];
                 recorder.write(&mut *evaluator, position, stream, &[log_density]);
             }

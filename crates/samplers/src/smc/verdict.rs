@@ -115,15 +115,7 @@ pub(super) fn judge(trace: &mut Trace, layout: &Layout, runs: &[Population], is_
         ));
     }
     let undefined: u64 = runs.iter().map(|run| run.undefined_at_end).sum();
-    if undefined > 0 {
-        warnings.push(RunWarning::new(
-            WarningKind::Undefined,
-            format!(
-                "the log density was NaN at {undefined} points near the posterior, which were \
-                 rejected as if their density were zero"
-            ),
-            "bound the parameters so that the model is defined everywhere",
-        ));
-    }
+    let fate = " near the posterior, which were rejected as if their density were zero";
+    warnings.extend(crate::account::undefined(undefined, fate));
     trace.run.origin = Origin::Runs { effective_size };
 }

@@ -55,6 +55,10 @@ impl Step for AdaptiveMetropolis {
         "adaptive Metropolis".to_owned()
     }
 
+    fn settings(&self) -> String {
+        format!("scale {}", self.scale)
+    }
+
     fn stepper(&self, scope: &Scope<'_>) -> Result<Box<dyn Stepper>, SampleError> {
         self.settings.check_unset()?;
         check_positive("scale", self.scale)?;

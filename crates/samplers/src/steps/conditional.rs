@@ -7,6 +7,7 @@ use flujo_core::{Data, Purpose, Seed, Stream, ValueError};
 use super::Scope;
 use crate::density::{Density, Point, gather};
 use crate::integer::Sweep;
+use crate::saved::{decode, encode};
 use crate::start::{Among, named_values};
 
 /// A chain's place, and the density of one step's coordinates with all others held there.
@@ -139,6 +140,16 @@ impl<'t> Conditional<'t> {
             has_strayed: false,
             empty,
         }
+    }
+
+    /// What outlasts a turn.
+    pub(super) fn save(&self) -> [Vec<u8>; 2] {
+        [encode(&(&self.whole, self.log_density)), self.density.save()]
+    }
+
+    pub(super) fn restore(&mut self, [own, density]: [&[u8]; 2]) -> Option<()> {
+        (self.whole, self.log_density) = decode(own)?;
+        self.density.restore(density)
     }
 
     /// Gives a scope its turn, and afterwards forgets any candidate.

@@ -12,8 +12,10 @@ use std::marker::PhantomData;
 use flujo_core::{SampleError, Stream, statistic};
 use flujo_linalg::{Eigen, Matrix, multiply, symmetric_eigen};
 use rand::RngExt;
+use serde::{Deserialize, Serialize};
 
 use super::{Conditional, Phase, Stepper};
+use crate::saved::saves_fields;
 
 /// With more coordinates than this, the directions stay the coordinate axes.
 pub(super) const MOST_ROTATED: usize = 256;
@@ -77,7 +79,7 @@ impl Line<'_, '_> {
 }
 
 /// The length of moves along one direction.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Scale {
     value: f64,
     /// The recent mean of the acceptance less its target.
@@ -105,6 +107,7 @@ impl Scale {
 }
 
 /// The running mean and scatter matrix of the distances travelled.
+#[derive(Serialize, Deserialize)]
 struct Scatter {
     count: usize,
     mean: Vec<f64>,
@@ -276,6 +279,8 @@ impl<M: LineMove> Stepper for Directions<M> {
         }
         Ok(())
     }
+
+    saves_fields!(rows, scales, travelled, scatter, window, due, is_tuned, closing);
 
     fn is_tuned(&self) -> bool {
         self.is_tuned

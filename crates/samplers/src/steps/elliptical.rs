@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
-use flujo_core::{Parts, SampleError, Stream};
+use flujo_core::{Fingerprint, Parts, SampleError, Stream};
 use ndarray::{ArrayView1, ArrayView2};
 use rand::RngExt;
 use rand_distr::Exp1;
@@ -12,6 +12,7 @@ use super::slice::shrink;
 use super::{Conditional, Phase, Scope, Slice, Step, Stepper, walkers};
 use crate::driver::{Chains, Job, Method};
 use crate::gaussian_prior::{GaussianPrior, gaussian_coordinates};
+use crate::saved::saves_fields;
 use crate::settings::{Settings, check_setting, failed, markov_chain_sampler};
 
 /// Elliptical slice sampling, for variables whose prior is normal given the rest. It has nothing to
@@ -121,6 +122,12 @@ impl Step for EllipticalSlice {
         "elliptical slice sampling".to_owned()
     }
 
+    fn settings(&self) -> String {
+        let numbers =
+            |it: &GivenPrior| Fingerprint::of(it.mean.iter().chain(&it.covariance).copied());
+        self.prior.as_deref().map(|it| format!("prior #{:x}", numbers(it).0)).unwrap_or_default()
+    }
+
     fn stepper(&self, scope: &Scope<'_>) -> Result<Box<dyn Stepper>, SampleError> {
         self.settings.check_unset()?;
         let coordinates = scope.coordinates().to_vec();
@@ -182,6 +189,8 @@ impl Ellipse {
 }
 
 impl Stepper for Ellipse {
+    saves_fields!(prior, is_known);
+
     fn advance(
         &mut self,
         conditional: &mut Conditional<'_>,

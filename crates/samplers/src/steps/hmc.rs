@@ -7,6 +7,7 @@ use super::{Conditional, Phase, Scope, Step, Stepper, sampler_of_one_step};
 use crate::density::Point;
 use crate::dynamics::{Flight, MOST_STEPS};
 use crate::integrator::draw_momentum;
+use crate::saved::saves_fields;
 use crate::settings::{Settings, check_count, check_positive};
 
 /// Hamiltonian Monte Carlo with unit mass, a given step size and a given number of steps.
@@ -98,6 +99,8 @@ impl Stepper for HmcStepper {
         statistics.iter_mut().zip(values).for_each(|(statistic, value)| statistic.1 = value);
         Ok(())
     }
+
+    saves_fields!(point);
 
     fn statistics(&self) -> &[(&'static str, f64)] {
         &self.statistics

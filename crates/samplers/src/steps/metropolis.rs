@@ -116,6 +116,13 @@ impl Step for Metropolis {
         format!("{name}{}", if self.is_on_user_scale { " on the user's scale" } else { "" })
     }
 
+    fn settings(&self) -> String {
+        match self.source {
+            Source::RandomWalk { sd } => format!("sd {sd}"),
+            Source::Given(_) => String::new(),
+        }
+    }
+
     fn stepper(&self, scope: &Scope<'_>) -> Result<Box<dyn Stepper>, SampleError> {
         self.settings.check_unset()?;
         if let Source::RandomWalk { sd } = self.source {
@@ -253,6 +260,10 @@ impl Stepper for MetropolisStepper {
         }
         self.statistics[0].1 = chance;
         Ok(())
+    }
+
+    fn save(&self) -> Option<Vec<u8>> {
+        Some(Vec::new())
     }
 
     fn statistics(&self) -> &[(&'static str, f64)] {

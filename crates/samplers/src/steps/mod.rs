@@ -82,6 +82,11 @@ pub trait Step: Send + Sync + 'static {
     /// If a setting is invalid, or the step cannot move these variables.
     fn stepper(&self, scope: &Scope<'_>) -> Result<Box<dyn Stepper>, SampleError>;
 
+    /// The settings that its name does not give, in words. A checkpoint made with others is refused.
+    fn settings(&self) -> String {
+        String::new()
+    }
+
     /// Whether a target without a gradient must be refused.
     fn needs_gradient(&self) -> bool {
         false
@@ -127,10 +132,22 @@ pub trait Stepper: Send {
 
     /// Changes the [open acceptance](Stepper::open_acceptance), before warm-up is run again.
     fn aim_for(&mut self, _acceptance: f64) {}
+
+    /// All that it carries from one update to the next, which may be nothing. Without this, a run
+    /// refuses a checkpoint or a group.
+    fn save(&self) -> Option<Vec<u8>> {
+        None
+    }
+
+    /// Takes up what was [saved](Stepper::save), and says whether it could. The default takes up
+    /// only nothing.
+    fn restore(&mut self, saved: &[u8]) -> bool {
+        saved.is_empty()
+    }
 }
 
 /// How much a [`Stepper`] may change itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Phase {
     /// Most of warm-up: anything may change.
     Learning,
@@ -191,3 +208,4 @@ macro_rules! sampler_of_one_step {
 }
 
 use sampler_of_one_step;
+use serde::{Deserialize, Serialize};

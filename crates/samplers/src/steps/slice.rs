@@ -55,6 +55,10 @@ impl Step for Slice {
         "slice sampling".to_owned()
     }
 
+    fn settings(&self) -> String {
+        format!("width {}", self.width)
+    }
+
     fn stepper(&self, scope: &Scope<'_>) -> Result<Box<dyn Stepper>, SampleError> {
         self.settings.check_unset()?;
         check_positive("width", self.width)?;

@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use flujo_core::{Block, BlockKind, Layout, Progress, SampleError, Trace, UnknownName};
-use rayon::prelude::*;
+use flujo_core::{Block, BlockKind, Layout, SampleError, Trace, UnknownName};
 
 use super::directions::MOST_ROTATED;
-use super::walker::{COMPARED_DRAWS, Columns, Plan, Walker};
+use super::walker::{COMPARED_DRAWS, Plan, Walker};
 use super::{Phase, Scope, Step, Stepper};
 use crate::account;
 use crate::density::Density;
-use crate::driver::{Chains, Job};
-use crate::record::Recorder;
+use crate::driver::{Chains, Job, Leg, Runner};
+use crate::saved::saves_fields;
 use crate::settings::{check_gradient, failed};
 use crate::space::{Integer, Space};
 use crate::start::Search;
@@ -34,7 +33,7 @@ pub(super) fn begin<'j>(
     assignments: &[Assignment],
     rest: Arc<dyn Step>,
 ) -> Result<Box<dyn Chains + 'j>, SampleError> {
-    let Job { settings, search, progress, .. } = *job;
+    let Job { settings, search, .. } = *job;
     let plan = plan(search, assignments, rest)?;
     let dimension = search.space.layout.dimension();
     let history = match plan.steps.iter().any(|step| step.needs_gradient()) {
@@ -42,10 +41,9 @@ pub(super) fn begin<'j>(
         false => 0,
     };
     let working = (COMPARED_DRAWS + history) * dimension + 4 * dimension.min(MOST_ROTATED).pow(2);
-    let walkers =
-        job.start(working, |stream, ticker| Walker::start(&plan, search, stream, ticker))?;
-    let (columns, length) = (Columns::new(&walkers[0]), settings.warmup);
-    Ok(Box::new(Walkers { walkers, plan, columns, space: search.space, progress, length }))
+    let walkers = job.start(working, |stream| Walker::start(&plan, search, stream))?;
+    let (space, length) = (search.space, settings.warmup);
+    Ok(Box::new(Walkers { walkers, plan, space, length, learned: None }))
 }
 
 fn plan<'t>(
@@ -115,20 +113,17 @@ fn find_block<'l>(layout: &'l Layout, name: &str) -> Result<&'l Block, SampleErr
 struct Walkers<'j> {
     walkers: Vec<Walker<'j>>,
     plan: Plan<'j>,
-    columns: Columns,
     space: &'j Space<'j>,
-    progress: &'j dyn Progress,
     /// That of warm-up, if the user chose it.
     length: Option<usize>,
+    /// The iterations of the present warm-up before this window.
+    learned: Option<usize>,
 }
 
 impl Walkers<'_> {
-    /// Runs every chain through a window, and says whether the halves of all agree.
-    fn run_window(&mut self, length: usize, phase: Phase) -> Result<bool, SampleError> {
-        self.progress.expect(length as u64 * self.walkers.len() as u64);
-        let learn = |walker: &mut Walker<'_>| walker.learn(length, phase);
-        let halves: Vec<_> = self.walkers.par_iter_mut().map(learn).collect();
-        let halves = halves.into_iter().collect::<Result<Vec<_>, _>>()?;
+    /// Whether the halves of all the chains agree at the end of a window, unless one has run away.
+    fn have_agreed(&mut self) -> Result<bool, SampleError> {
+        let halves: Vec<_> = self.walkers.iter_mut().filter_map(|it| it.halves.take()).collect();
         for walker in &self.walkers {
             let position = walker.conditional.whole_position();
             check_continuous(self.space, self.space.continuous.iter().map(|&at| position[at]))?;
@@ -144,12 +139,26 @@ impl Walkers<'_> {
 
 impl Chains for Walkers<'_> {
     fn statistics(&self) -> Vec<&str> {
-        self.columns.names.iter().map(String::as_str).collect()
+        self.walkers[0].columns.names.iter().map(String::as_str).collect()
     }
 
-    fn warm_up(&mut self) -> Result<usize, SampleError> {
+    fn settings(&self) -> Vec<(&str, String)> {
+        let steps = self.plan.steps.iter().zip(self.plan.scopes.iter()).map(|(step, scope)| {
+            let names: Vec<_> = scope.variables().map(|it| it.0.name.as_str()).collect();
+            let settings = Some(step.settings()).filter(|settings| !settings.is_empty());
+            let settings = settings.map(|settings| format!(" ({settings})")).unwrap_or_default();
+            format!("{}{settings} for {}", step.name(), names.join(", "))
+        });
+        vec![("method", steps.collect::<Vec<_>>().join(", then "))]
+    }
+
+    fn runners(&mut self) -> Vec<&mut dyn Runner> {
+        self.walkers.iter_mut().map(|walker| walker as _).collect()
+    }
+
+    fn meet(&mut self) -> Result<Option<Leg>, SampleError> {
         if self.space.layout.dimension() == 0 {
-            return Ok(0);
+            return Ok(None);
         }
         let widest = self.plan.scopes.iter().map(Scope::dimension).max().unwrap_or(0);
         let (least, most, closing) = match self.length {
@@ -159,25 +168,28 @@ impl Chains for Walkers<'_> {
                 (least, LONGEST_LEARNING + WINDOW * widest.min(MOST_ROTATED), WINDOW)
             }
         };
-        self.walkers.iter_mut().for_each(|walker| walker.sweep.thaw());
-        let mut done = 0;
-        while done < most {
-            let length = (done / 4).max(WINDOW).min(most - done);
-            let agreed = self.run_window(length, Phase::Learning)?;
-            done += length;
-            if agreed && done >= least && self.steppers().all(Stepper::is_tuned) {
-                break;
+        let (mut done, mut is_settled) = (0, false);
+        if let Some(learned) = self.learned.take() {
+            let (agreed, (length, phase)) = (self.have_agreed()?, self.walkers[0].window);
+            if phase == Phase::Closing {
+                self.walkers.iter_mut().for_each(|walker| walker.sweep.freeze());
+                return Ok(None);
             }
+            done = learned + length;
+            is_settled = agreed && done >= least && self.steppers().all(Stepper::is_tuned);
         }
-        self.run_window(closing, Phase::Closing)?;
-        self.walkers.iter_mut().for_each(|walker| walker.sweep.freeze());
-        Ok(done + closing)
-    }
-
-    fn draw(&mut self, recorders: Vec<Recorder<'_>>) -> Result<(), SampleError> {
-        let pairs = self.walkers.par_iter_mut().zip(recorders);
-        let outcomes: Vec<_> = pairs.map(|(walker, it)| walker.draw(&self.columns, it)).collect();
-        outcomes.into_iter().collect()
+        let window = match is_settled || done == most {
+            true => (closing, Phase::Closing),
+            false => ((done / 4).max(WINDOW).min(most - done), Phase::Learning),
+        };
+        for walker in &mut self.walkers {
+            walker.sweep.thaw();
+            walker.window = window;
+        }
+        self.learned = Some(done);
+        let learning =
+            if window.1 == Phase::Closing { 0 } else { window.0.max(least.saturating_sub(done)) };
+        Ok(Some(Leg { length: window.0, foreseen: learning + closing }))
     }
 
     fn open_acceptance(&self) -> Option<f64> {
@@ -193,6 +205,12 @@ impl Chains for Walkers<'_> {
     fn densities(&self) -> Vec<&Density<'_>> {
         self.walkers.iter().map(|walker| &walker.conditional.density).collect()
     }
+
+    fn log_densities(&self) -> Vec<f64> {
+        self.walkers.iter().map(|walker| walker.conditional.log_density()).collect()
+    }
+
+    saves_fields!(learned);
 
     fn describe(&self, trace: &mut Trace) {
         let Plan { steps, scopes, swept } = &self.plan;

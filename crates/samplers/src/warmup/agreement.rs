@@ -1,5 +1,7 @@
 //! Whether chains are in the same place, judged from their means and variances.
 
+use serde::{Deserialize, Serialize};
+
 /// The mean of the first `columns` columns. It is exact for a constant column.
 pub(super) fn mean(rows: &[f64], width: usize, columns: usize) -> Vec<f64> {
     let mut mean = vec![0.0; columns];
@@ -11,7 +13,7 @@ pub(super) fn mean(rows: &[f64], width: usize, columns: usize) -> Vec<f64> {
 }
 
 /// The means and variances of each coordinate and, last, of the log density.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Moments {
     pub means: Vec<f64>,
     pub variances: Vec<f64>,

@@ -1,6 +1,7 @@
 //! NUTS as one step among others, where each chain tunes its own metric and step size.
 
 use flujo_core::{SampleError, Stream};
+use serde::{Deserialize, Serialize};
 
 use super::history::History;
 use super::region::log_density_spread;
@@ -11,6 +12,7 @@ use crate::chain::Sink;
 use crate::density::Point;
 use crate::metric::{Metric, Sample, estimate};
 use crate::nuts::{STATISTICS, statistics};
+use crate::saved::saves_fields;
 use crate::steps::{Conditional, Phase, Stepper};
 use crate::tree::{Kernel, Transition, Tree};
 
@@ -37,6 +39,7 @@ pub(crate) struct NutsStepper {
 }
 
 /// A window that is under way.
+#[derive(Serialize, Deserialize)]
 struct Lesson {
     window: Window,
     done: usize,
@@ -144,6 +147,20 @@ impl Stepper for NutsStepper {
         self.learn_metric(&transition);
         Ok(())
     }
+
+    saves_fields!(
+        warmup.target_accept,
+        point,
+        metric,
+        step_size,
+        tuner,
+        history,
+        schedule,
+        lesson,
+        record,
+        is_tuned,
+        phase
+    );
 
     fn is_tuned(&self) -> bool {
         self.is_tuned

@@ -1,6 +1,7 @@
 //! A chain's recent warm-up draws.
 
 use flujo_core::Stream;
+use serde::{Deserialize, Serialize};
 
 use super::agreement::{Moments, mean};
 use crate::chain::Sink;
@@ -9,7 +10,7 @@ use crate::metric::Sample;
 use crate::tree::Transition;
 
 /// Recent draws with their gradients, thinned to about `capacity` at most.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct History {
     dimension: usize,
     capacity: usize,

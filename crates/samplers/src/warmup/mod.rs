@@ -10,19 +10,17 @@ mod rescue;
 mod schedule;
 mod step_size;
 
-use flujo_core::{Progress, RunWarning, SampleError, Stream, WarningKind};
-use rayon::prelude::*;
+use flujo_core::{RunWarning, SampleError, WarningKind};
+use serde::{Deserialize, Serialize};
 
-use crate::chain::{Chain, Sink};
-use crate::density::{Density, Point};
+use crate::driver::Leg;
 use crate::metric::{MetricKind, Sample, estimate};
 use crate::space::Space;
 use crate::start::Search;
-use crate::tree::Transition;
 use crate::vector::index_of_greatest;
 pub(crate) use agreement::{Moments, disagreements};
 pub(crate) use alone::NutsStepper;
-use learner::Learner;
+pub(crate) use learner::Learner;
 use region::Region;
 use rescue::Rescue;
 use schedule::{Schedule, Window};
@@ -56,15 +54,30 @@ pub(crate) struct Warmup {
     pub centring: bool,
 }
 
-/// How a warm-up went.
-#[derive(Default)]
+/// How far the warm-ups of a run have come, and how they went.
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Outcome {
-    pub iterations: usize,
+    /// The one that is under way.
+    course: Option<Course>,
+    /// That of the latest.
     pub warning: Option<RunWarning>,
-    /// How many times a chain was taken out of a negligible mode.
+    /// How many times, in all of them, a chain was taken out of a negligible mode.
     pub rescues: usize,
-    /// Where each chain was at the end.
+    /// Where each chain was at the end of the latest.
     regions: Vec<Region>,
+}
+
+/// What the chains have found together in one warm-up.
+#[derive(Serialize, Deserialize)]
+struct Course {
+    schedule: Schedule,
+    /// Whether the present window is the last.
+    is_closing: bool,
+    /// The chains that share a region.
+    groups: Vec<Vec<usize>>,
+    is_discordant: bool,
+    rescue: Rescue,
+    changes_left: usize,
 }
 
 /// The number of draws that each chain remembers: 1024 in all, or down to 128 if they are long.
@@ -73,102 +86,84 @@ pub(crate) fn history_capacity(dimension: usize, chains: usize) -> usize {
 }
 
 impl Warmup {
-    /// Tunes all the chains' steps, and then freezes them.
-    pub fn run(
+    /// Begins a warm-up, or pools what the chains learned in a window. Then gives them the next
+    /// window, or freezes them.
+    pub fn meet(
         &self,
-        chains: &mut [Chain<'_>],
+        outcome: &mut Outcome,
+        learners: &mut [Learner<'_>],
         search: &Search<'_>,
-        progress: &dyn Progress,
-    ) -> Result<Outcome, SampleError> {
+    ) -> Result<Option<Leg>, SampleError> {
         let space = search.space;
-        chains.iter_mut().for_each(|chain| chain.state.sweep.thaw());
-        let outcome = match space.continuous.is_empty() {
-            true => self.run_sweeps(chains, space, progress),
-            false => self.run_windows(chains, search, progress)?,
+        let mut course = match outcome.course.take() {
+            None => self.begin(learners, space),
+            Some(course) if course.is_closing => {
+                return course.close(outcome, learners, space).map(|()| None);
+            }
+            Some(mut course) => {
+                self.pool(&mut course, learners, search)?;
+                course
+            }
         };
-        for chain in chains {
-            chain.state.sweep.freeze();
-            check_whole_numbers(space, chain.density.held())?;
+        let (learning, mut foreseen) = (course.schedule.learning(), course.schedule.foreseen());
+        let mut window = learning.unwrap_or_else(|| course.schedule.closing());
+        // With no metric to learn, the chains have nothing to tell each other.
+        if space.continuous.is_empty() {
+            foreseen = if space.integers.is_empty() { 0 } else { self.length.unwrap_or(SWEEPS) };
+            window = Window::plain(foreseen, self.max_depth);
         }
-        Ok(outcome)
+        course.is_closing = learning.is_none() || space.continuous.is_empty();
+        learners.iter_mut().for_each(|learner| learner.notes.window = window);
+        outcome.course = Some(course);
+        Ok(Some(Leg { length: window.length, foreseen }))
     }
 
-    /// With no metric to learn, the chains have nothing to tell each other.
-    fn run_sweeps(
-        &self,
-        chains: &mut [Chain<'_>],
-        space: &Space<'_>,
-        progress: &dyn Progress,
-    ) -> Outcome {
-        let iterations = if space.integers.is_empty() { 0 } else { self.length.unwrap_or(SWEEPS) };
-        progress.expect(iterations as u64 * chains.len() as u64);
-        chains.par_iter_mut().for_each(|chain| {
-            for _ in 0..iterations {
-                chain.step(self.max_depth, &mut Discard);
-            }
-        });
-        Outcome { iterations, ..Outcome::default() }
+    fn begin(&self, learners: &mut [Learner<'_>], space: &Space<'_>) -> Course {
+        let (dimension, count) = (space.continuous.len(), learners.len());
+        for learner in learners {
+            learner.chain.state.sweep.thaw();
+            learner.begin(self.target_accept, count);
+        }
+        Course {
+            schedule: Schedule::new(self.length, count, dimension, self.max_depth),
+            is_closing: false,
+            groups: Vec::new(),
+            is_discordant: false,
+            rescue: Rescue::default(),
+            changes_left: if self.centring { MOST_CHANGES } else { 0 },
+        }
     }
 
-    /// Tunes the chains' metrics and step sizes, while their sweeps tune themselves.
-    fn run_windows(
+    /// Tunes the coordinates, metrics and step sizes, and rescues chains that are stuck.
+    fn pool(
         &self,
-        chains: &mut [Chain<'_>],
+        course: &mut Course,
+        learners: &mut [Learner<'_>],
         search: &Search<'_>,
-        progress: &dyn Progress,
-    ) -> Result<Outcome, SampleError> {
-        let space = search.space;
-        let (dimension, count) = (space.continuous.len(), chains.len());
-        let mut schedule = Schedule::new(self.length, count, dimension, self.max_depth);
-        let learner = |chain| Learner::new(chain, self.target_accept, count);
-        let mut learners: Vec<_> = chains.iter_mut().map(learner).collect();
-        let mut announced = 0;
-        let mut announce = |total: usize| {
-            progress
-                .expect((total - std::mem::replace(&mut announced, total)) as u64 * count as u64);
-        };
-
-        let (mut groups, mut ratios, mut rescue) = (Vec::new(), Vec::new(), Rescue::default());
-        let mut changes_left = if self.centring { MOST_CHANGES } else { 0 };
-        while let Some(window) = schedule.learning() {
-            announce(schedule.total());
-            let mut halves = run_window(&mut learners, window, space)?;
-            let has_changed =
-                window.arrived && changes_left > 0 && centring::improve(&mut learners);
-            if has_changed {
-                changes_left -= 1;
-                halves = learners.iter().map(|learner| learner.history.halves()).collect();
-            }
-            groups = agreement::groups(&halves);
-            ratios = disagreements(halves.as_flattened());
-            for group in &groups {
-                pool_metric(&mut learners, group, self.metric, window.arrived);
-                pool_step_size(&mut learners, group);
-            }
-            let climbed = learners.iter().any(|learner| learner.climbed);
-            schedule.advance(window, climbed, ratios.iter().all(|&ratio| ratio < AGREEMENT));
-            if has_changed {
-                schedule.rejuvenate();
-            }
-            if schedule.is_at_rest() {
-                rescue.attempt(&mut learners, &groups, &mut schedule, search)?;
-            }
+    ) -> Result<(), SampleError> {
+        let Course { schedule, groups, is_discordant, rescue, changes_left, .. } = course;
+        let (window, mut halves) = (learners[0].notes.window, halves(learners, search.space)?);
+        let has_changed = window.arrived && *changes_left > 0 && centring::improve(learners);
+        if has_changed {
+            *changes_left -= 1;
+            halves = learners.iter().map(|learner| learner.notes.history.halves()).collect();
         }
-
-        announce(schedule.total());
-        let halves = run_window(&mut learners, schedule.closing(), space)?;
-        groups.iter().for_each(|group| pool_step_size(&mut learners, group));
-        // The closing window is too short to be believed alone, but it can clear an old doubt.
-        let last = disagreements(halves.as_flattened());
-        let discord = |ratios: &[f64]| ratios.iter().any(|&ratio| ratio > DISCORD);
-        let unsettled = schedule.had_time() && discord(&ratios) && discord(&last);
-        let warning = unsettled.then(|| unsettled_warning(space, &last));
-        Ok(Outcome {
-            iterations: schedule.total(),
-            warning: warning.or(rescue.warning),
-            rescues: rescue.moves,
-            regions: learners.iter().map(|learner| learner.region(space)).collect(),
-        })
+        *groups = agreement::groups(&halves);
+        let ratios = disagreements(halves.as_flattened());
+        *is_discordant = is_discord(&ratios);
+        for group in groups.iter() {
+            pool_metric(learners, group, self.metric, window.arrived);
+            pool_step_size(learners, group);
+        }
+        let climbed = learners.iter().any(Learner::has_climbed);
+        schedule.advance(window, climbed, ratios.iter().all(|&ratio| ratio < AGREEMENT));
+        if has_changed {
+            schedule.rejuvenate();
+        }
+        if schedule.is_at_rest() {
+            rescue.attempt(learners, groups, schedule, search)?;
+        }
+        Ok(())
     }
 
     /// Whether an automatic warm-up left a chain in a region that is negligible beside one where
@@ -176,48 +171,64 @@ impl Warmup {
     pub fn was_premature(
         &self,
         outcome: &Outcome,
-        chains: &mut [Chain<'_>],
+        learners: &mut [Learner<'_>],
         space: &Space<'_>,
-        progress: &dyn Progress,
     ) -> bool {
-        let exposes = |chain: &mut Chain<'_>| {
-            if !outcome.regions.iter().any(|old| old.is_far_below(chain.state.point.log_density)) {
+        let exposes = |learner: &mut Learner<'_>| {
+            let log_density = learner.chain.state.point.log_density;
+            if !outcome.regions.iter().any(|old| old.is_far_below(log_density)) {
                 return false;
             }
-            progress.expect(SURVEY as u64);
             // The old step size may not suit the new place.
-            let (length, max_depth) = (SURVEY, self.max_depth);
-            let mut learner = Learner::new(chain, self.target_accept, 1);
-            learner.run(Window { length, span: length, max_depth, arrived: false, evidence: 0.0 });
-            learner.chain.ticker.flush();
+            learner.begin(self.target_accept, 1);
+            learner.notes.window = Window::plain(SURVEY, self.max_depth);
+            (0..SURVEY).for_each(|step| learner.study(step));
             let now = learner.region(space);
+            learner.begin(None, 1);
             outcome.regions.iter().any(|old| old.is_negligible_beside(&now))
         };
-        self.length.is_none() && chains.iter_mut().any(exposes)
+        self.length.is_none() && learners.iter_mut().any(exposes)
     }
 }
 
-struct Discard;
-
-impl Sink for Discard {
-    fn push(&mut self, _: &Point, _: &Transition, _: &mut Density<'_>, _: &mut Stream) {}
+impl Course {
+    fn close(
+        self,
+        outcome: &mut Outcome,
+        learners: &mut [Learner<'_>],
+        space: &Space<'_>,
+    ) -> Result<(), SampleError> {
+        if !space.continuous.is_empty() {
+            let last = disagreements(halves(learners, space)?.as_flattened());
+            self.groups.iter().for_each(|group| pool_step_size(learners, group));
+            // The closing window is too short to be believed alone, but it can clear an old doubt.
+            let unsettled = self.schedule.had_time() && self.is_discordant && is_discord(&last);
+            let warning = unsettled.then(|| unsettled_warning(space, &last));
+            outcome.warning = warning.or(self.rescue.warning);
+            outcome.rescues += self.rescue.moves;
+            outcome.regions = learners.iter().map(|learner| learner.region(space)).collect();
+        }
+        learners.iter_mut().try_for_each(|learner| {
+            learner.begin(None, 1);
+            learner.chain.state.sweep.freeze();
+            check_whole_numbers(space, learner.chain.density.held())
+        })
+    }
 }
 
-/// Runs every chain through a window, and returns the moments of each one's two halves.
-fn run_window(
-    learners: &mut [Learner<'_, '_>],
-    window: Window,
+fn is_discord(ratios: &[f64]) -> bool {
+    ratios.iter().any(|&ratio| ratio > DISCORD)
+}
+
+/// The moments of each chain's two halves at the end of a window, unless one has run away.
+fn halves(
+    learners: &mut [Learner<'_>],
     space: &Space<'_>,
 ) -> Result<Vec<[Moments; 2]>, SampleError> {
-    let run = |learner: &mut Learner| {
-        learner.run(window);
-        learner.history.halves()
-    };
-    let halves = learners.par_iter_mut().map(run).collect();
-    for learner in learners {
+    for learner in learners.iter() {
         check_continuous(space, learner.chain.state.point.position.iter().copied())?;
     }
-    Ok(halves)
+    Ok(learners.iter_mut().filter_map(|learner| learner.notes.halves.take()).collect())
 }
 
 /// Fails if one of the continuous coordinates has run away.
@@ -252,11 +263,11 @@ fn ran_off(name: &str, limit: f64) -> SampleError {
 }
 
 /// Gives a group one metric, from the draws of all its chains.
-fn pool_metric(learners: &mut [Learner<'_, '_>], group: &[usize], kind: MetricKind, arrived: bool) {
+fn pool_metric(learners: &mut [Learner<'_>], group: &[usize], kind: MetricKind, arrived: bool) {
     let mut sample = Sample::default();
-    group.iter().for_each(|&member| learners[member].history.add_to(&mut sample));
+    group.iter().for_each(|&member| learners[member].notes.history.add_to(&mut sample));
     let steps =
-        group.iter().map(|&member| learners[member].steps).sum::<f64>() / group.len() as f64;
+        group.iter().map(|&member| learners[member].notes.steps).sum::<f64>() / group.len() as f64;
     let mut metric = estimate(sample, &learners[group[0]].chain.state.metric, steps as usize, kind);
     metric.rotates = metric.is_near_normal && arrived;
     group.iter().for_each(|&member| learners[member].chain.state.metric = metric.clone());
@@ -264,7 +275,7 @@ fn pool_metric(learners: &mut [Learner<'_, '_>], group: &[usize], kind: MetricKi
 
 /// Gives a group the geometric mean of its step sizes, but no chain more than twice its own: a
 /// chain in a narrow place needs its small steps to get out.
-fn pool_step_size(learners: &mut [Learner<'_, '_>], group: &[usize]) {
+fn pool_step_size(learners: &mut [Learner<'_>], group: &[usize]) {
     let logs = group.iter().map(|&member| learners[member].chain.state.step_size.ln());
     let mean = (logs.sum::<f64>() / group.len() as f64).exp();
     for &member in group {

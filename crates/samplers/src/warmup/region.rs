@@ -4,6 +4,8 @@
 //! most Σ ln sd(x), that of independent normals, and at least −Σ ln sd(∇), by Stam's inequality.
 //! Height alone would not do: the neck of a funnel is high, and holds almost nothing.
 
+use serde::{Deserialize, Serialize};
+
 use super::agreement::Moments;
 use super::history::History;
 use crate::space::Space;
@@ -12,7 +14,7 @@ use crate::space::Space;
 const NEGLIGIBLE: f64 = 10.0;
 
 /// Bounds on the log mass around a chain's recent draws.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Region {
     /// The mean log density.
     height: f64,

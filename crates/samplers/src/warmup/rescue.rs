@@ -4,13 +4,14 @@
 //! found. So stuck chains start afresh until most chains have reached one mode by themselves.
 
 use flujo_core::{RunWarning, SampleError, WarningKind};
+use serde::{Deserialize, Serialize};
 
 use super::learner::Learner;
 use super::schedule::Schedule;
 use crate::start::Search;
 
 /// What has been done about stuck chains.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Rescue {
     pub moves: usize,
     pub warning: Option<RunWarning>,
@@ -21,7 +22,7 @@ impl Rescue {
     /// share a region.
     pub fn attempt(
         &mut self,
-        learners: &mut [Learner<'_, '_>],
+        learners: &mut [Learner<'_>],
         groups: &[Vec<usize>],
         schedule: &mut Schedule,
         search: &Search<'_>,

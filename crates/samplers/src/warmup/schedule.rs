@@ -1,5 +1,7 @@
 //! How long each window of warm-up is, and when there have been enough.
 
+use serde::{Deserialize, Serialize};
+
 /// The length of a window while any chain is still climbing toward the bulk of the posterior.
 const SHORTEST_WINDOW: usize = 4;
 /// From this age the chains count as having arrived.
@@ -16,7 +18,7 @@ const REST: usize = 40;
 const RESTART: usize = 250;
 
 /// Iterations that every chain runs with no word from the others.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Window {
     pub length: usize,
     /// The number of iterations, back from its end, whose draws are then learned from.
@@ -29,7 +31,7 @@ pub(super) struct Window {
 }
 
 /// Windows that learn the metric, and then a closing one for the step size alone.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Schedule {
     /// The length of the whole warm-up, if the user chose it.
     fixed: Option<usize>,
@@ -43,6 +45,13 @@ pub(super) struct Schedule {
     /// Grows with the iterations, but halves at each window in which a chain climbs.
     age: usize,
     settled: bool,
+}
+
+impl Window {
+    /// A window that stands alone, and trusts nothing from before it.
+    pub fn plain(length: usize, max_depth: usize) -> Self {
+        Self { length, span: length.max(1), max_depth, arrived: false, evidence: 0.0 }
+    }
 }
 
 impl Schedule {
@@ -126,6 +135,11 @@ impl Schedule {
     pub fn total(&self) -> usize {
         let next = self.learning().map_or(0, |window| window.length);
         self.total_after((self.done + next).max(self.least_age))
+    }
+
+    /// Those of them that are still to come.
+    pub fn foreseen(&self) -> usize {
+        self.total() - self.done
     }
 
     /// Whether there was time enough for an easy posterior to settle.

@@ -1,5 +1,7 @@
 //! The step size at which the mean acceptance meets its target.
 
+use serde::{Deserialize, Serialize};
+
 use crate::chain::Chain;
 use crate::tree::Transition;
 
@@ -21,7 +23,7 @@ const LEAST_REJECTION: f64 = 0.4;
 /// The chance of rejection grows about as ε², which gives the slope for a Newton step. Gains that
 /// fall as 1/n average those steps, so the last step size is the estimate, with none of the bias
 /// toward small steps that comes from averaging widely scattered ones.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Tuner {
     /// One less the target acceptance.
     rejection: f64,

@@ -11,8 +11,6 @@ fn absurd_settings_are_named() {
         ("chains", nuts().chains(0)),
         ("chains", nuts().chains(usize::MAX)),
         ("draws", nuts().draws(0)),
-        ("draws", nuts().draws(1 << 40)),
-        ("draws", nuts().draws(usize::MAX)),
         ("warmup", nuts().warmup(usize::MAX)),
         ("max_depth", nuts().max_depth(0)),
         ("max_depth", nuts().max_depth(64)),
@@ -26,6 +24,10 @@ fn absurd_settings_are_named() {
             matches!(error, SampleError::Setting { setting, .. } if setting == name),
             "{error}"
         );
+    }
+    for draws in [1 << 40, usize::MAX] {
+        let outcome = nuts().draws(draws).sample(&autoregression(2, 0.0));
+        assert!(matches!(outcome, Err(SampleError::Memory { .. })));
     }
 }
 

@@ -236,7 +236,7 @@ fn mistakes_are_named() {
         (&Metropolis::new(|_: &[f64], _: &mut [f64], _: &mut Stream| f64::NAN), "returned NaN"),
         (&AdaptiveMetropolis::default().scale(f64::NAN), "`scale` is NaN"),
         (&Slice::default().width(-1.0), "`width` is -1"),
-        (&Slice::default().draws(1 << 40), "`draws`"),
+        (&Slice::default().draws(1 << 40), "limit on memory"),
         (&Hmc::new(f64::INFINITY, 1), "`step_size` is inf"),
         (&Hmc::new(0.1, 0), "`steps` is 0"),
         (&EllipticalSlice::default(), "no parameter has a prior that is known to be normal"),
