@@ -30,5 +30,11 @@ pub mod figures {}
 #[doc = include_str!("../docs/report.md")]
 pub mod report {}
 
+#[doc = include_str!("../docs/files.md")]
+pub mod files {}
+
 #[doc = include_str!("../docs/methods.md")]
 pub mod methods {}
+
+#[doc = include_str!("../docs/long-runs.md")]
+pub mod long_runs {}

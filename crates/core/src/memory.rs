@@ -4,7 +4,7 @@ use std::fs::read_to_string;
 
 /// The bytes that are left under the machine's memory, the control group's limit and the limit on
 /// the address space. A system that tells none of them, as only Linux does, gives ∞.
-pub(crate) fn available() -> f64 {
+pub fn available() -> f64 {
     let number = |path: &str, label: &str| -> Option<f64> {
         let text = read_to_string(path).ok()?;
         text.split_once(label)?.1.split_whitespace().next()?.parse().ok()

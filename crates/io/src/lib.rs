@@ -2,6 +2,7 @@
 
 mod archive;
 mod atomic;
+mod checkpoint;
 mod error;
 mod export;
 mod foreign;
@@ -11,6 +12,7 @@ mod table;
 
 pub use archive::{Archive, Extra};
 pub use atomic::{check_writable, write_atomically};
+pub use checkpoint::Checkpoint;
 pub use error::FileError;
 pub use export::{CsvWriter, write_draws};
 pub use table::{Cell, Decimal, Kind, Table, TableError, TableProblem, TableReader, Use};

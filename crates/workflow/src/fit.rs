@@ -3,14 +3,14 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use flujo_core::{Data, Purpose, SampleError, Sampler, Seed, Silent, Trace};
+use flujo_core::{Data, Purpose, SampleError, Sampler, Seed, Trace};
 use flujo_diagnostics::Summary;
 use flujo_model::{LogLikelihood, Model, ModelError, Simulation};
 use rand::RngExt;
 
 use crate::diagnosis::{Diagnosis, diagnose};
-use crate::judge::{GoodEnough, History};
-use crate::progress::Bar;
+use crate::fitting::Fitting;
+use crate::judge::History;
 use crate::study::{Calibrate, Recovery, StudyError, recover};
 
 /// Gives a [`Model`] its `fit` method.
@@ -31,6 +31,10 @@ pub trait FitModel {
     /// If a setting is invalid, no start is found, or the sampler breaks down.
     fn fit(&self, sampler: impl Sampler) -> Result<Fit, SampleError>;
 
+    /// Starts a request for a [fit](FitModel::fit) with a checkpoint, a time limit, a way to cancel
+    /// it, or only some of its variables.
+    fn fitting<'f>(&'f self, sampler: impl Sampler + 'f) -> Fitting<'f>;
+
     /// Simulates outcomes with the parameters at `truth`, fits them, and compares. Parameters that
     /// `truth` leaves out are drawn from their priors. `seed` fixes the data and the fit.
     ///
@@ -50,7 +54,11 @@ pub trait FitModel {
 
 impl FitModel for Model {
     fn fit(&self, sampler: impl Sampler) -> Result<Fit, SampleError> {
-        fit(self, &sampler, true)
+        self.fitting(sampler).run()
+    }
+
+    fn fitting<'f>(&'f self, sampler: impl Sampler + 'f) -> Fitting<'f> {
+        Fitting::new(self, Box::new(sampler))
     }
 
     fn recover(
@@ -67,47 +75,6 @@ impl FitModel for Model {
     }
 }
 
-/// An approximation is made finer at most this many times.
-const MOST_REFITS: usize = 6;
-
-/// Not generic, so that it is not compiled again with each edit of a user's model.
-fn fit(model: &Model, sampler: &dyn Sampler, is_watched: bool) -> Result<Fit, SampleError> {
-    let (mut fit, mut refits) = (fit_once(model, sampler, is_watched)?, 0);
-    let mut reviewed = model.review(&fit.trace);
-    while let Some(finer) = reviewed.finer.take().filter(|_| refits < MOST_REFITS) {
-        let spent = fit.trace.run.gradients;
-        (fit, refits) = (fit_once(&finer, sampler, is_watched)?, refits + 1);
-        fit.trace.run.gradients += spent;
-        reviewed = finer.review(&fit.trace);
-    }
-    if refits > 0 {
-        reviewed.notes.push(format!("fitted {} times, each finer than the last", refits + 1));
-    }
-    fit.trace.run.method.extend(reviewed.notes.iter().map(|note| format!("; {note}")));
-    fit.trace.run.warnings.extend(reviewed.warnings);
-    Ok(fit)
-}
-
-fn fit_once(model: &Model, sampler: &dyn Sampler, is_watched: bool) -> Result<Fit, SampleError> {
-    let judge = GoodEnough::new(model);
-    let mut trace = match is_watched.then(Bar::on_terminal).flatten() {
-        Some(bar) => sampler.sample_until(model, &bar, &judge),
-        None => sampler.sample_until(model, &Silent, &judge),
-    }?;
-    let summed_out: Vec<_> = model.summed_out().iter().map(|name| format!("`{name}`")).collect();
-    if !summed_out.is_empty() {
-        trace.run.method +=
-            &format!("; {} summed out and drawn back exactly", summed_out.join(", "));
-    }
-    Ok(Fit {
-        model: model.clone(),
-        trace,
-        sampler: sampler.reseeded(Seed(0)).map(Arc::from),
-        history: judge.into_history(),
-        assessment: OnceLock::new(),
-    })
-}
-
 /// Fits silently, with a seed that follows from `seed` and `index`.
 pub(crate) fn fit_in_series(
     model: &Model,
@@ -116,7 +83,7 @@ pub(crate) fn fit_in_series(
     index: u64,
 ) -> Result<Fit, SampleError> {
     let sampler = sampler.reseeded(Seed(seed.stream(Purpose::Refit, index).random()));
-    fit(model, &*sampler.ok_or_else(cannot_repeat)?, false)
+    Fitting::new(model, sampler.ok_or_else(cannot_repeat)?).silent().run()
 }
 
 pub(crate) fn cannot_repeat() -> SampleError {
@@ -144,6 +111,19 @@ impl fmt::Debug for Fit {
 }
 
 impl Fit {
+    pub(crate) fn new(
+        model: Model,
+        trace: Trace,
+        sampler: Option<Arc<dyn Sampler + Send>>,
+        history: History,
+    ) -> Self {
+        Self { model, trace, sampler, history, assessment: OnceLock::new() }
+    }
+
+    pub(crate) fn history(&self) -> History {
+        self.history
+    }
+
     /// Fits another model silently and in the same way. Each index gives another seed.
     pub(crate) fn refit(&self, model: &Model, index: u64) -> Result<Self, SampleError> {
         let sampler = self.sampler.as_deref().ok_or_else(cannot_repeat)?;
@@ -210,6 +190,11 @@ impl Fit {
     /// Whether the [diagnosis](Fit::diagnosis) has no alarm.
     pub fn is_reliable(&self) -> bool {
         self.diagnosis().is_reliable()
+    }
+
+    /// Whether the run was stopped before it had all its draws. That is an alarm.
+    pub fn is_partial(&self) -> bool {
+        self.trace.run.partial.is_some()
     }
 
     fn assessment(&self) -> &(Summary, Diagnosis) {

@@ -2,17 +2,21 @@
 
 mod approximations;
 mod chains;
+mod checkpoints;
 mod comparison;
 mod diagnosis;
 mod diagnostics;
 mod distributions;
 mod executor;
+mod files;
 mod gaussian_processes;
 mod kernels;
 mod models;
 mod particles;
 mod plots;
+mod program;
 mod report;
+mod scale;
 mod validation;
 
 use std::hint::black_box;
@@ -28,6 +32,7 @@ const AREAS: &[Area] = &[
     ("distributions", distributions::run),
     ("models", models::run),
     ("chains", chains::run),
+    ("checkpoints", checkpoints::run),
     ("particles", particles::run),
     ("diagnostics", diagnostics::run),
     ("gaussian-processes", gaussian_processes::run),
@@ -37,6 +42,10 @@ const AREAS: &[Area] = &[
     ("plots", plots::run),
     ("validation", validation::run),
     ("report", report::run),
+    ("scale", scale::run),
+    ("files", files::run),
+    ("tables", program::tables),
+    ("program", program::commands),
 ];
 
 /// Work is repeated until this has passed, or it has run [`MOST_RUNS`] times.

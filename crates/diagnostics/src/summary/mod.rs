@@ -2,6 +2,7 @@
 
 mod digits;
 mod row;
+mod stored;
 mod table;
 mod text;
 mod warning;
@@ -15,7 +16,7 @@ use rayon::prelude::*;
 
 pub(crate) use digits::plain;
 pub use row::Row;
-pub use text::printable;
+pub use text::{by_count, printable};
 pub use warning::{ESS_PER_CHAIN, RHAT_LIMIT, Warning};
 
 use crate::Undefined;
@@ -90,8 +91,10 @@ impl Summary {
             let values = draws.flat().index_axis_move(Axis(2), element);
             Row::new(draws.variable(), element, values, &plan, mass, origin)
         };
-        let rows: Vec<Row> = elements.into_par_iter().map(row).collect();
-        let warnings = warning::find(trace, &rows);
+        let mut rows: Vec<Row> = elements.into_par_iter().map(row).collect();
+        let unread = stored::add_rows(trace, &mut rows, &plan, mass);
+        let mut warnings = warning::find(trace, &rows);
+        warnings.extend(unread);
         Self { rows, warnings, mass, origin, chains: trace.chains(), explanation: None }
     }
 

@@ -78,10 +78,12 @@ pub(super) fn find(trace: &Trace, rows: &[Row]) -> Vec<Warning> {
         .filter(|row| row.sd.is_ok_and(|sd| sd > 0.0))
         .map(|row| &row.variable)
         .collect();
+    let matrices = trace.all_variables().into_iter().filter(|it| it.dimensions.len() == 2);
+    let matrices: HashSet<_> = matrices.map(|variable| &variable.name).collect();
     let is_fixed = |row: &Row| {
         row.mcse_mean == Err(Undefined::Constant)
             && moving.contains(&row.variable)
-            && trace.get(&row.variable).is_ok_and(|draws| draws.variable().dimensions.len() == 2)
+            && matrices.contains(&row.variable)
     };
     let mut undefined = flagged(rows, |row| row.alarming_reason().filter(|_| !is_fixed(row)));
     while let Some(kind) = undefined.first().map(|(_, reason)| discriminant(reason)) {

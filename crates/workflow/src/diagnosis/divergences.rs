@@ -42,6 +42,9 @@ fn divergent(trace: &Trace) -> Vec<(usize, usize)> {
 
 /// The continuous elements, with the greatest shift first.
 fn suspects<'t>(trace: &'t Trace, divergent: &[(usize, usize)]) -> Vec<Suspect<'t>> {
+    if divergent.is_empty() {
+        return Vec::new();
+    }
     let (count, length) = (trace.chains() * trace.draws(), trace.draws());
     let ranked: Vec<_> =
         divergent.iter().step_by(divergent.len().div_ceil(MOST_DIVERGENT)).collect();
@@ -111,8 +114,9 @@ pub(crate) fn find_wall(model: &Model, trace: &Trace) -> Option<Finding> {
 }
 
 pub(super) fn finding(case: &Case<'_>) -> Option<Finding> {
-    let divergent = Some(divergent(case.trace)).filter(|divergent| !divergent.is_empty())?;
-    let mut evidence = format!("{} of {} transitions diverged", divergent.len(), case.draw_count());
+    let count = Some(case.whole.divergences()).filter(|&count| count > 0)?;
+    let (total, divergent) = (case.whole.chains() * case.whole.draws(), divergent(case.trace));
+    let mut evidence = format!("{count} of {total} transitions diverged");
     if let Some(wall) = find_wall(case.model, case.trace) {
         return Some(Finding { evidence: format!("{evidence}. {}", wall.evidence), ..wall });
     }

@@ -173,7 +173,7 @@ pub(super) fn not_converged(case: &Case<'_>) -> Option<Finding> {
         all
     })?;
     if case.trace.run.origin == Origin::Chains {
-        let draws = case.trace.draws();
+        let draws = case.whole.draws();
         finding.remedy = match case.history.limit {
             None => {
                 "Take more draws: without `.draws(n)`, a fit goes on until it has enough.".into()
@@ -209,7 +209,7 @@ pub(super) fn tree_depth(case: &Case<'_>, is_mixing_badly: bool) -> Option<Findi
 
 /// Betancourt (2016), "Diagnosing suboptimal cotangent disintegrations in Hamiltonian Monte Carlo".
 pub(super) fn low_bfmi(case: &Case<'_>, is_mixing_badly: bool) -> Option<Finding> {
-    let energy = case.trace.statistic(statistic::ENERGY).filter(|_| case.trace.draws() >= 50)?;
+    let energy = case.whole.statistic(statistic::ENERGY).filter(|_| case.whole.draws() >= 50)?;
     let least = ebfmi(energy).ok()?.into_iter().reduce(f64::min).filter(|&x| x < EBFMI_LIMIT)?;
     let mut evidence = format!(
         "E-BFMI is {:.2}, below {EBFMI_LIMIT}, so the chains are slow to reach the tails.",

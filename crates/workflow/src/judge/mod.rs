@@ -4,12 +4,13 @@ mod screen;
 
 use std::sync::{Mutex, PoisonError};
 
-use flujo_core::{Draws, Freedom, Judge, Origin, Request, Role, Trace, Variable};
+use flujo_core::{Freedom, Judge, Origin, Request, Role, Trace, Variable};
 use flujo_diagnostics::{ESS_PER_CHAIN, RHAT_LIMIT, Summary, Undefined};
 use flujo_model::Model;
 use ndarray::Axis;
+use serde::{Deserialize, Serialize};
 
-use crate::diagnosis::{Element, Grouping, find_wall, is_improper};
+use crate::diagnosis::{Element, Grouping, find_wall, in_memory, is_improper};
 
 /// A fit may spend this many times the gradients of its first round, or [`LEAST_BUDGET`] if more.
 const BUDGET_IN_ROUNDS: u64 = 10;
@@ -30,7 +31,7 @@ pub(crate) fn least_ess(chains: usize) -> usize {
 }
 
 /// Why a fit stopped short of being good enough.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Limit {
     /// The next round would have passed this many gradients.
     Gradients(u64),
@@ -38,8 +39,8 @@ pub(crate) enum Limit {
     Memory,
 }
 
-/// What has happened so far.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+/// What has happened so far. Checkpoints hold these fields, in this order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct History {
     pub limit: Option<Limit>,
     /// The target acceptance, if it was raised.
@@ -85,7 +86,8 @@ impl Judge for GoodEnough<'_> {
         let raise = freedom.target_accept.and_then(|now| next.raise(self.model, trace, now, cost));
         let request = raise.or_else(|| freedom.draws.then(|| next.lengthen(trace, cost)).flatten());
         // A model that is too coarse will be fitted anew in any case.
-        if request.is_some() && history.rounds == 1 && self.model.review(trace).finer.is_some() {
+        let is_coarse = || self.model.review(&in_memory(trace)).finer.is_some();
+        if request.is_some() && history.rounds == 1 && is_coarse() {
             return Request::Stop;
         }
         *history = next;
@@ -100,6 +102,16 @@ impl Judge for GoodEnough<'_> {
         let history = &mut *self.history.lock().unwrap_or_else(PoisonError::into_inner);
         history.raised_to = history.raised_before;
         history.limit = Some(Limit::Gradients(history.budget));
+    }
+
+    fn save(&self) -> Vec<u8> {
+        let history = *self.history.lock().unwrap_or_else(PoisonError::into_inner);
+        postcard::to_allocvec(&history).unwrap_or_default()
+    }
+
+    fn restore(&self, saved: &[u8]) -> bool {
+        let history = &mut *self.history.lock().unwrap_or_else(PoisonError::into_inner);
+        postcard::from_bytes(saved).map(|saved| *history = saved).is_ok()
     }
 }
 
@@ -131,7 +143,7 @@ impl History {
         // Divergences come in bursts, so one rise that did not help says little. The last is dear,
         // and is kept for a few that remain or for many that are falling.
         let is_futile = now >= ACCEPTANCES[1] && share > 0.005_f64.max(0.5 * self.divergent);
-        if is_futile || find_wall(model, trace).is_some() {
+        if is_futile || find_wall(model, &in_memory(trace)).is_some() {
             return None;
         }
         // Rejections fall in proportion to the step size or its square.
@@ -149,7 +161,7 @@ impl History {
     fn lengthen(&mut self, trace: &Trace, cost: f64) -> Option<Request> {
         let Shortfall { ess, rhat } = shortfall(trace)?;
         let draws = trace.draws() as f64;
-        let width = trace.variables().iter().map(|draws| draws.variable().size()).sum::<usize>();
+        let width = trace.all_variables().into_iter().map(Variable::size).sum::<usize>();
         let by_memory = (MOST_NUMBERS / (trace.chains() * width).max(1)) as f64 / draws;
         let by_budget = 1.0 + self.left() / cost / draws;
         let affordable = by_memory.min(by_budget);
@@ -177,7 +189,7 @@ struct Shortfall {
 fn shortfall(trace: &Trace) -> Option<Shortfall> {
     let needed = least_ess(trace.chains()) as f64;
     for block in screen::doubtful(trace, needed).chunks(BLOCK) {
-        let chosen = gather(trace, block);
+        let chosen = gather(trace, block)?;
         let (summary, mut worst) = (Summary::of(&chosen), Shortfall::default());
         for element in Element::all(&chosen, &summary) {
             if Grouping::of(&element).is_some() {
@@ -198,13 +210,21 @@ fn shortfall(trace: &Trace) -> Option<Shortfall> {
     None
 }
 
-/// A trace of these elements alone.
-fn gather(trace: &Trace, elements: &[(&Draws, usize)]) -> Trace {
+/// A trace of these elements alone, unless one is on disk and cannot be read.
+fn gather(trace: &Trace, elements: &[(&Variable, usize)]) -> Option<Trace> {
     let mut chosen = Trace::new(trace.chains(), trace.draws());
-    for (index, &(draws, element)) in elements.iter().enumerate() {
-        let variable = Variable::new(&index.to_string(), draws.variable().role, Vec::new());
-        let values = draws.flat().slice_axis(Axis(2), (element..=element).into()).to_owned();
-        chosen.insert(variable, values).expect("the names differ, and the shape is the trace's");
+    for (index, &(variable, element)) in elements.iter().enumerate() {
+        let elements = element..element + 1;
+        let values = match trace.stored().iter().find(|it| it.variable().name == variable.name) {
+            Some(stored) => stored.read(elements).ok()?,
+            None => trace
+                .get(&variable.name)
+                .ok()?
+                .flat()
+                .slice_axis(Axis(2), elements.into())
+                .to_owned(),
+        };
+        chosen.insert(Variable::new(&index.to_string(), variable.role, Vec::new()), values).ok()?;
     }
-    chosen
+    Some(chosen)
 }

@@ -4,7 +4,7 @@
 //! draws give autocorrelation times for stand-ins of the normal scores, the folded scores and both
 //! tails, with no sort and no Fourier transform.
 
-use flujo_core::{Draws, Role, Trace};
+use flujo_core::{Dimension, Role, Trace, Variable};
 use flujo_diagnostics::RHAT_LIMIT;
 use rayon::prelude::*;
 
@@ -32,7 +32,27 @@ const SERIES: [Counts; 4] = [
 ];
 
 /// The elements that may have an R-hat above the limit or an ESS below `least_ess`, worst first.
-pub(super) fn doubtful(trace: &Trace, least_ess: f64) -> Vec<(&Draws, usize)> {
+pub(super) fn doubtful(trace: &Trace, least_ess: f64) -> Vec<(&Variable, usize)> {
+    let mut found = scores(trace, least_ess);
+    for stored in trace.stored() {
+        for block in stored.blocks() {
+            let (mut part, whole) = (Trace::new(trace.chains(), trace.draws()), stored.variable());
+            let variable = Variable::new("", whole.role, vec![Dimension::unnamed(block.len())]);
+            // The summary reports draws that cannot be read.
+            if stored.read(block.clone()).and_then(|values| part.insert(variable, values)).is_ok() {
+                let scores = scores(&part, least_ess).into_iter();
+                found.extend(
+                    scores.map(|(score, _, element)| (score, whole, block.start + element)),
+                );
+            }
+        }
+    }
+    found.sort_by(|a, b| b.0.total_cmp(&a.0));
+    found.into_iter().map(|(_, variable, element)| (variable, element)).collect()
+}
+
+/// The doubtful elements of the variables in memory, each after its score.
+fn scores(trace: &Trace, least_ess: f64) -> Vec<(f64, &Variable, usize)> {
     let tiles = trace.variables().iter().flat_map(|draws| {
         let size = draws.variable().size();
         (0..size).step_by(TILE).map(move |first| (draws, first..size.min(first + TILE)))
@@ -49,14 +69,12 @@ pub(super) fn doubtful(trace: &Trace, least_ess: f64) -> Vec<(&Draws, usize)> {
             }
         }
         let must_move = draws.variable().role == Role::Parameter;
-        let scores = elements
-            .zip(columns.chunks_exact(count.max(1)))
-            .map(|(element, column)| (doubt(column, length, least_ess, must_move), draws, element));
+        let scores = elements.zip(columns.chunks_exact(count.max(1))).map(|(element, column)| {
+            (doubt(column, length, least_ess, must_move), draws.variable(), element)
+        });
         scores.filter(|(score, ..)| *score > 1.0).collect::<Vec<_>>()
     });
-    let mut scores = scores.collect::<Vec<_>>().concat();
-    scores.sort_by(|a, b| b.0.total_cmp(&a.0));
-    scores.into_iter().map(|(_, draws, element)| (draws, element)).collect()
+    scores.collect::<Vec<_>>().concat()
 }
 
 /// Above 1 if chains of this `length`, which lie end to end, need a closer look.
@@ -134,7 +152,7 @@ fn mean(series: &Counts, counts: &Counts) -> f64 {
 
 #[cfg(test)]
 mod tests {
-    use flujo_core::{Dimension, Purpose, Seed, Variable};
+    use flujo_core::{Purpose, Seed};
     use flujo_diagnostics::Summary;
     use flujo_distributions::{Normal, Univariate};
     use ndarray::Array3;
