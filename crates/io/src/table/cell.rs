@@ -30,6 +30,31 @@ pub(super) fn number(text: &str, decimal: Option<Decimal>) -> Option<f64> {
     respelt_number(text, decimal)
 }
 
+/// The commonest numbers, read in one pass: digits with at most one mark, which is also given.
+///
+/// Fifteen digits and their power of ten are exact in an `f64`, so the quotient is correctly rounded.
+#[inline]
+pub(super) fn short_number(text: &[u8]) -> Option<(f64, Option<u8>)> {
+    const POWERS: [f64; 15] =
+        [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14];
+    let is_negative = text.first() == Some(&b'-');
+    let unsigned = &text[usize::from(is_negative)..];
+    if unsigned.len() > POWERS.len() || !unsigned.last()?.is_ascii_digit() {
+        return None;
+    }
+    let (mut digits, mut mark, mut decimals) = (0, None, 0);
+    for (index, &byte) in unsigned.iter().enumerate() {
+        match byte {
+            b'0'..=b'9' => digits = 10 * digits + i64::from(byte - b'0'),
+            b'.' | b',' if mark.is_none() => {
+                (mark, decimals) = (Some(byte), unsigned.len() - index - 1)
+            }
+            _ => return None,
+        }
+    }
+    Some(((digits as f64 / POWERS[decimals]).copysign(0.5 - f64::from(is_negative)), mark))
+}
+
 fn respelt_number(text: &str, decimal: Option<Decimal>) -> Option<f64> {
     let (sign, unsigned) = without_sign(text);
     if unsigned.starts_with(['+', '-']) {

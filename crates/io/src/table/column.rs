@@ -1,8 +1,9 @@
 //! Gathers one column, and decides whether it holds numbers or labels.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use flujo_core::Column;
+use rustc_hash::FxHashMap;
 
 use super::error::{Cell, TableProblem};
 use super::marks::Marks;
@@ -54,7 +55,7 @@ pub(super) struct Gatherer {
     values: Vec<f64>,
     zoned: Option<bool>,
     levels: Vec<Level>,
-    positions: HashMap<String, u32>,
+    positions: FxHashMap<String, u32>,
     codes: Vec<u32>,
     present: usize,
 }
@@ -68,7 +69,7 @@ impl Gatherer {
             values: Vec::new(),
             zoned: None,
             levels: Vec::new(),
-            positions: HashMap::new(),
+            positions: FxHashMap::default(),
             codes: Vec::new(),
             present: 0,
         }
@@ -76,6 +77,24 @@ impl Gatherer {
 
     #[inline]
     pub fn push(
+        &mut self,
+        text: &str,
+        line: usize,
+        context: &mut Context,
+    ) -> Result<(), TableProblem> {
+        if self.kind == Kind::Numbers
+            && context.missing.is_none()
+            && let Some((value, mark)) = cell::short_number(text.as_bytes())
+            && mark.is_none_or(|mark| context.marks.knows(mark))
+        {
+            self.values.push(value);
+            return Ok(());
+        }
+        self.push_any(text, line, context)
+    }
+
+    #[inline(never)]
+    fn push_any(
         &mut self,
         text: &str,
         line: usize,
@@ -160,6 +179,9 @@ impl Gatherer {
         self.kind = match self.usage {
             Use::Any | Use::Numbers => self.vote(),
             Use::Categories if self.is_numbered(context.decimal) => Kind::Numbers,
+            Use::Categories if self.levels.iter().all(|it| cell::boolean(&it.text).is_some()) => {
+                Kind::Booleans
+            }
             Use::Categories | Use::Labels => Kind::Labels,
         };
         if self.kind != Kind::Labels {
@@ -168,7 +190,7 @@ impl Gatherer {
             let values = values.collect::<Result<Vec<_>, _>>()?;
             let value = |code: u32| values.get(code as usize).copied().unwrap_or(f64::NAN);
             self.values = std::mem::take(&mut self.codes).into_iter().map(value).collect();
-            self.positions = HashMap::new();
+            self.positions = FxHashMap::default();
         }
         Ok(())
     }
@@ -252,7 +274,7 @@ impl Gatherer {
             return Ok((self.kind, self.values.into()));
         }
         match self.similar_labels() {
-            Some((first, second)) if asked && self.usage == Use::Any => {
+            Some((first, second)) if asked && self.usage != Use::Labels => {
                 return Err(TableProblem::SimilarLabels(first, second));
             }
             Some((first, second)) => {

@@ -53,6 +53,12 @@ impl Marks {
         [',', '.'].into_iter().all(|mark| !text.contains(mark) || may_be_thousands(text, mark))
     }
 
+    /// Whether a number has shown that `mark` can be decimal, so that others add nothing.
+    #[inline]
+    pub fn knows(&self, mark: u8) -> bool {
+        if mark == b'.' { &self.point } else { &self.comma }.decimal.is_some()
+    }
+
     pub fn is_settled(&self) -> bool {
         self.point.decimal.is_some() || self.comma.decimal.is_some()
     }

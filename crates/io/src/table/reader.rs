@@ -23,10 +23,10 @@ pub enum Use {
     Any,
     /// As numbers, which dates and `TRUE` and `FALSE` also give.
     Numbers,
-    /// To tell groups apart. Plain numbers stay numbers, so that 2 sorts before 10; with any other
-    /// cell, such as `007` or `2a`, all are labels as written.
+    /// To tell groups apart. Plain numbers stay numbers, so that 2 sorts before 10, and `TRUE` and
+    /// `FALSE` are 1 and 0; with any other cell, such as `007` or `2a`, all are labels as written.
     Categories,
-    /// As labels, whatever they look like.
+    /// As labels, whatever they look like. Only this keeps `Male` and `male` apart without an error.
     Labels,
 }
 
@@ -58,6 +58,8 @@ pub enum Decimal {
 #[must_use]
 pub struct TableReader {
     pub(super) wanted: Vec<(String, Use)>,
+    /// Whether columns were chosen, even if none was.
+    pub(super) is_choice: bool,
     pub(super) names: Option<Vec<String>>,
     pub(super) separator: Option<u8>,
     pub(super) last_line: Option<usize>,
@@ -76,12 +78,13 @@ impl TableReader {
             Some((_, old)) => *old = usage,
             None => self.wanted.push((name.to_owned(), usage)),
         }
-        self
+        Self { is_choice: true, ..self }
     }
 
-    /// Asks for several columns, each with [`Use::Any`].
+    /// Asks for several columns, each with [`Use::Any`]. With none, the rows are only counted.
     pub fn columns(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        names.into_iter().fold(self, |reader, name| reader.column(name.as_ref(), Use::Any))
+        let reader = Self { is_choice: true, ..self };
+        names.into_iter().fold(reader, |reader, name| reader.column(name.as_ref(), Use::Any))
     }
 
     /// Names the columns of a file that has no header.
@@ -137,9 +140,9 @@ impl TableReader {
         records.skip_to(self.first_line)?;
         let header = header::find(&mut records, self)?;
         let named = header.names.iter().filter(|name| !name.is_empty());
-        let wanted = match self.wanted.is_empty() {
-            true => named.map(|name| (name.clone(), Use::Any)).collect(),
-            false => self.wanted.clone(),
+        let wanted = match self.is_choice {
+            true => self.wanted.clone(),
+            false => named.map(|name| (name.clone(), Use::Any)).collect(),
         };
         let positions = header.locate(&wanted)?;
         let mut columns: Vec<_> =
@@ -178,7 +181,7 @@ impl TableReader {
 
         let (mut data, mut kinds) = (Data::new(), Vec::new());
         for (column, (name, _)) in columns.into_iter().zip(&wanted) {
-            let (kind, column) = column.finish(!self.wanted.is_empty(), &mut context)?;
+            let (kind, column) = column.finish(self.is_choice, &mut context)?;
             data.insert(name, column);
             kinds.push(kind);
         }

@@ -51,6 +51,7 @@ impl Record {
 #[inline]
 fn trim(text: &str) -> &str {
     match text.as_bytes() {
+        [only] if only.is_ascii_graphic() => text,
         [first, .., last] if first.is_ascii_graphic() && last.is_ascii_graphic() => text,
         _ => text.trim_matches(|c: char| {
             c.is_whitespace() || matches!(c, '\0' | '\u{200b}' | '\u{feff}')
@@ -217,12 +218,7 @@ fn split(text: &str, separator: u8, ended: bool, record: &mut Record) -> Split {
         end => {
             let end = end.unwrap_or(bytes.len());
             record.text.push_str(&text[..end]);
-            let mut start = 0;
-            for stop in memchr::memchr_iter(separator, &bytes[..end]) {
-                record.cells.push(start..stop);
-                start = stop + 1;
-            }
-            record.cells.push(start..end);
+            split_plain(&bytes[..end], separator, &mut record.cells);
             (end, 0)
         }
     };
@@ -231,6 +227,26 @@ fn split(text: &str, separator: u8, ended: bool, record: &mut Record) -> Split {
         return Split::NeedsMore { in_quotes: false };
     }
     Split::Row { length: end + line_end(&bytes[end..]), lines: inner_lines + 1 }
+}
+
+/// Splits a row that holds no quote, eight bytes at a time: cells are too short for `memchr` to pay.
+fn split_plain(row: &[u8], separator: u8, cells: &mut Vec<Range<usize>>) {
+    const LOW: u64 = u64::from_le_bytes([0x7f; 8]);
+    let (words, tail) = row.as_chunks::<8>();
+    let mut last = [!separator; 8];
+    last[..tail.len()].copy_from_slice(tail);
+    let mut start = 0;
+    for (index, word) in words.iter().chain([&last]).enumerate() {
+        let differences = u64::from_le_bytes(*word) ^ u64::from_le_bytes([separator; 8]);
+        // The top bit of each byte that is zero.
+        let mut found = !(((differences & LOW) + LOW) | differences | LOW);
+        while found != 0 {
+            let stop = 8 * index + found.trailing_zeros() as usize / 8;
+            cells.push(start..stop);
+            (start, found) = (stop + 1, found & (found - 1));
+        }
+    }
+    cells.push(start..row.len());
 }
 
 /// Splits a row that holds a quote, and gives the offset of its line end.

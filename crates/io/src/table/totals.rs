@@ -25,6 +25,9 @@ pub(super) fn check(table: &Table, row: usize, record: &Record) -> Result<(), Ta
     };
     let (mut summed, mut all_summed) = (None, true);
     for ((name, column), kind) in table.data.iter().zip(&table.kinds) {
+        if !(all_summed || says_sum || says_mean) {
+            break;
+        }
         let values = super::values(column).filter(|_| *kind == Kind::Numbers);
         let Some(values) = values.filter(|values| values[row].is_finite()) else { continue };
         let (last, above) = (values[row], values[..row].iter().filter(|value| !value.is_nan()));

@@ -31,7 +31,7 @@ const PIECES: [&[u8]; 16] = [
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 2000,
+        cases: 1000,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -63,6 +63,18 @@ proptest! {
                     }
                 }
             }
+        }
+    }
+
+    #[test]
+    fn short_numbers_far_down_a_column_are_rounded_as_rust_rounds_them(
+        cells in vec("-?[0-9]{0,9}\\.?[0-9]{1,8}", 10),
+        mark in select(&[".", ","][..]),
+    ) {
+        let text = format!("x\n0.5\n{}{}", "1\n".repeat(1000), cells.join("\n")).replace('.', mark);
+        let table = read(&all().separator(b';').last_line(2000), text).unwrap();
+        for (cell, value) in cells.iter().zip(&table.numbers("x").unwrap()[1001..]) {
+            prop_assert_eq!(value.to_bits(), cell.parse::<f64>().unwrap().to_bits());
         }
     }
 

@@ -186,6 +186,10 @@ fn categories_stay_apart_and_words_stay_labels() {
         column(Use::Categories, &["10", "2", "2.0"]).unwrap().numbers("x").unwrap(),
         [10.0, 2.0, 2.0]
     );
+    assert_eq!(
+        column(Use::Categories, &["true", "FALSE"]).unwrap().numbers("x").unwrap(),
+        [1.0, 0.0]
+    );
     assert_eq!(column(Use::Labels, &["10", "2"]).unwrap().labels("x").unwrap(), ["10", "2"]);
     for labels in [
         &["a", "b", "1"][..],

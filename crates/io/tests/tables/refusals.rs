@@ -99,7 +99,8 @@ fn names_must_pick_one_column_each() {
 fn labels_that_are_probably_one_are_not_split_quietly() {
     for other in ["male", "Male.", "Ｍａｌｅ"] {
         refused(column(Use::Any, &["Male", "Female", other]), "differ only in");
-        let kept = column(Use::Categories, &["Male", other]).unwrap();
+        refused(column(Use::Categories, &["Male", other]), "differ only in");
+        let kept = column(Use::Labels, &["Male", other]).unwrap();
         assert!(kept.to_string().contains("are read as different labels"));
     }
 }
