@@ -152,6 +152,12 @@ pub trait Density<R: Real>: Parameters<R> {
         None
     }
 
+    /// For a family that censors at limits: the value that a flagged row was recorded as, which is
+    /// then the only one that can be observed. It is infinite where there is no flag.
+    fn recorded(&self) -> Option<R> {
+        None
+    }
+
     /// For a location-scale family: the location, and the scale in units where the Fisher
     /// information on the location is 1. Where the support is bounded they are those of the
     /// logarithm or the logit. A sampler chooses the centring from them, so only speed is at stake.

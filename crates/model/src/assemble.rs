@@ -1,8 +1,9 @@
 //! From the statements to the log density.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use flujo_autodiff::{Expr, Graph, Operand, Real, Shape};
+use flujo_autodiff::{Expr, Graph, NodeId, Operand, Real, Shape};
 use flujo_core::Role;
 
 use crate::builder::{Draft, ObservationDraft, ParameterDraft};
@@ -156,7 +157,7 @@ impl<'g> ObservationDraft<'g> {
     fn finish(
         &self,
         graph: &'g Graph,
-        columns: &[Expr<'g>],
+        columns: &HashSet<NodeId>,
         term: Expr<'g>,
         pointwise: Expr<'g>,
     ) -> Observation {
@@ -165,6 +166,7 @@ impl<'g> ObservationDraft<'g> {
             shape: self.data.shape(),
             term: self.law.term(graph, self.filled.unwrap_or(self.data), term),
             uncensored: self.law.uncensored.as_ref().map(|law| law.term(graph, self.data, term)),
+            recorded: self.law.recorded.map(|recorded| graph.id(recorded)),
             data: graph.id(self.data),
             weights: self.weights.map(|weights| graph.id(weights)),
             allows_missing: self.allows_missing,
@@ -180,6 +182,7 @@ impl<'g> ObservationDraft<'g> {
 impl<'g> ParameterDraft<'g> {
     fn finish(&self, graph: &'g Graph, prior: Expr<'g>) -> Parameter {
         let given = graph.variable(&self.variable.name, self.value.shape());
+        let standard = self.frame.map_or(given, |frame| frame.standardise(given));
         let (lower, upper) = self.domain.bounds();
         Parameter {
             variable: self.variable.clone(),
@@ -190,10 +193,11 @@ impl<'g> ParameterDraft<'g> {
             gaps: self.gaps.as_ref().map(|gaps| gaps.1.clone()),
             coordinates: graph.id(self.coordinates),
             coordinate_count: self.coordinates.shape().size(),
+            log_jacobian: graph.id(self.log_jacobian),
             value: graph.id(self.value),
             bounds: [graph.id(lower), graph.id(upper)],
             condition: self.domain.condition(),
-            inverse: (graph.id(given), graph.id(self.domain.unconstrain(graph, given))),
+            inverse: (graph.id(given), graph.id(self.domain.unconstrain(graph, standard))),
         }
     }
 }

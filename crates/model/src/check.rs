@@ -84,18 +84,10 @@ pub(crate) fn input(
     let priors = structure.parameters.iter().map(|parameter| &parameter.term);
     let mut terms =
         priors.chain(structure.observations.iter().map(|observation| &observation.term));
-    match compiler.constant(input.node)? {
-        Some(values)
-            if input.kind == InputKind::Numbers
-                && terms.all(|term| !term.inputs.contains(&input.node)) =>
-        {
-            require(
-                &input.name,
-                &values,
-                f64::is_finite,
-                "data must be finite; correct or drop that row",
-            )
-        }
+    let values = compiler.constant(input.node)?.filter(|_| input.kind == InputKind::Numbers);
+    let problem = "data must be finite; correct or drop that row";
+    match values.map(|values| require(&input.name, &values, f64::is_finite, problem)) {
+        Some(Err(error)) if terms.all(|term| !term.inputs.contains(&input.node)) => Err(error),
         _ => Ok(()),
     }
 }
@@ -201,7 +193,11 @@ pub(crate) fn observation(
         )?;
     }
     requirements(name, term, compiler.constant(observation.is_present)?.as_ref(), compiler)?;
-    support(name, term, compiler.shape(observation.data)?, values.iter(), compiler)
+    let shape = compiler.shape(observation.data)?;
+    match crate::censoring::values(observation, &values, compiler)? {
+        Some(values) => support(name, term, shape, values.iter(), compiler),
+        None => support(name, term, shape, values.iter(), compiler),
+    }
 }
 
 /// A value that the user fixes for a parameter.

@@ -40,6 +40,7 @@ pub struct Law<'g> {
     pub(crate) log_density: Box<dyn Fn(Operand<'g>) -> Expr<'g> + 'g>,
     pub(crate) simulator: Arc<dyn Simulator>,
     pub(crate) uncensored: Option<Box<Law<'g>>>,
+    pub(crate) recorded: Option<Expr<'g>>,
 }
 
 /// A univariate family whose parameters are expressions.
@@ -57,7 +58,7 @@ where
     fn law(self, graph: &'g Graph) -> Result<Law<'g>, ParameterError> {
         let family = self?;
         let uncensored = family.uncensored().map(|inner| Box::new(univariate(inner, graph)));
-        Ok(Law { uncensored, ..univariate(family, graph) })
+        Ok(Law { uncensored, recorded: family.recorded(), ..univariate(family, graph) })
     }
 }
 
@@ -96,6 +97,7 @@ where
         }),
         simulator: Arc::new(Elementwise(template)),
         uncensored: None,
+        recorded: None,
     }
 }
 

@@ -12,6 +12,7 @@ use crate::simulator::Simulator;
 #[derive(Clone, Debug)]
 pub(crate) struct Structure {
     pub recording: Recording,
+    /// In the order of their nodes.
     pub inputs: Vec<Input>,
     /// In the order stated, so that each prior depends only on earlier ones.
     pub parameters: Vec<Parameter>,
@@ -101,6 +102,7 @@ pub(crate) struct Parameter {
     pub gaps: Option<Vec<usize>>,
     pub coordinates: NodeId,
     pub coordinate_count: usize,
+    pub log_jacobian: NodeId,
     pub value: NodeId,
     pub bounds: [NodeId; 2],
     /// What a value must be besides within its bounds.
@@ -116,6 +118,8 @@ pub(crate) struct Observation {
     pub term: Term,
     /// The term with no limits, if it is censored.
     pub uncensored: Option<Term>,
+    /// If it has limits of censoring: the values of the flagged rows, and infinity in the others.
+    pub recorded: Option<NodeId>,
     /// The data as given, with NaN where they are missing.
     pub data: NodeId,
     pub weights: Option<NodeId>,
@@ -183,7 +187,7 @@ impl Structure {
 
     /// The column whose values this node is.
     pub fn input_at(&self, node: NodeId) -> Option<&Input> {
-        self.inputs.iter().find(|input| input.node == node)
+        self.inputs.binary_search_by_key(&node, |input| input.node).ok().map(|at| &self.inputs[at])
     }
 
     /// The levels of the factor whose positions this node is.

@@ -26,13 +26,24 @@ pub struct Censored<D, R = f64> {
     inner: D,
     lower: R,
     upper: R,
+    /// The value of a flagged row. It is infinite otherwise.
+    recorded: R,
+    /// 1 if the values are counts, and else 0.
+    is_discrete: R,
 }
 
-wrapper!(Censored(lower, upper;));
+wrapper!(Censored(lower, upper; recorded, is_discrete));
 
 impl<D, R: Real> Censored<D, R> {
-    fn own_requirements(&self) -> [Requirement<R>; 2] {
-        let Self { lower, upper, .. } = *self;
+    fn own_requirements(&self) -> [Requirement<R>; 4] {
+        let Self { lower, upper, is_discrete, .. } = *self;
+        let whole = |parameter, value: R| {
+            let holds = match is_discrete.known() {
+                Some(0.0) => 1.0.into(),
+                _ => is_discrete.less_than(0.5).or(value.floor().equals(value)),
+            };
+            Requirement { parameter, value, holds, expected: "whole, as the values are" }
+        };
         [
             Requirement {
                 expected: "a number (a censoring flag must be 0 or 1)",
@@ -44,6 +55,8 @@ impl<D, R: Real> Censored<D, R> {
                 holds: upper.greater_than(lower),
                 expected: "above `lower` (a censoring flag must be 0 or 1)",
             },
+            whole("lower", lower),
+            whole("upper", upper),
         ]
     }
 }
@@ -60,14 +73,9 @@ impl<D: Cumulative<R>, R: Real> Censored<D, R> {
         upper: impl Into<R>,
     ) -> Result<Self, ParameterError> {
         let inner = inner.into_family()?;
-        let censored = Self { inner, lower: lower.into(), upper: upper.into() }.checked()?;
-        if censored.inner.support().discrete {
-            for (parameter, value) in [("lower", censored.lower), ("upper", censored.upper)] {
-                let (holds, expected) = (value.floor().equals(value), "whole, as the values are");
-                Requirement { parameter, value, holds, expected }.check::<Self>()?;
-            }
-        }
-        Ok(censored)
+        let (recorded, is_discrete) =
+            (f64::INFINITY.into(), f64::from(inner.support().discrete).into());
+        Self { inner, lower: lower.into(), upper: upper.into(), recorded, is_discrete }.checked()
     }
 
     /// A value at or below `lower` is recorded as `lower`, as under a limit of detection.
@@ -95,7 +103,7 @@ impl<D: Cumulative<R>, R: Real> Censored<D, R> {
     }
 
     /// Where `is_censored` is 1, the true value is at most the recorded `value`; where it is 0,
-    /// `value` is exact. Observe the same `value`.
+    /// `value` is exact. A model refuses a flagged row that is observed at another value.
     ///
     /// # Errors
     ///
@@ -105,11 +113,12 @@ impl<D: Cumulative<R>, R: Real> Censored<D, R> {
         value: impl Into<R>,
         is_censored: impl Into<R>,
     ) -> Result<Self, ParameterError> {
-        Self::left(inner, Self::limit(value.into(), is_censored.into(), f64::NEG_INFINITY)?)
+        let recorded = Self::limit(value.into(), is_censored.into(), f64::NEG_INFINITY)?;
+        Ok(Self { recorded, ..Self::left(inner, recorded)? })
     }
 
     /// Where `is_censored` is 1, the true value is at least the recorded `value`; where it is 0,
-    /// `value` is exact. Observe the same `value`.
+    /// `value` is exact. A model refuses a flagged row that is observed at another value.
     ///
     /// # Errors
     ///
@@ -119,7 +128,8 @@ impl<D: Cumulative<R>, R: Real> Censored<D, R> {
         value: impl Into<R>,
         is_censored: impl Into<R>,
     ) -> Result<Self, ParameterError> {
-        Self::right(inner, Self::limit(value.into(), is_censored.into(), f64::INFINITY)?)
+        let recorded = Self::limit(value.into(), is_censored.into(), f64::INFINITY)?;
+        Ok(Self { recorded, ..Self::right(inner, recorded)? })
     }
 
     /// A value that is known only to be from `lower` to `upper`. See [`IntervalCensored`].
@@ -144,13 +154,36 @@ impl<D: Cumulative<R>, R: Real> Censored<D, R> {
     }
 }
 
-/// The `limit` where x is within a few roundings of it, as when both went through a logarithm.
+/// 1 where [`Censored`] takes a continuous value to be at a limit, and else 0.
+///
+/// They may differ by a few roundings, as when both went through a logarithm, or by the rounding of
+/// either to single precision.
+///
+/// ```
+/// use flujo_distributions::is_at_limit;
+///
+/// assert_eq!([f64::from(0.7_f32), 0.699_999_99].map(|x| is_at_limit(x, 0.7)), [1.0, 0.0]);
+/// ```
+#[inline(always)]
+pub fn is_at_limit<R: Real>(x: R, limit: R) -> R {
+    // Veltkamp's split keeps the first 24 bits. Whole numbers, such as times, were never rounded.
+    let is_single = |value: R| {
+        let scaled = value * f64::from((1 << 29) + 1);
+        (scaled - (scaled - value)).equals(value).and(value.floor().less_than(value))
+    };
+    let (single, double) = (0.5 * f64::from(f32::EPSILON), 8.0 * f64::EPSILON);
+    (x - limit)
+        .abs()
+        .at_most(x.abs() * is_single(x).or(is_single(limit)).select(single, double))
+        .and(x.abs().less_than(f64::INFINITY))
+}
+
 #[inline(always)]
 fn snapped<R: Real>(x: R, limit: R) -> R {
     if limit.known().is_some_and(f64::is_infinite) {
         return x;
     }
-    (x - limit).abs().less_than(x.abs() * (8.0 * f64::EPSILON)).select(limit, x)
+    is_at_limit(x, limit).select(limit, x)
 }
 
 /// `mass` where x is at a `limit`, and `otherwise` elsewhere.
@@ -165,7 +198,7 @@ fn at_limit<R: Real>(x: R, limit: R, mass: impl FnOnce() -> R, otherwise: impl F
 
 impl<D: Cumulative<R>, R: Real> Density<R> for Censored<D, R> {
     fn log_density(&self, x: R) -> R {
-        let Self { ref inner, lower, upper } = *self;
+        let Self { ref inner, lower, upper, .. } = *self;
         let x = if inner.support().discrete { x } else { snapped(snapped(x, lower), upper) };
         within(x, is_between(x, lower, upper), || {
             let beyond = || inner.log_tail_before(Tail::Upper, upper);
@@ -182,7 +215,11 @@ impl<D: Cumulative<R>, R: Real> Density<R> for Censored<D, R> {
 
     fn uncensored(&self) -> Option<Self> {
         let (lower, upper) = (f64::NEG_INFINITY.into(), f64::INFINITY.into());
-        Some(Self { lower, upper, ..self.clone() })
+        Some(Self { lower, upper, recorded: upper, ..self.clone() })
+    }
+
+    fn recorded(&self) -> Option<R> {
+        Some(self.recorded)
     }
 
     fn has_atoms(&self) -> bool {

@@ -7,7 +7,7 @@ mod mixture;
 mod truncated;
 mod zeros;
 
-pub use censored::Censored;
+pub use censored::{Censored, is_at_limit};
 pub use components::{Either, IntoComponents};
 pub use interval::IntervalCensored;
 pub use mixture::Mixture;

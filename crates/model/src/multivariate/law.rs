@@ -57,6 +57,7 @@ where
             }),
             simulator: Arc::new(Rowwise(template)),
             uncensored: None,
+            recorded: None,
         })
     }
 }
