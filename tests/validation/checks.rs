@@ -65,3 +65,39 @@ fn r_squared_is_the_share_explained() {
     assert_near(shares.iter().sum::<f64>() / shares.len() as f64, 0.8, 0.03);
     assert_eq!(fit.predictive_check("is_high").unwrap().kind(), OutcomeKind::Binary);
 }
+
+#[test]
+fn a_prior_that_overflows_is_shown_and_does_not_stop_the_check() {
+    let model = Model::build(|m| {
+        let slope = m.param("slope", Normal::new(0.0, 10.0));
+        m.observe("y", Poisson::new((slope * m.data("age", [20.0, 60.0])).exp()), [3, 9]);
+    });
+    let model = model.unwrap();
+    let draws = model.simulation().seed(1).run().unwrap();
+    let (slopes, counts) = (draws.element("slope").unwrap(), draws.element("y[1]").unwrap());
+    let overflows = slopes.mapv(|slope| (60.0 * slope).exp().is_infinite());
+    assert_eq!(counts.mapv(f64::is_infinite), overflows);
+    let count = overflows.iter().filter(|&&flag| flag).count();
+    assert_mentions(&draws.run.warning_text(), &[&format!("in {count} of 1000 draws"), "`y[1]`"]);
+
+    let check = model.prior_check("y", 1).unwrap();
+    assert_eq!(check.replicates().nrows(), 1000);
+    assert_mentions(&check.to_string(), &["replicates overflow", "far too wide"]);
+    assert_mentions(&check.plot().unwrap().notes.concat(), &["replicates overflow"]);
+}
+
+#[test]
+fn scales_that_overflow_or_vanish_have_limits_but_a_negative_one_is_an_error() {
+    let with = |is_logarithm: bool| {
+        let model = Model::build(|m| {
+            let scale = m.param("scale", Normal::new(0.0, 1000.0));
+            m.observe("y", Normal::new(2.0, if is_logarithm { scale.exp() } else { scale }), [1.0]);
+        });
+        model.unwrap().simulation().seed(1).run()
+    };
+    let draws = with(true).unwrap();
+    for (&scale, &y) in draws.element("scale").unwrap().iter().zip(draws.element("y[0]").unwrap()) {
+        assert!(!y.is_nan() && (scale > -100.0 || y == 2.0) && (scale < 710.0 || y.is_infinite()));
+    }
+    assert_mentions(&with(false).unwrap_err().to_string(), &["`y[0]`", "positive"]);
+}

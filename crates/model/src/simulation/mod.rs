@@ -1,6 +1,7 @@
 //! Forward draws: from the prior, at fixed values, or from a posterior for old or new rows.
 
 mod outcome;
+mod overflow;
 mod plan;
 mod predicted;
 mod run;
@@ -161,7 +162,8 @@ impl<'m> Simulation<'m> {
         Self { skips_outcomes: true, ..self }
     }
 
-    /// All the draws.
+    /// All the draws. Where a prior is so wide that a distribution's parameter overflows, the values
+    /// are infinite or NaN, and the trace has a warning that counts such draws.
     ///
     /// # Errors
     ///

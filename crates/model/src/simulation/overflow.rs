@@ -10,15 +10,31 @@ const BEYOND: f64 = 1e280;
 
 /// The ways in which rounding puts a parameter on a bound that it cannot reach, each undone. They
 /// are tried in turn, so that a count of 0 or 1 is moved only if nothing else helps.
-pub(super) const RETREATS: [fn(f64) -> f64; 3] = [
+const RETREATS: [fn(f64) -> f64; 3] = [
     |value| value.clamp(-HUGE, HUGE),
     |value| if value == 0.0 { HUGE.recip() } else { value },
     |value| if value == 1.0 { value.next_down() } else { value },
 ];
 
-/// A value that was drawn after a retreat.
-pub(super) fn limit(value: f64) -> f64 {
-    if value.abs() >= BEYOND { value * f64::INFINITY } else { value }
+/// Fills `values` after a draw has failed, unless overflow was not the cause. `attempt` draws
+/// them from a distribution's inputs, which come from these `parameters`.
+pub(super) fn recover(
+    parameters: &[f64],
+    inputs: &mut [f64],
+    values: &mut [f64],
+    mut attempt: impl FnMut(&[f64], &mut [f64]) -> bool,
+) -> bool {
+    for retreat in RETREATS {
+        inputs.iter_mut().for_each(|input| *input = retreat(*input));
+        if attempt(inputs, values) {
+            let beyond = values.iter_mut().filter(|value| value.abs() >= BEYOND);
+            beyond.for_each(|value| *value *= f64::INFINITY);
+            return true;
+        }
+    }
+    // Infinity less infinity has no limit.
+    values.fill(f64::NAN);
+    parameters.iter().any(|value| value.is_nan() || value.abs() >= BEYOND)
 }
 
 /// A draw in which something overflowed, with the first such element and the reason.

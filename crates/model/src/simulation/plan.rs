@@ -19,6 +19,8 @@ pub(super) struct Plan<'m> {
     pub chains: usize,
     pub draws: usize,
     pub seed: Seed,
+    /// Whether the parameters come from the prior, whose draws may overflow.
+    pub is_prior: bool,
     /// One for each parameter, in order. Together they fill the state.
     pub stages: Vec<Stage<'m>>,
     /// How many standard normal draws follow the parameters in the state.
@@ -85,6 +87,7 @@ impl<'m> Plan<'m> {
             fresh_count: rebound.fresh_count(),
             outputs: outputs(request, &mut rebound, &stages)?,
             skipped: 0,
+            is_prior: request.posterior.is_none(),
             stages,
         };
         if let Some(name) = &request.only {

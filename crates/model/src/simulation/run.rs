@@ -7,6 +7,7 @@ use flujo_core::{Buffer, Purpose, Stream, Trace};
 use ndarray::Array2;
 use rayon::prelude::*;
 
+use super::overflow::{self, Overflow};
 use super::plan::{Draw, Output, Plan};
 use crate::ModelError;
 use crate::error::element_name;
@@ -38,16 +39,17 @@ impl Plan<'_> {
         });
         let tasks: Vec<_> = tasks.collect();
         let outcomes = tasks.into_par_iter().map(|(mut parts, task)| {
-            let mut worker = Worker::new(self);
+            let (mut worker, mut overflows) = (Worker::new(self), Vec::new());
             for (row, draw) in task.enumerate() {
                 worker.start(draw)?;
                 for (output, (part, &size)) in parts.iter_mut().zip(&sizes).enumerate() {
                     worker.write(output, &mut part[row * size..][..size])?;
                 }
+                overflows.extend(worker.overflow.take());
             }
-            Ok(())
+            Ok(overflows)
         });
-        first_error(outcomes.collect())?;
+        let overflows = Vec::from_iter(first_error(outcomes.collect())?.into_iter().flatten());
 
         let mut trace = Trace::new(chains, draws.len().checked_div(chains).unwrap_or(0));
         for ((variable, _), values) in self.outputs.iter().zip(arrays) {
@@ -55,6 +57,7 @@ impl Plan<'_> {
         }
         trace.run.method = "forward simulation".to_owned();
         trace.run.seed = Some(self.seed);
+        trace.run.warnings.extend(overflow::warning(&overflows, draws.len()));
         Ok(trace)
     }
 
@@ -101,6 +104,8 @@ struct Worker<'p, 'm> {
     forms: Executor,
     stages: Vec<Option<Drawer<'p>>>,
     outputs: Vec<Writer<'p>>,
+    /// The first in the current draw.
+    overflow: Option<Overflow>,
 }
 
 enum Writer<'p> {
@@ -121,6 +126,7 @@ impl<'p, 'm> Worker<'p, 'm> {
         Self {
             plan,
             draw: 0,
+            overflow: None,
             state: vec![0.0; plan.forms.input_length() + plan.forms.output_length()],
             forms: plan.forms.executor(),
             stages: plan.stages.iter().map(|stage| stage.drawn.as_ref().map(Drawer::new)).collect(),
@@ -138,7 +144,7 @@ impl<'p, 'm> Worker<'p, 'm> {
 
     /// Gives every parameter its value in this draw.
     fn start(&mut self, draw: usize) -> Result<(), ModelError> {
-        self.draw = draw;
+        (self.draw, self.overflow) = (draw, None);
         let mut stream = self.stream(0);
         let length = self.plan.forms.input_length();
         let (state, forms) = self.state.split_at_mut(length);
@@ -146,7 +152,11 @@ impl<'p, 'm> Worker<'p, 'm> {
         for (stage, drawer) in self.plan.stages.iter().zip(&mut self.stages) {
             if let Some(drawer) = drawer {
                 drawer.executor.run(state, &mut drawer.inputs);
-                drawer.simulate(draw, &mut stream, &mut state[stage.slot.clone()])?;
+                let (earlier, rest) = state.split_at_mut(stage.slot.start);
+                let prior = self.plan.is_prior.then_some(&*earlier);
+                let found =
+                    drawer.simulate(draw, &mut stream, &mut rest[..stage.slot.len()], prior)?;
+                self.overflow = self.overflow.take().or(found);
             }
             let slot = &mut state[stage.slot.clone()];
             if let Some(values) = &stage.fixed {
@@ -182,7 +192,9 @@ impl<'p, 'm> Worker<'p, 'm> {
             }
             Writer::Outcome(drawer) => {
                 drawer.executor.run(&self.state, &mut drawer.inputs);
-                drawer.simulate(self.draw, &mut stream, values)?;
+                let prior = self.plan.is_prior.then_some(&self.state[..]);
+                let found = drawer.simulate(self.draw, &mut stream, values, prior)?;
+                self.overflow = self.overflow.take().or(found);
             }
         }
         Ok(())
@@ -208,29 +220,40 @@ impl<'p> Drawer<'p> {
         }
     }
 
+    /// `prior` holds the parameters so far, if they come from the prior.
     fn simulate(
         &mut self,
         number: usize,
         stream: &mut Stream,
         values: &mut [f64],
-    ) -> Result<(), ModelError> {
+        prior: Option<&[f64]>,
+    ) -> Result<Option<Overflow>, ModelError> {
         let Draw { name, places, simulator, request, shape, is_sorted, kept, .. } = self.draw;
-        let inputs = Values { memory: &self.inputs, places };
         let whole = if kept.is_some() { &mut self.whole[..] } else { &mut *values };
-        whole.iter_mut().zip(self.draw.points.iter().cycle()).for_each(|(value, &x)| *value = x);
-        simulator.simulate(*request, inputs, *shape, whole, stream).map_err(
-            |(element, reason)| ModelError::Simulation {
-                element: element_name(name, *shape, element),
-                draw: number,
-                reason,
-            },
-        )?;
+        let mut attempt = |memory: &[f64], whole: &mut [f64]| {
+            whole
+                .iter_mut()
+                .zip(self.draw.points.iter().cycle())
+                .for_each(|(value, &x)| *value = x);
+            simulator.simulate(*request, Values { memory, places }, *shape, whole, stream)
+        };
+        let mut overflow = None;
+        if let Err((element, reason)) = attempt(&self.inputs, whole) {
+            let element = element_name(name, *shape, element);
+            let retry = |inputs: &[f64], whole: &mut [f64]| attempt(inputs, whole).is_ok();
+            if !prior.is_some_and(|prior| overflow::recover(prior, &mut self.inputs, whole, retry))
+            {
+                return Err(ModelError::Simulation { element, draw: number, reason });
+            }
+            let account = format!("`{element}` in draw {number} ({reason})");
+            overflow = Some(Overflow { variable: name.clone(), account });
+        }
         for (value, &element) in values.iter_mut().zip(kept.iter().flatten()) {
             *value = self.whole[element];
         }
         if *is_sorted {
             values.sort_unstable_by(f64::total_cmp);
         }
-        Ok(())
+        Ok(overflow)
     }
 }

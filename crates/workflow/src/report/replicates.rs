@@ -7,6 +7,7 @@ use ndarray::{Array2, Axis};
 
 use super::page::grouped;
 use super::{Result, refuse};
+use crate::validation::checks::{compared, within_range};
 use crate::validation::rows::simulate;
 use crate::words::{by_count, names};
 use crate::{Fit, ValidationError};
@@ -43,15 +44,7 @@ impl Sample {
         seed: Seed,
         state: impl FnOnce() -> Result<Trace>,
     ) -> Result<Self> {
-        let (name, weights) = (&whole.name, whole.weights.as_deref().unwrap_or_default());
-        if weights.iter().any(|&weight| weight != 0.0 && weight != 1.0) {
-            let problem =
-                format!("`{name}` has weights, but a replicate has one value for each row");
-            return refuse(problem, "repeat the rows instead");
-        }
-        let width = whole.values.len() / whole.rows().max(1);
-        let mut kept = Vec::from_iter(0..whole.values.len());
-        kept.retain(|value| weights.get(value / width) != Some(&0.0));
+        let (name, mut kept) = (&whole.name, compared(whole)?);
         let (total, mut outcome, mut data) = (kept.len(), whole.clone(), Data::new());
         if total == 0 {
             return refuse(format!("`{name}` has no observed values"), "give it at least one");
@@ -95,7 +88,8 @@ impl Sample {
     pub fn replicate(self, simulation: Simulation<'_>, constants: &Data) -> Result<Replicates> {
         let data = constants.iter().fold(self.data.clone(), |all, (name, one)| all.with(name, one));
         let draws = simulate(&simulation.data(data), &self.outcome, &self.outcome.elements)?;
-        Ok(Replicates { sample: self, draws })
+        let (draws, overflow) = within_range(draws);
+        Ok(Replicates { sample: self, draws, overflow })
     }
 }
 
@@ -157,6 +151,8 @@ pub(crate) struct Replicates {
     pub sample: Sample,
     /// Draw × value.
     pub draws: Array2<f64>,
+    /// What was done about those that overflowed.
+    pub overflow: Option<String>,
 }
 
 impl Replicates {

@@ -19,6 +19,9 @@ const MOST_VALUES: usize = 25_000_000;
 /// but never to fewer than this.
 const FEWEST_DRAWS: usize = 100;
 
+/// Replicates are held within this size, so that their moments exist and keep their order.
+const GREATEST: f64 = 1e100;
+
 const PRIOR_DRAWS: usize = 1000;
 
 /// An observed variable with replicates of it, from [`Fit::predictive_check`] or
@@ -39,6 +42,8 @@ struct Source {
     seed: Seed,
     outcome: std::sync::Arc<Observations>,
     doubt: Option<String>,
+    /// What was done about replicates that overflowed.
+    overflow: Option<String>,
 }
 
 /// Gives a [`Model`] its prior predictive check.
@@ -54,8 +59,15 @@ pub trait CheckPrior {
 impl CheckPrior for Model {
     fn prior_check(&self, outcome: &str, seed: u64) -> Result<PredictiveCheck> {
         let outcome = observations(self, outcome)?.into();
-        Source { model: self.clone(), posterior: None, seed: Seed(seed), outcome, doubt: None }
-            .run()
+        Source {
+            model: self.clone(),
+            posterior: None,
+            seed: Seed(seed),
+            outcome,
+            doubt: None,
+            overflow: None,
+        }
+        .run()
     }
 }
 
@@ -75,7 +87,8 @@ impl Fit {
             step => self.trace().thin(step),
         };
         let (posterior, outcome) = (Some(posterior), outcome.into());
-        Source { model, posterior, seed: self.seed(), outcome, doubt: self.doubt() }.run()
+        Source { model, posterior, seed: self.seed(), outcome, doubt: self.doubt(), overflow: None }
+            .run()
     }
 }
 
@@ -88,6 +101,37 @@ fn most_draws(outcome: &Observations) -> usize {
     (MOST_VALUES / outcome.values.len().max(1)).max(FEWEST_DRAWS)
 }
 
+/// The values of an outcome that a check compares: those of the rows whose weight is not 0.
+pub(crate) fn compared(outcome: &Observations) -> Result<Vec<usize>> {
+    if outcome.has_copies() {
+        let name = &outcome.name;
+        let problem = format!("`{name}` has weights, but a replicate has one value for each row");
+        return refuse(problem, "repeat the rows instead");
+    }
+    let (weights, count) = (outcome.weights.as_deref().unwrap_or_default(), outcome.values.len());
+    let width = count / outcome.rows().max(1);
+    Ok((0..count).filter(|value| weights.get(value / width) != Some(&0.0)).collect())
+}
+
+/// Replicates that have statistics, however wide the prior, and what had to be done to them.
+pub(crate) fn within_range(mut replicates: Array2<f64>) -> (Array2<f64>, Option<String>) {
+    let is_beyond = |value: &f64| value.is_nan() || value.abs() > GREATEST;
+    let count = replicates.outer_iter().filter(|draw| draw.iter().any(is_beyond)).count();
+    if count == 0 {
+        return (replicates, None);
+    }
+    let total = replicates.nrows();
+    replicates.mapv_inplace(|value| value.clamp(-GREATEST, GREATEST));
+    let defined = Vec::from_iter((0..total).filter(|&draw| !replicates.row(draw).sum().is_nan()));
+    let mut note = format!(
+        "{count} of {total} replicates overflow, and are held at {GREATEST:e}: the priors are far too wide."
+    );
+    if defined.len() < total {
+        note += &format!(" {} that are NaN are left out.", total - defined.len());
+    }
+    (replicates.select(Axis(0), &defined), Some(note))
+}
+
 impl Source {
     fn simulation(&self) -> Simulation<'_> {
         let simulation = self.model.simulation().seed(self.seed.0);
@@ -98,22 +142,11 @@ impl Source {
     }
 
     fn run(self) -> Result<PredictiveCheck> {
-        let outcome = &self.outcome;
-        let weights = outcome.weights.as_deref().unwrap_or_default();
-        if weights.iter().any(|&weight| weight != 0.0 && weight != 1.0) {
-            let name = &outcome.name;
-            let problem =
-                format!("`{name}` has weights, but a replicate has one value for each row");
-            return refuse(problem, "repeat the rows instead");
-        }
-        let counts = |&value: &usize| weights.get(value / self.width()) != Some(&0.0);
-        let kept: Vec<_> = (0..outcome.values.len()).filter(counts).collect();
-        let check = PredictiveCheck {
-            observed: kept.iter().map(|&value| outcome.values[value]).collect(),
-            replicates: self.draws(&self.simulation(), &kept)?,
-            kept,
-            source: self,
-        };
+        let kept = compared(&self.outcome)?;
+        let (replicates, overflow) = within_range(self.draws(&self.simulation(), &kept)?);
+        let observed = kept.iter().map(|&value| self.outcome.values[value]).collect();
+        let check =
+            PredictiveCheck { observed, replicates, kept, source: Self { overflow, ..self } };
         check.predictive().map(drop)?;
         Ok(check)
     }
@@ -149,6 +182,13 @@ impl PredictiveCheck {
         self.source.posterior.is_none()
     }
 
+    /// What must be said with any result of the check: that the fit is unreliable, or that
+    /// replicates overflowed. Its text and its figures say so.
+    pub fn warnings(&self) -> Vec<String> {
+        let doubt = self.source.doubt.iter().map(|doubt| format!("UNRELIABLE: {doubt}"));
+        doubt.chain(self.source.overflow.clone()).collect()
+    }
+
     /// The observed values.
     pub fn observed(&self) -> &[f64] {
         &self.observed
@@ -163,7 +203,7 @@ impl PredictiveCheck {
     ///
     /// # Errors
     ///
-    /// Never for a check that exists, since one with no values or infinite replicates is refused.
+    /// Never for a check that exists, since one with no values is refused.
     pub fn predictive(&self) -> Result<Predictive<'_>> {
         self.defined(Predictive::new(self.observed(), self.replicates()))
     }
@@ -269,6 +309,6 @@ impl fmt::Display for PredictiveCheck {
         if self.source.outcome.is_own_predictor {
             write!(f, "\nEach row is replicated from the observed rows that it depends on.")?;
         }
-        self.source.doubt.iter().try_for_each(|doubt| write!(f, "\nUNRELIABLE: {doubt}"))
+        self.warnings().iter().try_for_each(|warning| write!(f, "\n{warning}"))
     }
 }
