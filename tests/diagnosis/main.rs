@@ -3,6 +3,7 @@
 mod broken;
 mod going_on;
 mod healthy;
+mod outskirts;
 mod sensitivity;
 mod studies;
 #[path = "../suite/support.rs"]

@@ -31,3 +31,13 @@ pub fn groups<L: Clone + Eq + Hash>(labels: &[L]) -> Vec<(L, Vec<usize>)> {
     }
     groups
 }
+
+/// `count` places evenly spread among `total`, or all if there are fewer: the middles of equal parts.
+///
+/// ```
+/// assert!(flujo_diagnostics::evenly_spread(100, 2).eq([25, 75]));
+/// ```
+pub fn evenly_spread(total: usize, count: usize) -> impl Iterator<Item = usize> + Clone {
+    let count = count.min(total);
+    (0..count).map(move |index| (2 * index + 1) * total / (2 * count))
+}

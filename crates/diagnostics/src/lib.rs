@@ -37,7 +37,7 @@ pub use density::{Density, Density2d, Kde, Kde2d, hdi_multimodal};
 pub use ecdf::Ecdf;
 pub use histogram::{Bins, Histogram};
 pub use html::{escape_html, html_table};
-pub use layout::{groups, pooled};
+pub use layout::{evenly_spread, groups, pooled};
 pub use mixing::{
     EBFMI_LIMIT, Energy, GrowingEss, RankHistogram, RegionEss, autocorrelation, ebfmi,
     energy_distributions, ess_by_draws, ess_by_region, rank_histogram, rhat_nested,
@@ -53,7 +53,7 @@ pub use statistics::{
     mcse_median, mcse_probability, mcse_quantile, mcse_sd, probability, rhat, rhat_bulk,
     rhat_folded, rhat_split,
 };
-pub use summary::{ESS_PER_CHAIN, RHAT_LIMIT, Row, Summary, Warning, printable};
+pub use summary::{ESS_PER_CHAIN, RHAT_LIMIT, Row, Summary, Warning, by_count, printable};
 pub use survival::{Survival, kaplan_meier};
 pub use undefined::Undefined;
 pub use uniformity::Uniformity;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+pub(crate) use flujo_diagnostics::by_count;
 use flujo_diagnostics::printable;
 use unicode_width::UnicodeWidthStr;
 
@@ -24,11 +25,6 @@ pub(crate) fn list(items: impl IntoIterator<Item = String>) -> String {
 /// A [`list`] of names, each in backticks.
 pub(crate) fn names(names: &[impl AsRef<str>]) -> String {
     list(names.iter().map(|name| format!("`{}`", name.as_ref())))
-}
-
-/// The wording for one thing, or for several.
-pub(crate) fn by_count<'w>(count: usize, one: &'w str, several: &'w str) -> &'w str {
-    if count == 1 { one } else { several }
 }
 
 /// A value to the place of the second digit of `scale`.

@@ -13,3 +13,8 @@ pub fn printable(text: &str) -> String {
     }
     shown
 }
+
+/// The wording for one thing, or for several.
+pub fn by_count<'w>(count: usize, one: &'w str, several: &'w str) -> &'w str {
+    if count == 1 { one } else { several }
+}

@@ -11,7 +11,7 @@ mod choose;
 mod find;
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use flujo_autodiff::{Array, Compiler, Executor, GraphError, NodeId, Program};
 use flujo_core::Coordinates;
@@ -39,11 +39,17 @@ pub(crate) struct Programs {
     /// Gives the position as written, and then the logarithm of the Jacobian.
     to_written: Program,
     from_written: Program,
+    measures: OnceLock<Option<Program>>,
 }
 
-/// The last choice that a model compiled, which the other chains are about to ask for.
+/// What a model has compiled for its choices.
 #[derive(Debug, Default)]
-pub(crate) struct Cache(Mutex<Option<Arc<Programs>>>);
+pub(crate) struct Cache {
+    /// The last choice, which the other chains are about to ask for.
+    last: Mutex<Option<Arc<Programs>>>,
+    /// The measures in the coordinates as written.
+    measures: OnceLock<Option<Program>>,
+}
 
 /// One evaluator's coordinates, where they are not those written.
 pub(crate) struct Centring {
@@ -58,7 +64,7 @@ impl Centring {
         if coordinates.settings.is_empty() {
             return None;
         }
-        let mut last = cache.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = cache.last.lock().unwrap_or_else(PoisonError::into_inner);
         if last.as_ref().is_none_or(|last| last.coordinates != *coordinates) {
             let choice = Choice::read(structure, &coordinates.settings)?;
             *last = choice.compile(coordinates).ok().map(Arc::new);
@@ -92,12 +98,15 @@ impl Centring {
     pub fn improve(
         present: Option<&Self>,
         structure: &Structure,
+        cache: &Cache,
         draws: &[(&[f64], &[f64])],
     ) -> Option<Coordinates> {
         let numbers = present.map_or(&[][..], |present| &present.programs.coordinates.settings);
         let mut choice = Choice::read(structure, numbers)?;
         let draws: Vec<_> = draws.iter().step_by(draws.len().div_ceil(MOST_DRAWS).max(1)).collect();
-        let measured = choice.measure(&draws).ok().filter(|_| !draws.is_empty())?;
+        let program = present.map_or(&cache.measures, |present| &present.programs.measures);
+        let program = program.get_or_init(|| choice.compile_measures().ok()).as_ref();
+        let measured = choice.measure(program.filter(|_| !draws.is_empty())?, &draws);
         let mut has_changed = false;
         for (likelihoods, measures) in choice.likelihoods.iter_mut().zip(measured) {
             if let Some(better) = choose(&measures, draws.len()) {
@@ -105,6 +114,18 @@ impl Centring {
             }
         }
         has_changed.then(|| choice.write())
+    }
+}
+
+impl crate::Model {
+    /// The coordinates in which every location-scale variable is standardised, if there is one.
+    pub fn non_centred(&self) -> Option<Coordinates> {
+        let (structure, none) =
+            (&self.0.structure, Likelihood { precision: 0.0, anchor: 0.0, slope: 0.0 });
+        let candidates = structure.centring.as_ref()?;
+        let count = |one: &Candidate| structure.parameters[one.parameter].coordinate_count;
+        let likelihoods = candidates.ordered.iter().map(|one| Some(vec![none; count(one)]));
+        Some(Choice { structure, candidates, likelihoods: likelihoods.collect() }.write())
     }
 }
 
@@ -202,18 +223,23 @@ impl<'m> Choice<'m> {
             gradient: compiler.gradient(log_density, &inputs)?,
             to_written: compiler.program(&inputs, &outputs)?,
             from_written: self.compiler()?.program(&written, &inverses)?,
+            measures: OnceLock::new(),
         })
     }
 
-    /// For each candidate, the measures of one element after those of another.
-    fn measure(&self, draws: &[&(&[f64], &[f64])]) -> Result<Vec<Vec<Measure>>, GraphError> {
+    /// From a position to each candidate's locations, scales, standard values and gains.
+    fn compile_measures(&self) -> Result<Program, GraphError> {
         let (mut compiler, inputs) = self.chosen_compiler()?;
         let each = self.candidates.ordered.iter().zip(&self.likelihoods);
         let nodes = each.flat_map(|(candidate, likelihoods)| {
             let [location, scale, standard, gains @ ..] = candidate.measures;
             [location, scale, standard, gains[usize::from(likelihoods.is_some())]]
         });
-        let program = compiler.program(&inputs, &nodes.collect::<Vec<_>>())?;
+        compiler.program(&inputs, &nodes.collect::<Vec<_>>())
+    }
+
+    /// For each candidate, the measures of one element after those of another.
+    fn measure(&self, program: &Program, draws: &[&(&[f64], &[f64])]) -> Vec<Vec<Measure>> {
         let (mut executor, mut output) = (program.executor(), vec![0.0; program.output_length()]);
         let places = places(self.structure);
         let places: Vec<_> =
@@ -237,7 +263,7 @@ impl<'m> Choice<'m> {
                 }
             }
         }
-        Ok(measured)
+        measured
     }
 }
 

@@ -1,12 +1,12 @@
 //! Prior and posterior predictive checks.
 
 use flujo_core::Seed;
-use flujo_diagnostics::{Bins, Check, Pointwise, Predictive, Statistic, Undefined};
+use flujo_diagnostics::{Bins, Check, Pointwise, Predictive, Statistic, Undefined, evenly_spread};
 use ndarray::{ArrayView1, ArrayView2, AsArray, Ix2};
 
 use super::samples::{Estimate, bars, beyond_bins, staircase};
 use super::{
-    MASS, MOST_GROUPS, are_whole, at_most, band, require_finite, require_some, spread, uniformity,
+    MASS, MOST_GROUPS, are_whole, at_most, band, require_finite, require_some, uniformity,
 };
 use crate::error::{About, Result, one_each};
 use crate::figure::mark::paired;
@@ -39,21 +39,36 @@ const DRAWS: usize = 50;
 #[must_use]
 pub struct Checks<'a> {
     name: &'a str,
-    predictive: &'a Predictive<'a>,
+    predictive: Predictive<'a>,
     groups: Option<Vec<String>>,
     source: &'static str,
     draws: usize,
+    notes: Vec<String>,
 }
 
 impl<'a> Checks<'a> {
     /// Posterior predictive checks of the outcome with this name.
-    pub fn new(name: &'a str, predictive: &'a Predictive<'a>) -> Self {
-        Self { name, predictive, groups: None, source: "posterior predictive", draws: DRAWS }
+    pub fn new(name: &'a str, predictive: &Predictive<'a>) -> Self {
+        let predictive = predictive.clone();
+        Self {
+            name,
+            predictive,
+            groups: None,
+            source: "posterior predictive",
+            draws: DRAWS,
+            notes: Vec::new(),
+        }
     }
 
     /// Says in the labels that the replicates are from the prior.
     pub fn prior(self) -> Self {
         Self { source: "prior predictive", ..self }
+    }
+
+    /// Adds a line beneath every figure.
+    pub fn note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
     }
 
     /// Gives each group a panel. There is one label for each observation.
@@ -176,10 +191,11 @@ impl<'a> Checks<'a> {
     /// [`pit`](crate::pit). The posterior has seen the data, so this is more lenient than LOO-PIT.
     pub fn pit(&self, seed: u64) -> Result<Figure> {
         let (label, values) = (format!("PIT of {}", self.name), self.predictive.pit(Seed(seed)));
-        match &self.groups {
+        let figure = match &self.groups {
             Some(groups) => uniformity::pit_by(&label, &values, groups),
             None => uniformity::pit(&label, &values),
-        }
+        };
+        Ok(figure?.noting(self.notes.clone()))
     }
 
     /// Each observation in order, over the central 50% and 94% of its replicates.
@@ -239,8 +255,8 @@ impl<'a> Checks<'a> {
         fill: impl Fn(&mut Panel, &Predictive<'_>) -> Filled,
     ) -> Result<Figure> {
         let Some(labels) = &self.groups else {
-            fill(&mut frame, self.predictive).about(self.name)?;
-            return Ok(frame.into());
+            fill(&mut frame, &self.predictive).about(self.name)?;
+            return Ok(Figure::from(frame).noting(self.notes.clone()));
         };
         one_each(
             (labels.len(), "group labels"),
@@ -251,7 +267,8 @@ impl<'a> Checks<'a> {
         let panel = |(name, group): (String, Predictive<'_>)| {
             frame.clone().title(name).or_say(|panel| fill(panel, &group))
         };
-        Ok(Figure::wrapped(groups.into_iter().map(panel).collect()).noting(note))
+        Ok(Figure::wrapped(groups.into_iter().map(panel).collect())
+            .noting(note.into_iter().chain(self.notes.clone())))
     }
 }
 
@@ -292,7 +309,7 @@ fn some(
     replicates: ArrayView2<'_, f64>,
     count: usize,
 ) -> impl Iterator<Item = ArrayView1<'_, f64>> {
-    spread(replicates.nrows(), count)
+    evenly_spread(replicates.nrows(), count)
         .map(move |draw| replicates.index_axis_move(ndarray::Axis(0), draw))
 }
 

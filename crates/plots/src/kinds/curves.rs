@@ -1,10 +1,10 @@
 //! Draws of a function: lines, bands and fans against a covariate.
 
-use flujo_core::Trace;
-use flujo_diagnostics::{Band, Pointwise, Undefined, groups, pooled, smooth};
-use ndarray::{ArrayView2, AsArray, Ix2};
+use flujo_core::{Draws, Trace};
+use flujo_diagnostics::{Band, Pointwise, Undefined, evenly_spread, groups, pooled, smooth};
+use ndarray::{ArrayView2, AsArray, Ix1, Ix2};
 
-use super::{MASS, MOST_GROUPS, at_most, band, require_finite, require_some, spread};
+use super::{MASS, MOST_GROUPS, at_most, band, require_finite, require_some};
 use crate::error::{About, Result, one_each, unsuitable};
 use crate::figure::mark::paired;
 use crate::{Color, Figure, Mark, Panel, Point, Shape, Shown, Ticks, number};
@@ -18,8 +18,59 @@ const FAN: [f64; 9] = [0.98, 0.86, 0.74, 0.62, 0.5, 0.38, 0.26, 0.14, 0.02];
 /// # Errors
 ///
 /// If the name is unknown, or as for [`Curves::plot`].
-pub fn prediction(trace: &Trace, name: &str, covariate: &str, x: &[f64]) -> Result<Figure> {
-    Curves::new(x, pooled(trace.get(name)?)).labels(covariate, name).plot()
+pub fn prediction<'x>(
+    trace: &Trace,
+    name: &str,
+    covariate: &str,
+    x: impl AsArray<'x, f64, Ix1>,
+) -> Result<Figure> {
+    Curves::of(x, trace.get(name)?).labels(covariate, name).plot()
+}
+
+/// A line through paired values, in the order given.
+///
+/// # Errors
+///
+/// If the lengths differ, or there are no points.
+pub fn line<'x, 'y>(
+    x: impl AsArray<'x, f64, Ix1>,
+    y: impl AsArray<'y, f64, Ix1>,
+) -> Result<Figure> {
+    Ok(Panel::new("x", "y").with(Mark::line(pairs_of(x, y)?)).into())
+}
+
+/// Paired values as dots. [`scatter`](crate::scatter) takes them from named columns.
+///
+/// ```
+/// use flujo_plots::{line, points};
+///
+/// let x = [1.0, 2.0, 3.0];
+/// let figure = points(&x, &[1.2, 1.9, 3.1])?.named("data").overlay(line(&x, &x)?.named("fit"))?;
+/// # Ok::<(), flujo_plots::PlotError>(())
+/// ```
+///
+/// # Errors
+///
+/// As for [`line()`].
+pub fn points<'x, 'y>(
+    x: impl AsArray<'x, f64, Ix1>,
+    y: impl AsArray<'y, f64, Ix1>,
+) -> Result<Figure> {
+    Ok(Panel::new("x", "y").with(Mark::points(pairs_of(x, y)?)).into())
+}
+
+pub(super) fn pairs_of<'x, 'y>(
+    x: impl AsArray<'x, f64, Ix1>,
+    y: impl AsArray<'y, f64, Ix1>,
+) -> Result<Vec<Point>> {
+    let (x, y) = (x.into(), y.into());
+    one_each((y.len(), "y"), (x.len(), "x"))?;
+    require_some(x.len(), "points")?;
+    Ok(paired(x, y))
+}
+
+fn copied<'v>(values: impl AsArray<'v, f64, Ix1>) -> Vec<f64> {
+    values.into().to_vec()
 }
 
 /// A mean with bands of one and two standard deviations, where those are known without draws.
@@ -27,7 +78,12 @@ pub fn prediction(trace: &Trace, name: &str, covariate: &str, x: &[f64]) -> Resu
 /// # Errors
 ///
 /// If the lengths differ, or there are no points.
-pub fn mean_sd(x: &[f64], mean: &[f64], sd: &[f64]) -> Result<Figure> {
+pub fn mean_sd<'x, 'm, 's>(
+    x: impl AsArray<'x, f64, Ix1>,
+    mean: impl AsArray<'m, f64, Ix1>,
+    sd: impl AsArray<'s, f64, Ix1>,
+) -> Result<Figure> {
+    let (x, mean, sd) = (&copied(x), &copied(mean), &copied(sd));
     one_each((mean.len(), "means"), (x.len(), "x"))?;
     one_each((sd.len(), "standard deviations"), (x.len(), "x"))?;
     let order = sorted(x, (0..x.len()).collect())?;
@@ -73,13 +129,13 @@ enum Layer {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Curves<'a> {
-    x: &'a [f64],
+    x: Vec<f64>,
     draws: ArrayView2<'a, f64>,
     labels: [&'a str; 2],
     layers: Vec<Layer>,
     outlined: bool,
     smoothed: bool,
-    data: Option<[&'a [f64]; 2]>,
+    data: Option<[Vec<f64>; 2]>,
     classes: Option<[&'a str; 2]>,
     groups: Option<Vec<String>>,
     data_groups: Option<Vec<String>>,
@@ -87,9 +143,9 @@ pub struct Curves<'a> {
 
 impl<'a> Curves<'a> {
     /// Curves with no layers yet.
-    pub fn new(x: &'a [f64], draws: impl AsArray<'a, f64, Ix2>) -> Self {
+    pub fn new<'x>(x: impl AsArray<'x, f64, Ix1>, draws: impl AsArray<'a, f64, Ix2>) -> Self {
         Self {
-            x,
+            x: copied(x),
             draws: draws.into(),
             labels: ["x", "y"],
             layers: Vec::new(),
@@ -100,6 +156,11 @@ impl<'a> Curves<'a> {
             groups: None,
             data_groups: None,
         }
+    }
+
+    /// The curves of a variable of a trace, from all its chains. The y axis has its name.
+    pub fn of<'x>(x: impl AsArray<'x, f64, Ix1>, draws: &'a Draws) -> Self {
+        Self::new(x, pooled(draws)).labels("x", &draws.variable().name)
     }
 
     /// Labels the axes.
@@ -153,13 +214,22 @@ impl<'a> Curves<'a> {
     }
 
     /// Adds observations as dots.
-    pub fn data(self, x: &'a [f64], y: &'a [f64]) -> Self {
-        Self { data: Some([x, y]), classes: None, ..self }
+    pub fn data<'x, 'y>(
+        self,
+        x: impl AsArray<'x, f64, Ix1>,
+        y: impl AsArray<'y, f64, Ix1>,
+    ) -> Self {
+        Self { data: Some([copied(x), copied(y)]), classes: None, ..self }
     }
 
     /// Adds observations of 0 and 1, jittered, with names for the two on the axis.
-    pub fn binary(self, x: &'a [f64], y: &'a [f64], names: [&'a str; 2]) -> Self {
-        Self { data: Some([x, y]), classes: Some(names), ..self }
+    pub fn binary<'x, 'y>(
+        self,
+        x: impl AsArray<'x, f64, Ix1>,
+        y: impl AsArray<'y, f64, Ix1>,
+        names: [&'a str; 2],
+    ) -> Self {
+        Self { classes: Some(names), ..self.data(x, y) }
     }
 
     /// Gives each group a panel. There is one label for each point of the curves.
@@ -182,7 +252,7 @@ impl<'a> Curves<'a> {
         one_each((self.draws.ncols(), "columns of draws"), (self.x.len(), "x"))?;
         require_some(self.draws.len(), "curves")?;
         require_finite(self.labels[1], self.draws)?;
-        if let Some([x, y]) = self.data {
+        if let Some([x, y]) = &self.data {
             one_each((y.len(), "observed y"), (x.len(), "observed x"))?;
             let labels = self.data_groups.as_ref().map_or(x.len(), Vec::len);
             one_each((labels, "group labels"), (x.len(), "observation"))?;
@@ -205,11 +275,11 @@ impl<'a> Curves<'a> {
     }
 
     fn panel(&self, group: Option<&str>, points: Vec<usize>) -> Result<Panel> {
-        let order = sorted(self.x, points)?;
-        let (x, draws) = (pick(self.x, &order), self.draws.select(ndarray::Axis(1), &order));
+        let order = sorted(&self.x, points)?;
+        let (x, draws) = (pick(&self.x, &order), self.draws.select(ndarray::Axis(1), &order));
         let marks = self.marks(&x, draws.view()).about(self.labels[1])?;
         let mut panel = Panel::new(self.labels[0], self.labels[1]).with_all(marks);
-        if let Some([x, y]) = self.data {
+        if let Some([x, y]) = &self.data {
             let belongs = |&row: &usize| match (group, &self.data_groups) {
                 (Some(group), Some(labels)) => labels[row] == group,
                 _ => true,
@@ -265,11 +335,15 @@ impl<'a> Curves<'a> {
                     continue;
                 }
                 Layer::Draws(count) => {
-                    let lines: Vec<_> = spread(draws.nrows(), count)
+                    let lines: Vec<_> = evenly_spread(draws.nrows(), count)
                         .map(|draw| paired(x, draws.row(draw)))
                         .collect();
                     let opacity = (1.6 / (lines.len() as f64).sqrt()).clamp(0.05, 1.0);
-                    let label = format!("{} of {} draws", lines.len(), draws.nrows());
+                    let label = match (lines.len(), draws.nrows()) {
+                        (1, 1) => "one draw".to_owned(),
+                        (shown, all) if shown == all => format!("{all} draws"),
+                        (shown, all) => format!("{shown} of {all} draws"),
+                    };
                     marks.push(Mark::lines(lines).size(1.0).opacity(opacity).label(label));
                     continue;
                 }

@@ -60,12 +60,6 @@ fn spaced([lower, upper]: [f64; 2], count: usize) -> Result<Vec<f64>> {
     Ok((0..count).map(|index| lower * (1.0 - share(index)) + upper * share(index)).collect())
 }
 
-/// At most `count` of the positions below `total`, evenly spread.
-fn spread(total: usize, count: usize) -> impl Iterator<Item = usize> + Clone {
-    let count = count.min(total);
-    (0..count).map(move |index| index * total / count)
-}
-
 /// Whether the values are counts, to be drawn as bars.
 fn are_whole<'a>(values: impl IntoIterator<Item = &'a f64>) -> bool {
     values.into_iter().all(|&value| value == value as i64 as f64 && value.abs() < 1e15)

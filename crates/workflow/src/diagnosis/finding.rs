@@ -41,6 +41,8 @@ pub enum Severity {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Cause {
+    /// The run was stopped before it had all its draws.
+    Partial,
     /// The posterior seems to have no finite mass.
     Improper,
     /// Some draws are NaN or infinite.
@@ -49,6 +51,8 @@ pub enum Cause {
     Stuck,
     /// Chains have settled in different modes.
     SeparateModes,
+    /// The posterior has much mass far beyond the draws.
+    MissedMass,
     /// The data identify only a sum or a product of some parameters.
     Unidentified,
     /// The density falls to zero within the bounds of a prior.

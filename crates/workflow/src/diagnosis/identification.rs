@@ -143,7 +143,13 @@ impl<'c> Probe<'c> {
             found.extend(relations(singly(false)).iter().map(|found| found.as_sum(self)));
         }
         if found.is_empty() {
-            found.extend(relations(singly(true)).iter().filter_map(Relation::as_product));
+            // A standard value times its scale is a way to write one effect, which is identified.
+            let is_own = |(column, (element, ..)): (_, &&(&Element<'_>, usize, f64))| {
+                let mut standard = self.case.priors.iter().filter(|prior| prior.is_standardised);
+                standard.all(|prior| prior.name != element.row.variable).then_some(column)
+            };
+            let columns = singly(true).zip(&loose).filter_map(is_own);
+            found.extend(relations(columns).iter().filter_map(Relation::as_product));
         }
         let explains = |finding: &Finding| {
             let slow = symptom.into_iter().flat_map(|symptom| &symptom.variables);

@@ -7,10 +7,13 @@ mod divergences;
 mod finding;
 mod identification;
 mod mixing;
+mod outskirts;
 mod reported;
 
+use std::borrow::Cow;
+
 use flujo_core::{Origin, Role, Trace};
-use flujo_diagnostics::{Row, Summary};
+use flujo_diagnostics::{Row, Summary, evenly_spread};
 use flujo_model::{Model, Prior};
 use ndarray::{ArrayView2, Axis};
 
@@ -47,7 +50,10 @@ impl<'f> Element<'f> {
 /// All that is known of a fit.
 struct Case<'f> {
     model: &'f Model,
+    /// Every variable, [thinned](in_memory) if some stay on disk.
     trace: &'f Trace,
+    /// Every draw, for the sampler's statistics.
+    whole: &'f Trace,
     summary: &'f Summary,
     history: History,
     elements: Vec<Element<'f>>,
@@ -61,7 +67,13 @@ impl<'f> Case<'f> {
 
     /// This many draws, evenly spread through the chains, or all if there are fewer.
     fn spread(&self, count: usize) -> impl Iterator<Item = usize> + use<> {
-        spread(self.draw_count(), count)
+        evenly_spread(self.draw_count(), count)
+    }
+
+    /// The parameters whose priors are improper.
+    fn flat(&self) -> Vec<String> {
+        let flat = self.priors.iter().filter(|prior| !prior.is_proper);
+        flat.map(|prior| prior.name.to_owned()).collect()
     }
 
     /// The elements of the continuous parameters.
@@ -90,10 +102,16 @@ impl<'f> Case<'f> {
     }
 }
 
-/// `count` places evenly spread among `total`, or all if there are fewer.
-pub(crate) fn spread(total: usize, count: usize) -> impl Iterator<Item = usize> {
-    let count = count.min(total);
-    (0..count).map(move |index| (2 * index + 1) * total / (2 * count))
+/// The trace, or if some of it stays on disk, evenly spaced draws of all its variables.
+pub(crate) fn in_memory(trace: &Trace) -> Cow<'_, Trace> {
+    const MOST_NUMBERS: usize = 1 << 24;
+    if trace.stored().is_empty() {
+        return Cow::Borrowed(trace);
+    }
+    let width: usize = trace.stored().iter().map(|stored| stored.variable().size()).sum();
+    let step = (trace.chains() * trace.draws() * width).div_ceil(MOST_NUMBERS);
+    // The summary reports draws that cannot be read.
+    trace.load(step).map_or(Cow::Borrowed(trace), Cow::Owned)
 }
 
 pub(crate) fn diagnose(
@@ -102,8 +120,9 @@ pub(crate) fn diagnose(
     summary: &Summary,
     history: History,
 ) -> Diagnosis {
+    let (whole, trace) = (trace, &*in_memory(trace));
     let (elements, priors) = (Element::all(trace, summary), model.priors());
-    let case = &Case { model, trace, summary, history, elements, priors };
+    let case = &Case { model, trace, whole, summary, history, elements, priors };
     let symptom = mixing::not_converged(case);
     let mut findings = mixing::broken_chains(case);
     findings.extend(divergences::finding(case));
@@ -117,6 +136,10 @@ pub(crate) fn diagnose(
         findings.extend(identification::uninformed(uninformed));
     }
     findings.extend(reported::findings(case, &findings));
+    if is_spread && findings.iter().all(|finding| finding.cause != Cause::Improper) {
+        let is_alarmed = findings.iter().any(|finding| finding.severity == Severity::Alarm);
+        findings.extend(outskirts::finding(case, symptom.is_none() && !is_alarmed));
+    }
 
     let explains = |finding: &&mut Finding| {
         use Cause::{Improper, SeparateModes, Stuck, Unidentified};

@@ -3,8 +3,8 @@
 use flujo_core::{RunWarning, Trace, WarningKind};
 use flujo_model::Model;
 
+use super::outskirts::flat_remedy;
 use super::{Case, Cause, Finding, Severity};
-use crate::words::{by_count, names};
 
 /// Whether the sampler saw the signs of an improper posterior, in a model that can have one.
 pub(crate) fn is_improper(model: &Model, trace: &Trace) -> bool {
@@ -29,9 +29,9 @@ pub(super) fn findings(case: &Case<'_>, others: &[Finding]) -> Vec<Finding> {
 fn finding(case: &Case<'_>, warning: &RunWarning) -> Finding {
     let (evidence, remedy) = (sentence(&warning.evidence), sentence(&warning.remedy));
     let mut finding = Finding::alarm(Cause::Reported, warning.variables.clone(), evidence, remedy);
-    let flat = case.priors.iter().filter(|prior| !prior.is_proper);
-    let mut flat: Vec<_> = flat.map(|prior| prior.name.to_owned()).collect();
+    let mut flat = case.flat();
     match warning.kind {
+        WarningKind::Partial => finding.cause = Cause::Partial,
         WarningKind::PoorApproximation => finding.cause = Cause::PoorApproximation,
         WarningKind::Improper if flat.is_empty() => {
             let remedy = "Every prior is proper, so one is too vague for these data, or a \
@@ -39,9 +39,7 @@ fn finding(case: &Case<'_>, warning: &RunWarning) -> Finding {
             finding.remedy = remedy.to_owned();
         }
         WarningKind::Improper => {
-            let verb = by_count(flat.len(), "has a flat prior", "have flat priors");
-            finding.cause = Cause::Improper;
-            finding.remedy = format!("{} {verb}. Give every parameter a proper one.", names(&flat));
+            (finding.cause, finding.remedy) = (Cause::Improper, flat_remedy(case));
             flat.retain(|name| !finding.variables.contains(name));
             finding.variables.extend(flat);
         }
