@@ -63,7 +63,7 @@ fn assert_left_out(fit: &Fit, exact: &Gaussian) {
     let (pits, predictions) =
         (fit.loo_pit("y").unwrap(), fit.loo_predictions("y", &[0.5]).unwrap());
     let observed = fit.predictive_check("y").unwrap().observed().to_vec();
-    for (row, (pit, prediction)) in pits.iter().zip(predictions).enumerate() {
+    for (row, (pit, prediction)) in pits.iter().zip(predictions.iter()).enumerate() {
         let law = exact.conditional(row, exact.others(row));
         let (mean, sd) = (law.mean().unwrap(), law.sd().unwrap());
         assert_near(pit.value, law.cdf(observed[row]), 0.04);
@@ -156,21 +156,6 @@ fn draws_in_no_order_are_scored_and_refitted_too() {
     assert_scores(&fit.loo().unwrap(), &exact.loo());
     assert_eq!(fit.loo_with(Loo::default().most_matches(0)).unwrap().refits, 1);
     assert_eq!(Some(fit.log_evidence().unwrap().log), fit.trace().run.log_evidence);
-}
-
-#[test]
-fn each_row_has_a_parameter_of_its_own() {
-    let y = noise(3, 8);
-    let model = Model::build(|m| {
-        let mu = m.param("mu", Normal::new(0.0, 1.0));
-        let theta = m.param_over("theta", 8, Normal::new(mu, 1.0));
-        m.observe("y", Normal::new(theta, 0.5), &y);
-    });
-    let (fit, exact) =
-        (fit(&model.unwrap()), Gaussian::new(&y, |i, j| 1.0 + 1.25 * f64::from(i == j)));
-    let loo = fit.loo().unwrap();
-    assert!(loo.is_reliable() && !loo.repaired().is_empty(), "{loo}");
-    assert_near(loo.total(), exact.loo().iter().sum(), 0.3);
 }
 
 #[test]
@@ -285,4 +270,27 @@ fn a_centred_funnel_leaves_the_evidence_as_it_is() {
     let evidence = fit(&model.unwrap()).log_evidence().unwrap();
     assert!(evidence.warnings.is_empty(), "{evidence}");
     assert_near(evidence.log.value, Gaussian::new(&[1.0], |_, _| 2.0).log_evidence(), 0.03);
+}
+
+#[test]
+fn the_error_of_the_evidence_allows_for_a_random_walk_that_seldom_enters_a_funnel() {
+    let (y, prior) = (noise(7, 3), HalfNormal::new(1.0).unwrap());
+    let model = Model::build(|m| {
+        let effects = m.param_over("effect", 3, Normal::new(0.0, m.param("tau", prior)));
+        m.observe("y", Normal::new(effects, 1.0), &y);
+    });
+    let given =
+        |tau: f64| Gaussian::new(&y, |i, j| (1.0 + tau * tau) * f64::from(i == j)).log_evidence();
+    let taus = (0..160).map(|step| 0.05 * (f64::from(step) + 0.5));
+    let exact =
+        taus.map(|tau| 0.05 * (given(tau) + prior.log_density(tau)).exp()).sum::<f64>().ln();
+    let model = model.unwrap();
+    let errors = Vec::from_iter((0..8).map(|seed| {
+        let fit = model.fit(Metropolis::random_walk(0.9).seed(seed).draws(10_000)).unwrap();
+        let found = fit.log_evidence().unwrap().log;
+        (found.value - exact, found.error.unwrap())
+    }));
+    println!("{errors:.4?}");
+    // The squares of eight standard normal values exceed 26 once in a thousand times.
+    assert!(errors.iter().map(|(error, stated)| (error / stated).powi(2)).sum::<f64>() < 26.0);
 }

@@ -58,8 +58,19 @@ impl Gaussian {
         (0..self.values.len()).filter(move |&other| other != row)
     }
 
+    /// The distribution of each row given all the others, from the precision matrix.
+    pub fn left_out(&self) -> Vec<Normal> {
+        let precision = self.covariance.clone().cholesky().unwrap().inverse();
+        let pulls = &precision * DVector::from_vec(self.values.clone());
+        let law = |row: usize| {
+            let own = precision[(row, row)];
+            Normal::new(self.values[row] - pulls[row] / own, own.sqrt().recip()).unwrap()
+        };
+        (0..self.values.len()).map(law).collect()
+    }
+
     pub fn loo(&self) -> Vec<f64> {
-        (0..self.values.len()).map(|row| self.score(row, self.others(row))).collect()
+        self.left_out().iter().zip(&self.values).map(|(law, &y)| law.log_density(y)).collect()
     }
 
     pub fn log_evidence(&self) -> f64 {

@@ -110,10 +110,10 @@ fn an_outcome_that_predicts_itself_is_noticed() {
     assert_eq!(found, [true, true, true, false, false]);
 
     let fit = fit(&noticed("slice"));
-    assert_mentions(
-        &fit.loo().unwrap().to_string(),
-        &["`y` is also a predictor", "leave_future_out"],
-    );
+    for result in [fit.loo(), fit.waic(), fit.k_fold(2)] {
+        assert_refused(result, &["`y` is also a predictor", "leave_future_out"]);
+    }
+    assert_refused(fit.loo_pit("y"), &["leave_future_out"]);
     assert!(fit.leave_future_out(35, 1).unwrap().is_reliable());
 }
 
@@ -126,8 +126,14 @@ fn potentials_weights_and_priors_from_the_data_are_spoken_of() {
         m.observe("y", Normal::new(mu, 1.0), y).weighted(2.0);
         m.potential("more", m.log_density(Normal::new(mu, 5.0), y));
     });
-    let text = tilted.loo().unwrap().to_string();
-    assert_mentions(&text, &["potential `more`", "`y` has weights", "prior is computed from `y`"]);
+    for result in [tilted.loo(), tilted.waic(), tilted.k_fold(2), tilted.leave_future_out(15, 1)] {
+        assert_refused(result, &["potential `more`", "`observe`", "`constant`"]);
+    }
+    let peeking = fitted(|m| {
+        let y = m.data("y", &y);
+        m.observe("y", Normal::new(m.param("mu", Normal::new(y.mean(), 1.0)), 1.0), y);
+    });
+    assert_mentions(&peeking.loo().unwrap().to_string(), &["prior is computed from `y`"]);
     assert_refused(tilted.log_evidence(), &["no evidence", "potential"]);
     assert_refused(tilted.savage_dickey("mu", 0.0), &["`mu`", "potential"]);
     assert_refused(tilted.predictive_check("y"), &["`y` has weights"]);
@@ -156,6 +162,31 @@ fn hierarchies_have_no_aic_and_no_density_ratio() {
 }
 
 #[test]
+fn a_non_centred_hierarchy_has_no_aic_either() {
+    for form in ["scaled", "looked up first", "summing to zero", "no hierarchy"] {
+        let model = Model::build(|m| {
+            let group = m.factor("group", Vec::from_iter((0..24).map(|row| row % 3)));
+            let tau = m.param("tau", HalfNormal::new(1.0));
+            let z = match form {
+                "summing to zero" => m.param_over("z", &group, ZeroSumNormal::new(1.0, 3)),
+                _ => m.param_over("z", &group, Normal::new(0.0, 1.0)),
+            };
+            let family = match form {
+                "looked up first" => Normal::new(tau * z.take(&group), 1.0),
+                "no hierarchy" => Normal::new(z.take(&group), tau),
+                _ => Normal::new((tau * z).take(&group), 1.0),
+            };
+            m.observe("y", family, noise(1, 24));
+        });
+        let fit = model.unwrap().fit(MaximumLikelihood::default().seed(1)).unwrap();
+        match form {
+            "no hierarchy" => assert_eq!(fit.information_criteria().unwrap().parameters, 4),
+            _ => assert_refused(fit.information_criteria(), &["`loo`"]),
+        }
+    }
+}
+
+#[test]
 fn draws_that_are_no_good_posterior() {
     let model = location(&noise(1, 20)).model().clone();
     let short = model.fit(Nuts::default().seed(1).draws(30)).unwrap();
@@ -164,11 +195,34 @@ fn draws_that_are_no_good_posterior() {
         &short.predictive_check("y").unwrap().to_string(),
         &["fit itself is unreliable"],
     );
+    let (check, pit) = (short.predictive_check("y").unwrap(), short.loo_pit("y").unwrap());
+    assert_mentions(&pit.to_string(), &["fit itself is unreliable"]);
+    assert!(!short.loo_predictions("y", &[]).unwrap().is_reliable());
+    let checks = check.figures().unwrap();
+    for figure in
+        [check.plot().unwrap(), pit.plot().unwrap(), checks.ecdf().unwrap(), checks.pit(1).unwrap()]
+    {
+        assert_mentions(&figure.notes.concat(), &["UNRELIABLE"]);
+    }
     assert_refused(
         model.fit(MaximumLikelihood::default().seed(1)).unwrap().loo(),
         &["single point"],
     );
     assert_refused(fit(&model.masked(&[0]).unwrap()).loo(), &["masked rows"]);
+}
+
+#[test]
+fn a_score_that_fails_leaves_the_draws() {
+    let mut fit = location(&noise(1, 20));
+    let mut trace = Trace::new(1, 100);
+    let variable = fit.trace().get("mu").unwrap().variable().clone();
+    trace
+        .insert(variable, ndarray::Array3::from_shape_fn((1, 100, 1), |at| 1e200 * at.1 as f64))
+        .unwrap();
+    *fit.trace_mut() = trace.clone();
+    assert_refused(fit.loo(), &["`y[0]`", "draw 1"]);
+    assert_refused(fit.waic(), &["`y[0]`", "draw 1"]);
+    assert_eq!(fit.trace(), &trace);
 }
 
 #[test]
@@ -178,9 +232,14 @@ fn loo_of_long_data_stores_no_likelihood() {
         let slope = m.param("slope", Normal::new(0.0, 1.0));
         m.observe("y", Normal::new(slope * m.data("x", &x), 1.0), &y);
     });
+    assert_eq!(
+        (fit.trace().variables().len(), fit.trace().get("slope").unwrap().flat().len()),
+        (1, 4000)
+    );
     let mut total = 0.0;
     // Allocations are counted for one thread, so all the work is done on it.
-    let measure = || allocation_counter::measure(|| total = fit.loo().unwrap().total());
+    let both = || total = fit.loo().unwrap().total().midpoint(fit.waic().unwrap().total());
+    let measure = || allocation_counter::measure(both);
     let peak = on_threads(1, measure).bytes_max;
     assert!(peak < 200_000_000, "{peak} bytes, where the whole likelihood takes 800 MB");
     let slope = fit.trace().element("slope").unwrap().mean().unwrap();

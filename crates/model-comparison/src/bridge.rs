@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use crate::blocks::pieces;
 use crate::error::{Result, at_least, finite, same_shape};
 use crate::frame::{Frame, Moments};
-use crate::loo::{efficiency, log_mean_exp};
+use crate::loo::{efficiency, log_mean_exp, worth};
 use crate::{ComparisonError, Evidence};
 
 /// The points that are evaluated together, and that share a stream if they are proposals.
@@ -31,7 +31,8 @@ const GREATEST_ERROR: f64 = 0.2;
 /// The first half of each chain gives a mean and covariance. The posterior is standardised by them
 /// and averaged with its mirror image, which removes its skew (Warp-III of Meng and Schilling,
 /// 2002). The second halves then form the bridge. The error is Frühwirth-Schnatter's (2004), with
-/// the chains' autocorrelation. A mode that no chain found is missing from the estimate.
+/// the autocorrelation of the chains' slowest coordinate, so the less they are worth, the more the
+/// estimate rests on the proposals. A mode that no chain found is missing from it.
 ///
 /// A target that [offers better coordinates](flujo_core::Evaluator::better_coordinates) is integrated
 /// in those, since no normal distribution overlaps a funnel.
@@ -139,7 +140,9 @@ impl Bridge {
         });
         let ratios =
             |points: &[Point]| points.iter().map(|point| point.log_ratio).collect::<Vec<_>>();
-        let log = solve(&ratios(&of_draws), chains, &ratios(&of_proposals))?;
+        let slowest = (0..size).into_par_iter().map(|at| worth(&kept.column(at).to_vec(), chains));
+        let slowest = slowest.reduce(|| f64::INFINITY, f64::min);
+        let log = solve(&ratios(&of_draws), (chains, slowest), &ratios(&of_proposals))?;
 
         let mut evidence = Evidence::new(log);
         if log.error.is_none_or(|error| error > GREATEST_ERROR) {
@@ -271,7 +274,14 @@ fn warped(
 /// With `t = ratio − log evidence + odds`, where the odds are of the effective numbers of draws
 /// and proposals, it solves `mean σ(t) over proposals = e^odds · mean σ(−t) over draws`. The left
 /// falls and the right rises, so bisection cannot fail, where the usual iteration can oscillate.
-fn solve(of_draws: &[f64], chains: usize, of_proposals: &[f64]) -> Result<Estimate> {
+///
+/// A draw is worth no more than it is for the `slowest` coordinate. The ratios alone can seem to mix
+/// well while the chains are seldom or never in some region, such as the neck of a funnel.
+fn solve(
+    of_draws: &[f64],
+    (chains, slowest): (usize, f64),
+    of_proposals: &[f64],
+) -> Result<Estimate> {
     if of_proposals.iter().all(|&ratio| ratio == f64::NEG_INFINITY) {
         return Err(ComparisonError::NoOverlap);
     }
@@ -298,7 +308,9 @@ fn solve(of_draws: &[f64], chains: usize, of_proposals: &[f64]) -> Result<Estima
         low.midpoint(high)
     };
     let odds = (of_draws.len() as f64 / of_proposals.len() as f64).ln();
-    let worth = |value: f64, odds: f64| efficiency(&terms(of_draws, -1.0, value - odds), chains);
+    let worth = |value: f64, odds: f64| {
+        efficiency(&terms(of_draws, -1.0, value - odds), chains).min(slowest)
+    };
     let odds = odds + worth(root(odds), odds).ln();
     let value = root(odds);
     let variance = |terms: Vec<f64>| -> Result<f64> {

@@ -72,12 +72,18 @@ pub struct Score {
     pub name: String,
     /// Its log predictive density under a fit without it.
     pub elpd: f64,
+    /// How many times it counts: its weight, or 1. Its other numbers are those of one copy.
+    pub copies: f64,
     /// Its log predictive density under the fit to all rows, which flatters the model.
     pub lppd: Option<f64>,
     /// The Monte Carlo error of `elpd`.
     pub error: Option<f64>,
     /// The Pareto k of its importance ratios, before any repair.
     pub k: Option<ParetoK>,
+    /// How high the true k behind `elpd` may be, unless that comes from matching or a refit. An
+    /// estimate of k is often too low in a row with much leverage, which the variance and the
+    /// skewness of its log likelihood give away.
+    pub greatest_k: Option<f64>,
     /// The effective sample size of the importance weights behind `elpd`.
     pub ess: Option<f64>,
     /// Where `elpd` comes from.
@@ -92,6 +98,8 @@ pub struct Score {
 pub enum Method {
     /// Pareto smoothed importance sampling.
     Smoothed,
+    /// The same, after the parameters of the row's group were integrated out.
+    Integrated,
     /// The same, after the draws were moved towards the posterior without the row.
     MomentMatched {
         /// The Pareto k of the moved draws.
@@ -110,7 +118,18 @@ impl Score {
     pub(crate) fn new(elpd: Estimate, method: Method) -> Self {
         let Estimate { value: elpd, error } = elpd;
         let reliable = elpd.is_finite() && error.is_none_or(|error| error <= GREATEST_ERROR);
-        Self { name: String::new(), elpd, lppd: None, error, k: None, ess: None, method, reliable }
+        Self {
+            name: String::new(),
+            elpd,
+            copies: 1.0,
+            lppd: None,
+            error,
+            k: None,
+            greatest_k: None,
+            ess: None,
+            method,
+            reliable,
+        }
     }
 }
 
@@ -175,30 +194,49 @@ impl Elpd {
         Ok(self)
     }
 
-    /// Each row's elpd.
+    /// Each row's elpd, for one of its [copies](Score::copies).
     pub fn pointwise(&self) -> Vec<f64> {
         self.rows.iter().map(|row| row.elpd).collect()
     }
 
     /// The elpd of all the rows.
     pub fn total(&self) -> f64 {
-        self.rows.iter().map(|row| row.elpd).sum()
+        self.rows.iter().map(|row| row.copies * row.elpd).sum()
     }
 
     /// The standard error of the total over data sets, `√n · sd`. One row has none. Where
     /// forecasts overlap, it allows for their covariance.
     pub fn se(&self) -> Option<f64> {
-        self.criterion.standard_error(&self.pointwise())
+        self.standard_error(&self.pointwise())
+    }
+
+    /// The standard error of the total of a value for each row. Whole copies are observations of
+    /// their own, and any other weights are taken for those of a survey.
+    pub(crate) fn standard_error(&self, values: &[f64]) -> Option<f64> {
+        if self.rows.iter().all(|row| row.copies == 1.0) {
+            return self.criterion.standard_error(values);
+        }
+        let pairs = || self.rows.iter().map(|row| row.copies).zip(values);
+        let total: f64 = pairs().map(|(copies, _)| copies).sum();
+        let mean = pairs().map(|(copies, value)| copies * value).sum::<f64>() / total;
+        let (power, count) = match pairs().all(|(copies, _)| copies.fract() == 0.0) {
+            true => (1, total),
+            false => (2, pairs().filter(|(copies, _)| *copies > 0.0).count() as f64),
+        };
+        let squares = pairs().map(|(copies, value)| copies.powi(power) * (value - mean).powi(2));
+        (count > 1.0).then(|| (squares.sum::<f64>() * count / (count - 1.0)).sqrt())
     }
 
     /// lppd − elpd, known as p_loo or p_waic: the effective number of parameters.
     pub fn effective_parameters(&self) -> Option<f64> {
-        self.rows.iter().map(|row| Some(row.lppd? - row.elpd)).sum()
+        self.rows.iter().map(|row| Some(row.copies * (row.lppd? - row.elpd))).sum()
     }
 
     /// The Monte Carlo error of the total, if every row has one that can be trusted.
     pub fn monte_carlo_error(&self) -> Option<f64> {
-        let variance = |row: &Score| row.error.filter(|_| row.reliable).map(|error| error * error);
+        let variance = |row: &Score| {
+            row.error.filter(|_| row.reliable).map(|error| (row.copies * error).powi(2))
+        };
         self.rows.iter().map(variance).sum::<Option<f64>>().map(f64::sqrt)
     }
 
@@ -238,10 +276,13 @@ impl Elpd {
 
     /// What high k in PSIS-LOO says of the model, if any row had one and
     /// [`parameters`](Elpd::parameters) is set. A repair mends the estimate and not the model, so
-    /// the reading stands after it.
+    /// the reading stands after it. There is none if such rows were [integrated](Method::Integrated),
+    /// since small groups give a high k and a high p_loo however well the model suits them.
     pub fn reading(&self) -> Option<Reading> {
         let is_high = |row: &Score| row.k.and_then(ParetoK::value).is_some_and(|k| k > 0.7);
-        if self.criterion != Criterion::Loo || !self.rows.iter().any(is_high) {
+        let has_small_groups =
+            self.rows.iter().any(|row| row.method == Method::Integrated && is_high(row));
+        if self.criterion != Criterion::Loo || has_small_groups || !self.rows.iter().any(is_high) {
             return None;
         }
         Some(Reading::of(self.effective_parameters()?, self.parameters?, self.rows.len()))
@@ -260,7 +301,7 @@ impl Criterion {
     /// The standard error of a sum of scores, or of differences between scores.
     ///
     /// Forecasts that share a step covary, and positive covariances are added in.
-    pub(crate) fn standard_error(self, values: &[f64]) -> Option<f64> {
+    fn standard_error(self, values: &[f64]) -> Option<f64> {
         let count = values.len();
         let shared = match self {
             Self::LeaveFutureOut { ahead, .. } => ahead.max(1) - 1,

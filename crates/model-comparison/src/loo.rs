@@ -91,6 +91,7 @@ impl Psis {
         };
         let mut score = Score { lppd: Some(lppd), ..Score::new(elpd, Method::Smoothed) };
         (score.k, score.ess) = (Some(weights.k()), Some(weights.ess()));
+        score.greatest_k = Some(greatest_k(weights.k(), log_likelihood));
         score.reliable &= weights.is_reliable();
         // A constant is its own mean, to the last bit.
         if weights.k() == ParetoK::NotNeeded && log_likelihood.iter().all(|&value| value == first) {
@@ -98,6 +99,25 @@ impl Psis {
         }
         Ok(score)
     }
+}
+
+/// How high the k of the ratios that leave a row out may be, given its estimate.
+///
+/// Under a normal posterior, a normal row with leverage h has k = h. The cumulants of its negative
+/// log likelihood then bound h, by √(2κ₂) and by κ₃ / 2κ₂, with less noise than a fit to the tail has.
+pub(crate) fn greatest_k(estimate: ParetoK, log_likelihood: &[f64]) -> f64 {
+    /// An estimate is seldom too low by more than this, and one below the next is never near 0.5.
+    const SHORTFALL: f64 = 0.3;
+    const HARMLESS: f64 = 0.2;
+
+    let (k, count) = (estimate.severity(), log_likelihood.len() as f64);
+    if k <= HARMLESS {
+        return k;
+    }
+    let deviations = aview1(log_likelihood).sum() / count - &aview1(log_likelihood);
+    let squares = &deviations * &deviations;
+    let (variance, third) = (squares.sum() / count, squares.dot(&deviations) / count);
+    k.max((2.0 * variance).sqrt().min(0.5 * third / variance).min(k + SHORTFALL))
 }
 
 /// `ln mean eˣ`.
@@ -111,7 +131,8 @@ pub(crate) fn efficiency(log_values: &[f64], chains: usize) -> f64 {
     worth(&exponentials(log_values, log_sum_exp(log_values)), chains)
 }
 
-fn worth(values: &[f64], chains: usize) -> f64 {
+/// What each draw is worth for the mean of some values, given their chains end to end.
+pub(crate) fn worth(values: &[f64], chains: usize) -> f64 {
     let draws = ArrayView2::from_shape((chains, values.len() / chains), values);
     draws.ok().and_then(|draws| ess_mean(draws).ok()).map_or(1.0, |ess| ess / values.len() as f64)
 }

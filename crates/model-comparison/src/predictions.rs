@@ -5,6 +5,7 @@ use flujo_diagnostics::{PValue, ParetoK};
 
 use crate::blocks::{Reader, map_rows};
 use crate::error::{Result, all_finite, same_shape};
+use crate::loo::greatest_k;
 use crate::{Blocks, ComparisonError, Psis};
 
 /// Where an observation lies in its prediction from the other rows.
@@ -20,6 +21,8 @@ pub struct LooPit {
     pub at_or_below: f64,
     /// The Pareto k of the weights. If it is high, the others cannot be trusted.
     pub k: ParetoK,
+    /// [How high](crate::Score::greatest_k) the true k may be.
+    pub greatest_k: f64,
 }
 
 /// The distribution of some value of a row, such as its replicate or its mean, given the other
@@ -35,6 +38,8 @@ pub struct LooPrediction {
     pub quantiles: Vec<f64>,
     /// The Pareto k of the weights. If it is high, the others cannot be trusted.
     pub k: ParetoK,
+    /// [How high](crate::Score::greatest_k) the true k may be.
+    pub greatest_k: f64,
 }
 
 impl Psis {
@@ -63,7 +68,13 @@ impl Psis {
                     |reason| ComparisonError::Undefined { what: reader.names[row].clone(), reason },
                 )?;
             let (value, k) = (shares.randomised(seed, row), weights.k());
-            Ok(LooPit { value, below: shares.below, at_or_below: shares.at_most(), k })
+            Ok(LooPit {
+                value,
+                below: shares.below,
+                at_or_below: shares.at_most(),
+                k,
+                greatest_k: greatest_k(k, log_likelihood),
+            })
         })
     }
 
@@ -89,7 +100,8 @@ impl Psis {
                 _ => weights.quantiles(values, probabilities)?,
             };
             let (mean, sd) = (weights.mean(values)?, weights.variance(values)?.sqrt());
-            Ok(LooPrediction { mean, sd, quantiles, k: weights.k() })
+            let k = weights.k();
+            Ok(LooPrediction { mean, sd, quantiles, k, greatest_k: greatest_k(k, log_likelihood) })
         })
     }
 }

@@ -1,7 +1,7 @@
 //! Mending the rows of PSIS-LOO that importance sampling cannot reach.
 
 use flujo_core::run_jobs;
-use flujo_diagnostics::{ParetoK, printable};
+use flujo_diagnostics::printable;
 
 use crate::error::Result;
 use crate::fingerprint::Identity;
@@ -59,7 +59,8 @@ impl<'a> Repair<'a> {
         Self { most_refits: refits, ..self }
     }
 
-    /// Also repairs rows that pass as reliable but have a k above this. An estimate of k errs by
+    /// Also repairs rows that pass as reliable but [may have](Score::greatest_k) a k above this.
+    /// An estimate of k errs by
     /// about 0.1, so 0.5 catches most rows that only seem to be below 0.7. Such rows get what the
     /// unreliable ones leave of the budgets, and a refit too if matching leaves their k above this.
     #[must_use]
@@ -88,7 +89,7 @@ impl<'a> Repair<'a> {
             })?;
         }
         if let Some(posterior) = self.movable {
-            let is_open = |method| method == Method::Smoothed;
+            let is_open = |method| matches!(method, Method::Smoothed | Method::Integrated);
             match_rows(posterior, &self.worst(loo, self.most_matches, is_open), loo)?;
         }
         if let Some(model) = self.refit {
@@ -103,7 +104,7 @@ impl<'a> Repair<'a> {
     fn worst(&self, loo: &Elpd, most: usize, is_open: fn(Method) -> bool) -> Vec<usize> {
         let severity = |row: usize| match loo.rows[row].method {
             Method::MomentMatched { k } => k.severity(),
-            _ => loo.rows[row].k.map_or(0.0, ParetoK::severity),
+            _ => loo.rows[row].greatest_k.unwrap_or(0.0),
         };
         let is_bad = |row: usize| !loo.rows[row].reliable || severity(row) > self.threshold;
         let is_due = |&row: &usize| is_open(loo.rows[row].method) && is_bad(row);
@@ -162,7 +163,13 @@ fn refit_rows(model: &dyn Refit, rows: &[usize], loo: &mut Elpd) -> Result<()> {
 
 /// Puts in a better score, and keeps what is known of the row under the full fit.
 fn replace(old: &mut Score, new: Score) {
-    *old = Score { name: std::mem::take(&mut old.name), lppd: old.lppd, k: old.k, ..new };
+    *old = Score {
+        name: std::mem::take(&mut old.name),
+        copies: old.copies,
+        lppd: old.lppd,
+        k: old.k,
+        ..new
+    };
 }
 
 /// Whether two scores differ by at most three times their Monte Carlo error.

@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use flujo_diagnostics::{ParetoK, printable};
+use flujo_diagnostics::{ParetoK, by_count, printable};
 
 use crate::criteria::GREATEST_VARIANCE;
 use crate::{Criterion, Elpd, Method, Score};
 
-/// The most unreliable rows that are named. Every repaired row is.
+/// The most unreliable rows that are named. Every matched or refitted row is.
 const MOST_NAMED: usize = 10;
 
 impl Criterion {
@@ -83,8 +83,17 @@ impl Elpd {
             write!(out, ", {unknown} unknown for want of draws")?;
         }
         let repaired = self.repaired().into_iter().map(|row| &self.rows[row]);
+        let (integrated, others): (Vec<_>, Vec<_>) =
+            repaired.partition(|row| row.method == Method::Integrated);
+        if !integrated.is_empty() {
+            write!(
+                out,
+                "\nRepaired by integrating out their groups' parameters: {}",
+                counted(integrated.len(), "row")
+            )?;
+        }
         let (refitted, matched): (Vec<_>, Vec<_>) =
-            repaired.partition(|row| row.method == Method::Refit);
+            others.into_iter().partition(|row| row.method == Method::Refit);
         for (how, rows) in [("moment matching", matched), ("an exact refit", refitted)] {
             if !rows.is_empty() {
                 write!(out, "\nRepaired by {how}: {}", listed(&rows))?;
@@ -105,8 +114,10 @@ impl Elpd {
         if count > named.len() {
             write!(out, " and {} more", count - named.len())?;
         }
-        let is_weighted =
-            |row: &&Score| row.method == Method::Smoothed && row.k != Some(ParetoK::Unknown);
+        let is_weighted = |row: &&Score| {
+            matches!(row.method, Method::Smoothed | Method::Integrated)
+                && row.k != Some(ParetoK::Unknown)
+        };
         match self.criterion {
             Criterion::Waic => write!(out, ". Their p_waic is above {GREATEST_VARIANCE}; use LOO."),
             Criterion::Loo if rows.iter().any(is_weighted) => {
@@ -130,5 +141,5 @@ fn listed(rows: &[&Score]) -> String {
 }
 
 pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    format!("{count} {noun}{}", by_count(count, "", "s"))
 }

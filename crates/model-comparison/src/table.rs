@@ -4,13 +4,12 @@ use std::fmt;
 
 use flujo_core::Seed;
 use flujo_diagnostics::printable;
-use ndarray::Array2;
+use ndarray::{Array1, Array2};
 use unicode_width::UnicodeWidthStr;
 
 use crate::error::{Result, at_least};
-use crate::{
-    ComparisonError, Criterion, Elpd, bootstrap_weights, pseudo_bma_weights, stacking_weights,
-};
+use crate::weights::{bootstrap, pseudo_bma, stacking};
+use crate::{ComparisonError, Criterion, Elpd};
 
 /// Below this difference in elpd, its standard error is too poorly known to rank two models.
 const LEAST_DIFFERENCE: f64 = 4.0;
@@ -29,12 +28,12 @@ pub fn compare(models: &[(&str, &Elpd)]) -> Result<Comparison> {
 /// A way to weight models.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Weighting {
-    /// [`stacking_weights`].
+    /// [`stacking_weights`](crate::stacking_weights).
     #[default]
     Stacking,
-    /// [`pseudo_bma_weights`].
+    /// [`pseudo_bma_weights`](crate::pseudo_bma_weights).
     PseudoBma,
-    /// [`bootstrap_weights`].
+    /// [`bootstrap_weights`](crate::bootstrap_weights).
     PseudoBmaBootstrap,
 }
 
@@ -145,10 +144,11 @@ impl Compare {
         }
         let shape = (models.len(), models[0].1.rows.len());
         let pointwise = Array2::from_shape_fn(shape, |(model, row)| models[model].1.rows[row].elpd);
+        let copies = Array1::from_iter(models[0].1.rows.iter().map(|row| row.copies));
         let weights = match self.weighting {
-            Weighting::Stacking => stacking_weights(&pointwise),
-            Weighting::PseudoBma => pseudo_bma_weights(&pointwise),
-            Weighting::PseudoBmaBootstrap => bootstrap_weights(&pointwise, Seed(self.seed)),
+            Weighting::Stacking => stacking(pointwise.view(), &copies),
+            Weighting::PseudoBma => pseudo_bma(pointwise.view(), &copies),
+            Weighting::PseudoBmaBootstrap => bootstrap(pointwise.view(), &copies, Seed(self.seed)),
         }?;
         let totals: Vec<f64> = models.iter().map(|(_, elpd)| elpd.total()).collect();
         let mut order: Vec<usize> = (0..models.len()).collect();
@@ -158,8 +158,7 @@ impl Compare {
         let ranked = |(rank, &index): (usize, &usize)| {
             let (name, elpd) = models[index];
             let gaps = (&pointwise.row(best) - &pointwise.row(index)).to_vec();
-            let (difference, dse) =
-                (totals[best] - totals[index], elpd.criterion.standard_error(&gaps));
+            let (difference, dse) = (totals[best] - totals[index], elpd.standard_error(&gaps));
             let is_clear =
                 difference >= LEAST_DIFFERENCE && dse.is_some_and(|dse| difference >= 2.0 * dse);
             Ranked {
@@ -229,7 +228,9 @@ fn notes(
             notes.push(format!("The estimate for `{name}` is UNRELIABLE; print it to see why."));
         }
     }
-    if rows.iter().skip(1).any(|row| !row.too_close) && models[0].1.rows.len() < FEW_ROWS {
+    if rows.iter().skip(1).any(|row| !row.too_close)
+        && models[0].1.rows.iter().map(|row| row.copies).sum::<f64>() < FEW_ROWS as f64
+    {
         notes.push(format!("With fewer than {FEW_ROWS} rows, dse tends to be too small."));
     }
     if !one_criterion {

@@ -7,7 +7,7 @@ use flujo_core::{Purpose, Seed};
 use flujo_diagnostics::log_sum_exp;
 use ndarray::{Array1, Array2, ArrayView2, AsArray, Axis, Ix2};
 use rand::RngExt;
-use rand_distr::Exp1;
+use rand_distr::Gamma;
 use rayon::prelude::*;
 
 use crate::error::{Result, all_finite, at_least};
@@ -31,12 +31,19 @@ const REPLICATES: u64 = 2500;
 ///
 /// If there are no models or no rows, or a value is not finite.
 pub fn stacking_weights<'a>(elpd: impl AsArray<'a, f64, Ix2>) -> Result<Vec<f64>> {
-    let elpd = relative(elpd.into())?;
+    let elpd = elpd.into();
+    stacking(elpd, &Array1::ones(elpd.ncols()))
+}
+
+/// [`stacking_weights`] for rows that each count so many times.
+pub(crate) fn stacking(elpd: ArrayView2<'_, f64>, copies: &Array1<f64>) -> Result<Vec<f64>> {
+    let elpd = relative(elpd)?;
     // The score cannot tell copies apart, so the first of each stands for them all.
     let original = |model| (0..model).find(|&at| elpd.row(at) == elpd.row(model)).unwrap_or(model);
     let originals: Vec<usize> = (0..elpd.nrows()).map(original).collect();
     let distinct: Vec<usize> = (0..elpd.nrows()).filter(|&at| originals[at] == at).collect();
-    let weights = stack(&elpd.select(Axis(0), &distinct).mapv_into(f64::exp));
+    let weights =
+        stack(&elpd.select(Axis(0), &distinct).mapv_into(f64::exp), &(copies / copies.sum()));
     let share = |original: &usize| {
         let copies = originals.iter().filter(|&other| other == original).count();
         weights[distinct.partition_point(|at| at < original)] / copies as f64
@@ -44,12 +51,13 @@ pub fn stacking_weights<'a>(elpd: impl AsArray<'a, f64, Ix2>) -> Result<Vec<f64>
     Ok(originals.iter().map(share).collect())
 }
 
-/// The best weights for densities as model × row, by a barrier method.
-fn stack(densities: &Array2<f64>) -> Array1<f64> {
+/// The best weights for densities as model × row, by a barrier method. Each row has its `part`
+/// of the mean.
+fn stack(densities: &Array2<f64>, parts: &Array1<f64>) -> Array1<f64> {
     let mut weights = Array1::from_elem(densities.nrows(), 1.0 / densities.nrows() as f64);
     for barrier in [1e-2, 1e-4, 1e-6, 1e-8, 1e-10, 1e-12, 1e-14] {
         for _ in 0..100 {
-            if !newton_step(densities, barrier, &mut weights) {
+            if !newton_step(densities, parts, barrier, &mut weights) {
                 break;
             }
         }
@@ -61,13 +69,18 @@ fn stack(densities: &Array2<f64>) -> Array1<f64> {
 
 /// One damped step towards the least `−mean ln(w · p) + Σ w − barrier · Σ ln w`, a convex function
 /// whose minimum without the barrier sums to 1 by itself. Returns whether to take another.
-fn newton_step(densities: &Array2<f64>, barrier: f64, weights: &mut Array1<f64>) -> bool {
+fn newton_step(
+    densities: &Array2<f64>,
+    parts: &Array1<f64>,
+    barrier: f64,
+    weights: &mut Array1<f64>,
+) -> bool {
     // In units of each weight, the derivatives need only each model's share of each row.
     let mut shares = densities * &weights.view().insert_axis(Axis(1));
     shares /= &shares.sum_axis(Axis(0));
-    let (models, rows) = (shares.nrows(), shares.ncols() as f64);
-    let downhill = shares.sum_axis(Axis(1)) / rows - &*weights + barrier;
-    let hessian = shares.dot(&shares.t()) / rows + Array2::<f64>::eye(models) * barrier;
+    let models = shares.nrows();
+    let downhill = shares.dot(parts) - &*weights + barrier;
+    let hessian = (&shares * parts).dot(&shares.t()) + Array2::<f64>::eye(models) * barrier;
     let (mut hessian, mut step): (Vec<f64>, _) = (hessian.into_iter().collect(), downhill.to_vec());
     flujo_linalg::solve(&mut hessian, models, &mut step);
     let step = Array1::from(step);
@@ -77,10 +90,11 @@ fn newton_step(densities: &Array2<f64>, barrier: f64, weights: &mut Array1<f64>)
     }
     // The change is summed from logarithms of ratios, so it keeps its digits when it is tiny.
     let of_rows = step.dot(&shares);
-    let logs =
-        |steps: &Array1<f64>, size: f64| steps.iter().map(|x| (size * x).ln_1p()).sum::<f64>();
+    let logs = |steps: &Array1<f64>, size: f64| steps.mapv(|x| (size * x).ln_1p());
     let change = |size| {
-        size * step.dot(&*weights) - logs(&of_rows, size) / rows - barrier * logs(&step, size)
+        size * step.dot(&*weights)
+            - logs(&of_rows, size).dot(parts)
+            - barrier * logs(&step, size).sum()
     };
     let longest = 0.99 / step.fold(0.99, |most: f64, &step| most.max(-step));
     let mut sizes = (0..30).map(|halvings| longest * 0.5f64.powi(halvings));
@@ -96,7 +110,12 @@ fn newton_step(densities: &Array2<f64>, barrier: f64, weights: &mut Array1<f64>)
 ///
 /// As [`stacking_weights`].
 pub fn pseudo_bma_weights<'a>(elpd: impl AsArray<'a, f64, Ix2>) -> Result<Vec<f64>> {
-    Ok(softmax(relative(elpd.into())?.sum_axis(Axis(1))).to_vec())
+    let elpd = elpd.into();
+    pseudo_bma(elpd, &Array1::ones(elpd.ncols()))
+}
+
+pub(crate) fn pseudo_bma(elpd: ArrayView2<'_, f64>, copies: &Array1<f64>) -> Result<Vec<f64>> {
+    Ok(softmax(relative(elpd)?.dot(copies)).to_vec())
 }
 
 /// The mean of [`pseudo_bma_weights`] over 2,500 Bayesian bootstraps of the rows, known as
@@ -106,11 +125,22 @@ pub fn pseudo_bma_weights<'a>(elpd: impl AsArray<'a, f64, Ix2>) -> Result<Vec<f6
 ///
 /// As [`stacking_weights`].
 pub fn bootstrap_weights<'a>(elpd: impl AsArray<'a, f64, Ix2>, seed: Seed) -> Result<Vec<f64>> {
-    let elpd = relative(elpd.into())?;
+    let elpd = elpd.into();
+    bootstrap(elpd, &Array1::ones(elpd.ncols()), seed)
+}
+
+pub(crate) fn bootstrap(
+    elpd: ArrayView2<'_, f64>,
+    copies: &Array1<f64>,
+    seed: Seed,
+) -> Result<Vec<f64>> {
+    let (elpd, total) = (relative(elpd)?, copies.sum());
+    // The exponential counts of a row's copies add up to a gamma variable.
+    let laws = copies.mapv(|copies| Gamma::new(copies, 1.0).ok());
     let replicate = |index| {
         let mut stream = seed.stream(Purpose::Statistic, index);
-        let counts = Array1::from_shape_simple_fn(elpd.ncols(), || stream.sample::<f64, _>(Exp1));
-        softmax(elpd.dot(&counts) * (elpd.ncols() as f64 / counts.sum()))
+        let counts = laws.map(|law| law.as_ref().map_or(0.0, |law| stream.sample(law)));
+        softmax(elpd.dot(&counts) * (total / counts.sum()))
     };
     let replicates: Vec<Array1<f64>> = (0..REPLICATES).into_par_iter().map(replicate).collect();
     let total = replicates.iter().fold(Array1::<f64>::zeros(elpd.nrows()), |sum, one| sum + one);

@@ -2,6 +2,7 @@
 
 mod assemble;
 mod builder;
+mod censoring;
 mod centring;
 mod check;
 mod columns;
@@ -26,6 +27,7 @@ mod print;
 mod prior;
 mod rebind;
 mod recipe;
+mod separable;
 mod shapes;
 mod shard;
 mod simulated;
@@ -49,5 +51,6 @@ pub use observed::{Observations, OutcomeKind};
 pub use plug_in::PriorAt;
 pub use pointwise::LogLikelihood;
 pub use recipe::Recipe;
+pub use separable::Separable;
 pub use simulation::Simulation;
 pub use terms::{Influence, Prior};

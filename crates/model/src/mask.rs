@@ -7,7 +7,7 @@ use flujo_autodiff::{Array, Expr, Graph, NodeId, Real};
 
 use crate::builder::Draft;
 use crate::component::revise;
-use crate::observed::present_rows;
+use crate::observed::{present_rows, weights};
 use crate::{Builder, Model, ModelError};
 
 impl<'g> Builder<'g> {
@@ -39,7 +39,8 @@ pub(crate) fn apply<'g>(
             return (term, own.map(|&(_, mask)| mask));
         }
         let mask = keep_all(graph);
-        (mask.select(term, 0.0), Some(graph.id(mask)))
+        let kept = if observation.weights.is_some() { mask * term } else { term };
+        (mask.select(kept, 0.0), Some(graph.id(mask)))
     });
     masked.unzip()
 }
@@ -67,6 +68,20 @@ impl Model {
     ///
     /// If there is no such row, or it belongs to a joint density that takes no [mask](Builder::mask).
     pub fn masked(&self, rows: &[usize]) -> Result<Self, ModelError> {
+        self.keeping(rows, |_| 0.0)
+    }
+
+    /// [`Model::masked`], except that a row whose weight is above 1 has that lowered by 1.
+    ///
+    /// # Errors
+    ///
+    /// As [`Model::masked`].
+    pub fn without_one_copy(&self, rows: &[usize]) -> Result<Self, ModelError> {
+        self.keeping(rows, |weight| 1.0 - weight.max(1.0).recip())
+    }
+
+    /// The model with a share of the terms of these rows, which follows from each one's weight.
+    fn keeping(&self, rows: &[usize], share: fn(f64) -> f64) -> Result<Self, ModelError> {
         let structure = &self.0.structure;
         let (mut compiler, mut constants, mut first) =
             (structure.recording.compiler(), Vec::new(), 0);
@@ -74,15 +89,17 @@ impl Model {
         for (observation, mask) in observations.filter(|(stated, _)| !stated.is_predictor) {
             let elements = present_rows(observation, &mut compiler)?;
             let shape = structure.recording.shape(observation.is_present);
-            let mut flags = vec![1.0; shape.size()];
+            let (weights, mut flags) =
+                (weights(observation, &mut compiler)?, vec![1.0; shape.size()]);
             for element in rows.iter().filter_map(|row| elements.get(row.checked_sub(first)?)) {
-                flags[*element] = 0.0;
+                flags[*element] = share(weights[element % weights.len()]);
             }
             first += elements.len();
-            let axes = if flags.contains(&0.0) { shape.axes() } else { Vec::new() };
+            let is_changed = flags.iter().any(|&flag| flag != 1.0);
+            let axes = if is_changed { shape.axes() } else { Vec::new() };
             flags.resize(axes.iter().product(), 1.0);
             match mask {
-                None if flags.contains(&0.0) => {
+                None if is_changed => {
                     let problem = "has a joint density that cannot leave rows out; write it with \
                                    the builder's `mask`";
                     return Err(ModelError::invalid(&observation.name, problem));
@@ -105,6 +122,6 @@ impl Model {
         let structure = &self.0.structure;
         let mut compiler = structure.recording.compiler();
         let mut masks = structure.masks.iter().flatten();
-        masks.any(|&mask| compiler.constant(mask).into_iter().flatten().flatten().any(|x| x == 0.0))
+        masks.any(|&mask| compiler.constant(mask).into_iter().flatten().flatten().any(|x| x != 1.0))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use flujo_autodiff::{Compiler, Expr, Graph, NodeId, Shape};
+use flujo_autodiff::{Compiler, Graph, NodeId, Shape};
 use flujo_core::{Column, Dimension, UnknownName};
 
 use crate::builder::ObservationDraft;
@@ -65,6 +65,11 @@ impl Observations {
     pub fn rows(&self) -> usize {
         self.steps.len()
     }
+
+    /// Whether any row has a weight other than 0 or 1.
+    pub fn has_copies(&self) -> bool {
+        self.weights.iter().flatten().any(|&weight| weight != 0.0 && weight != 1.0)
+    }
 }
 
 impl Model {
@@ -120,10 +125,12 @@ impl Model {
     fn observations(&self, are_predictors: bool) -> Result<Vec<Observations>, ModelError> {
         let structure = &self.0.structure;
         let compiler = &mut structure.recording.compiler();
-        let stated = structure.observations.iter();
+        let priors = structure.parameters.iter().flat_map(|parameter| &parameter.term.inputs);
+        let in_priors = structure.columns_of(&priors.copied().collect::<Vec<_>>());
+        let (in_priors, stated) = (in_priors.into_iter().collect(), structure.observations.iter());
         stated
             .filter(|stated| stated.is_predictor == are_predictors)
-            .map(|stated| describe(structure, stated, compiler))
+            .map(|stated| describe(structure, stated, &in_priors, compiler))
             .collect()
     }
 }
@@ -137,14 +144,24 @@ pub(crate) fn present_rows(
     Ok((0..flags.len()).filter(|&row| flags[row] != 0.0).collect())
 }
 
+/// An observation's weights: one for all its rows, or one for each.
+pub(crate) fn weights(
+    observation: &Observation,
+    compiler: &mut Compiler<'_>,
+) -> Result<Vec<f64>, ModelError> {
+    observation.weights.map_or(Ok(vec![1.0]), |weights| known(compiler, weights))
+}
+
 /// The values of a node, or none if it depends on a parameter.
 pub(crate) fn known(compiler: &mut Compiler<'_>, node: NodeId) -> Result<Vec<f64>, ModelError> {
     Ok(compiler.constant(node)?.into_iter().flatten().collect())
 }
 
+/// `in_priors` are the columns that priors are computed from.
 fn describe(
     structure: &Structure,
     observation: &Observation,
+    in_priors: &HashSet<NodeId>,
     compiler: &mut Compiler<'_>,
 ) -> Result<Observations, ModelError> {
     let (term, data) = (&observation.term, known(compiler, observation.data)?);
@@ -155,10 +172,8 @@ fn describe(
     let weights = observation.weights.map(|weights| known(compiler, weights)).transpose()?;
     let [lower, upper] = [known(compiler, term.bounds[0])?, known(compiler, term.bounds[1])?];
     let is_all = |bounds: &[f64], value| !bounds.is_empty() && bounds.iter().all(|&x| x == value);
-    let priors = structure.parameters.iter().flat_map(|parameter| &parameter.term.inputs);
     let (own, predictors) =
         (structure.own_columns(observation), structure.columns_of(&term.inputs));
-    let in_priors = structure.columns_of(&priors.copied().collect::<Vec<_>>());
     Ok(Observations {
         name: observation.name.clone(),
         kind: match term.is_whole {
@@ -183,9 +198,9 @@ fn describe(
 impl Structure {
     /// The columns of data that the nodes are computed from.
     pub(crate) fn columns_of(&self, nodes: &[NodeId]) -> Vec<NodeId> {
-        let columns: HashSet<_> = self.inputs.iter().map(|input| input.node).collect();
-        let mut sources = self.components.sources(self, nodes, &columns);
-        sources.retain(|node| columns.contains(node));
+        let is_column = |node| self.input_at(node).is_some();
+        let mut sources = self.components.sources_among(self, nodes, is_column);
+        sources.retain(|&node| is_column(node));
         sources
     }
 
@@ -202,15 +217,16 @@ impl Structure {
 
 impl<'g> ObservationDraft<'g> {
     /// The columns that make the outcome, and reach it or its distribution other than row for row.
-    pub(crate) fn rearranged(&self, graph: &'g Graph, columns: &[Expr<'g>]) -> Vec<NodeId> {
-        let is_rearranged = |&&column: &&Expr<'g>| {
+    pub(crate) fn rearranged(&self, graph: &'g Graph, columns: &HashSet<NodeId>) -> Vec<NodeId> {
+        let is_rearranged = |&column: &NodeId| {
+            let column = graph.expr(column);
             let mut users = self.law.inputs.iter().chain([&self.data]);
             column.shape() != Shape::Scalar
-                && graph.depends_on(self.data, column)
                 && users
                     .any(|&user| user.graph().is_some() && !graph.is_elementwise_in(user, column))
         };
-        columns.iter().filter(is_rearranged).map(|&column| graph.id(column)).collect()
+        let sources = graph.sources(self.data, |node| columns.contains(&node));
+        sources.into_iter().filter(is_rearranged).collect()
     }
 }
 

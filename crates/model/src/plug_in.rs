@@ -102,11 +102,16 @@ impl Model {
         Ok(found)
     }
 
-    /// The first sampled parameter whose prior depends on another, as in a hierarchical model.
+    /// The first parameter whose prior depends on another, as in a hierarchical model, or else the
+    /// first array of standard values that another scales, as in its non-centred form.
     pub fn partially_pooled(&self) -> Option<&str> {
         let structure = &self.0.structure;
         let mut parameters = structure.sampled();
         let found = parameters.find(|one| !structure.parameters_of(&one.term.inputs).is_empty());
+        let candidates = structure.centring.iter().flat_map(|candidates| &candidates.ordered);
+        let scaled = structure.scaled().into_iter().chain(candidates.map(|one| one.parameter));
+        let mut scaled = scaled.map(|index| &structure.parameters[index]);
+        let found = found.or_else(|| scaled.find(|parameter| parameter.shape.size() > 1));
         found.map(|parameter| parameter.variable.name.as_str())
     }
 

@@ -134,7 +134,7 @@ impl Structure {
     }
 
     /// The standard normal arrays that an operation joins directly to other parameters.
-    fn scaled(&self) -> Vec<usize> {
+    pub(crate) fn scaled(&self) -> Vec<usize> {
         let standard = self.parameters.iter().filter(|Parameter { variable, term, .. }| {
             let inputs = term.inputs.iter().map(|&input| self.recording.formula(input));
             variable.size() > 1 && term.family == "Normal" && inputs.eq(["0", "1"])

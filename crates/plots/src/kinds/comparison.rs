@@ -73,8 +73,11 @@ pub fn pareto_k(elpd: &Elpd) -> Result<Figure> {
     let (mut not_needed, mut unknown, mut unknown_but_repaired) = (0, 0, 0);
     for (index, row) in elpd.rows.iter().enumerate() {
         let Some(k) = row.k else { continue };
-        let is_repaired =
-            row.reliable && matches!(row.method, Method::Refit | Method::MomentMatched { .. });
+        let is_repaired = row.reliable
+            && matches!(
+                row.method,
+                Method::Refit | Method::Integrated | Method::MomentMatched { .. }
+            );
         let Some(value) = k.value().filter(|value| value.is_finite()) else {
             match (is_repaired, row.reliable && k == ParetoK::NotNeeded) {
                 (true, _) => unknown_but_repaired += 1,

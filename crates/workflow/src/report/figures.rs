@@ -2,13 +2,14 @@
 
 use flujo_core::Target;
 use flujo_model::Observations;
+use flujo_model_comparison::LooPit;
 use flujo_plots::{Checks, Figure};
 
 use super::Result;
 use super::predictive::prior_figure;
 use super::replicates::{Replicates, require_proper};
 use crate::validation::rows::position;
-use crate::{Fit, PredictiveCheck};
+use crate::{Fit, LeftOut, PredictiveCheck};
 
 /// The prior's draws hold about this many numbers at most.
 const MOST_PRIOR_NUMBERS: usize = 4_000_000;
@@ -21,11 +22,24 @@ pub(super) fn suited(checks: &Checks<'_>) -> Result<Figure> {
 impl PredictiveCheck {
     /// Every figure of these replicates, pooled or by group, labelled as prior or posterior.
     ///
+    /// ```
+    /// use flujo_distributions::Normal;
+    /// use flujo_workflow::CheckPrior;
+    ///
+    /// let model = flujo_model::Model::build(|m| {
+    ///     m.observe("y", Normal::new(m.param("mu", Normal::new(0.0, 1.0)), 1.0), [0.3, 1.2, -0.4]);
+    /// })?;
+    /// let figure = model.prior_check("y", 1)?.figures()?.by(&["a", "b", "a"]).ecdf()?;
+    /// assert!(figure.panels[1].mark("prior predictive").is_some());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// As [`PredictiveCheck::predictive`].
     pub fn figures(&self) -> Result<Checks<'_>> {
         let checks = Checks::new(self.name(), &self.predictive()?);
+        let checks = self.warnings().into_iter().fold(checks, Checks::note);
         Ok(if self.is_prior() { checks.prior() } else { checks })
     }
 
@@ -38,9 +52,25 @@ impl PredictiveCheck {
     /// If the figure's statistic does not exist.
     pub fn plot(&self) -> Result<Figure> {
         match self.is_prior() {
-            true => prior_figure(self.name(), self.kind(), &self.predictive()?, &[]),
+            true => {
+                let figure = prior_figure(self.name(), self.kind(), &self.predictive()?, &[])?;
+                Ok(self.warnings().into_iter().fold(figure, Figure::note))
+            }
             false => suited(&self.figures()?),
         }
+    }
+}
+
+impl LeftOut<LooPit> {
+    /// The values against the band that uniform ones keep to, with any warning beneath.
+    ///
+    /// # Errors
+    ///
+    /// If there are too few values.
+    pub fn plot(&self) -> Result<Figure> {
+        let figure = flujo_plots::pit(&format!("LOO-PIT of {}", self.outcome), &self.values())?;
+        let notes = self.warnings.iter().map(|warning| format!("UNRELIABLE: {warning}"));
+        Ok(notes.fold(figure, Figure::note))
     }
 }
 

@@ -57,7 +57,8 @@ pub(super) fn score(fit: &Fit, outcomes: &[Observations]) -> Result<Elpd> {
 pub(super) fn affords_pit(fit: &Fit, scores: &Elpd) -> bool {
     // It does not refit a row that moment matching only made more precise.
     let is_refitted = |row: &&Score| {
-        let is_high = row.k.is_some_and(|k| !k.is_reliable(scores.draws));
+        let is_high =
+            row.method != Method::Integrated && row.k.is_some_and(|k| !k.is_reliable(scores.draws));
         is_high || !row.reliable || row.method == Method::Refit
     };
     let doubtful = scores.rows.iter().filter(is_refitted).count();

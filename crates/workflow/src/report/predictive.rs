@@ -81,6 +81,7 @@ pub(crate) fn show_prior(
         lines.push(format!("94% of the simulated `{name}` lie from {lower} to {upper}."));
     }
     page.figures(figures.into_iter().map(|figure| Ok(figure?.panel_height(HEIGHT))));
+    lines.extend(replicates.overflow.clone());
     lines.extend(replicates.sample.note());
     if !lines.is_empty() {
         page.paragraph(&lines.join(" "));
@@ -209,5 +210,5 @@ fn check(page: &mut Page, fit: &Fit, outcome: &Observations, loo: Option<&Elpd>)
 /// The LOO-PIT values, if they are cheap.
 fn loo_pit(fit: &Fit, name: &str, scores: Option<&Elpd>) -> Option<Vec<f64>> {
     let found = loo::affords_pit(fit, scores?).then(|| fit.loo_pit(name).ok())??;
-    Some(found.iter().map(|pit| pit.value).collect())
+    found.unreliable.is_empty().then(|| found.values())
 }

@@ -4,8 +4,9 @@ use std::fmt;
 
 use flujo_core::Target;
 use flujo_model_comparison::{self as comparison, Dic, Elpd};
-use flujo_samplers::MaximumLikelihood;
+use flujo_samplers::{Ending, MaximumLikelihood};
 
+use super::leaving::Leaving;
 use super::{Result, refuse};
 use crate::Fit;
 
@@ -46,10 +47,8 @@ impl Fit {
     ///
     /// As [`Fit::loo`].
     pub fn waic(&self) -> Result<Elpd> {
-        let rows = self.rows(None)?;
-        let mut elpd = comparison::waic(&rows)?;
-        elpd.warnings.extend(rows.unordered_warnings());
-        Ok(elpd)
+        let rows = self.rows(None)?.leaving(Leaving::OneCopy)?;
+        Ok(rows.complete(comparison::waic(&rows)?))
     }
 
     /// The log pointwise predictive density of the rows that were fitted. It flatters the model,
@@ -59,7 +58,10 @@ impl Fit {
     ///
     /// As [`Fit::loo`].
     pub fn lppd(&self) -> Result<f64> {
-        Ok(comparison::lppd(&self.rows(None)?)?.iter().sum())
+        let rows = self.rows(None)?.by_copies();
+        rows.require_no_hidden_likelihood()?;
+        let copies = rows.copies.iter().flatten().chain(std::iter::repeat(&1.0));
+        Ok(comparison::lppd(&rows)?.iter().zip(copies).map(|(lppd, copies)| lppd * copies).sum())
     }
 
     /// The deviance information criterion. What is plugged in is the posterior mean of each row's
@@ -70,6 +72,7 @@ impl Fit {
     /// As [`Fit::loo`], or if a process or a mixture's labels are integrated out of the likelihood.
     pub fn dic(&self) -> Result<Dic> {
         let rows = self.rows(None)?;
+        rows.require_no_hidden_likelihood()?;
         Ok(comparison::dic(&rows, self.model().log_likelihood_at_mean(self.trace())?)?)
     }
 
@@ -77,7 +80,8 @@ impl Fit {
     ///
     /// # Errors
     ///
-    /// If the likelihood has no maximum, or the model has as many parameters as rows.
+    /// If the likelihood has no single maximum, or the model is hierarchical or has as many
+    /// parameters as rows.
     pub fn information_criteria(&self) -> Result<InformationCriteria> {
         self.require_all_rows()?;
         self.require_one_process()?;
@@ -98,12 +102,18 @@ impl Fit {
         }
         if let Some(name) = model.partially_pooled() {
             let problem = format!(
-                "the prior of `{name}` depends on other parameters, which a maximum of the \
-                 likelihood ignores"
+                "other parameters set the location or the spread of `{name}`, which a maximum of \
+                 the likelihood ignores"
             );
             return refuse(problem, remedy);
         }
         let mode = MaximumLikelihood::default().seed(self.seed().0).find(model)?;
+        if matches!(mode.ending, Ending::Ridge { .. }) {
+            return refuse(
+                format!("the parameters cannot be counted, since {}", mode.ending),
+                remedy,
+            );
+        }
         let Some(log_likelihood) = mode.log_likelihood.filter(|_| mode.ending.is_bounded()) else {
             return refuse(format!("the likelihood has no known maximum: {}", mode.ending), remedy);
         };

@@ -3,6 +3,7 @@
 use flujo_core::Seed;
 use flujo_model_comparison::{self as comparison, Criterion, Elpd, Folds, LeaveFutureOut};
 
+use super::leaving::Leaving;
 use super::rows::Rows;
 use super::{Result, refuse};
 use crate::Fit;
@@ -16,7 +17,8 @@ impl Fit {
     ///
     /// # Errors
     ///
-    /// If there are fewer than two folds or more than rows, or a refit fails.
+    /// If there are fewer than two folds or more than rows, a refit fails, the outcome is its own
+    /// predictor, or a potential reads the data.
     pub fn k_fold(&self, folds: usize) -> Result<Elpd> {
         self.rows(None)?.score_at_random(folds)
     }
@@ -112,12 +114,16 @@ impl Rows<'_> {
     }
 
     pub fn score(&self, folds: &Folds) -> Result<Elpd> {
-        let mut elpd = comparison::k_fold(self, folds)?.with_lppd(&comparison::lppd(self)?)?;
-        elpd.warnings.extend(self.unordered_warnings());
-        Ok(elpd)
+        let rows = self.leaving(Leaving::WholeRows)?;
+        Ok(rows.complete(comparison::k_fold(&rows, folds)?.with_lppd(&comparison::lppd(&rows)?)?))
     }
 
     fn forecast(&self, settings: LeaveFutureOut) -> Result<Elpd> {
+        self.require_no_hidden_likelihood()?;
+        if self.is_weighted() && settings != settings.clone().joint(true) {
+            let problem = "rows that have weights cannot be forecast one by one";
+            return refuse(problem, "score the rows of a forecast jointly, or repeat them");
+        }
         let mut elpd = settings.run(self)?;
         elpd.warnings.extend(self.warnings());
         // Row by row, a later step would be predicted from the observed steps just before it.

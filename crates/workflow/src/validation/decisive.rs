@@ -4,13 +4,12 @@
 //! harmless and are wrong, so it is found by trying other values in a few draws.
 
 use flujo_core::{Data, Draws, Role, Trace};
-use flujo_diagnostics::pooled;
+use flujo_diagnostics::{evenly_spread, pooled};
 use flujo_model::{ModelError, Prior};
 use ndarray::Axis;
 
 use super::Result;
 use super::rows::Rows;
-use crate::diagnosis::spread;
 
 /// Other values are tried in this many draws,
 const DRAWS: usize = 8;
@@ -41,7 +40,7 @@ impl Rows<'_> {
         let Some(parameters) = parameters.collect::<Option<Vec<_>>>() else {
             return Ok(Vec::new());
         };
-        let bases = Vec::from_iter(spread(total, DRAWS));
+        let bases = Vec::from_iter(evenly_spread(total, DRAWS));
         let size: usize = parameters.iter().map(|draws| draws.variable().size()).sum();
         let most = (MOST_NUMBERS / (size + self.log_likelihood.rows())).max(2 * DRAWS);
         let changes = changes(&priors, &parameters, &bases, most);

@@ -4,33 +4,35 @@ use flujo_core::Target;
 use flujo_model_comparison::{Elpd, Repair};
 
 use super::Result;
+use super::leaving::Leaving;
 use super::refits::Positions;
 use super::rows::Rows;
 use crate::Fit;
 
 /// Where each row has a parameter of its own, a k from here to 0.7 is mostly a higher one that was
 /// underestimated, and the score is then too high by several times its stated error.
-const DOUBTFUL_K: f64 = 0.5;
+pub(super) const DOUBTFUL_K: f64 = 0.5;
 
 /// The settings of [`Fit::loo_with`].
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Loo {
     pub(super) outcome: Option<String>,
+    integrates: bool,
     most_matches: usize,
     pub(super) most_refits: usize,
 }
 
 impl Default for Loo {
     fn default() -> Self {
-        Self { outcome: None, most_matches: 100, most_refits: 20 }
+        Self { outcome: None, integrates: true, most_matches: 100, most_refits: 20 }
     }
 }
 
 impl Loo {
     /// Pareto smoothing alone, with no repair.
     pub fn unrepaired() -> Self {
-        Self::default().most_matches(0).most_refits(0)
+        Self { outcome: None, integrates: false, most_matches: 0, most_refits: 0 }
     }
 
     /// Scores only this observed variable. The others stay in every fit.
@@ -52,13 +54,15 @@ impl Loo {
 impl Fit {
     /// How well each row is predicted from all the others, by Pareto-smoothed importance sampling.
     ///
-    /// Up to 100 rows whose Pareto k is above 0.5 get moment matching, and up to 20 that it does not
-    /// cure get a fit of their own, by this fit's sampler. The result names them, and any that are
-    /// left in doubt. The likelihood is computed in blocks, and is never stored.
+    /// A row whose Pareto k may be above 0.3 has the parameters of its group integrated out. Up to
+    /// 100 that stay above 0.5 get moment matching, and then up to 20 a fit of their own, by
+    /// this fit's sampler. The result names any that are left in doubt. A row with a weight counts
+    /// as that many rows. The likelihood is computed in blocks, and is never stored.
     ///
     /// # Errors
     ///
-    /// If nothing is observed, the fit is a single point, or a row's likelihood is not finite.
+    /// If nothing is observed, the fit is a single point, or a row's likelihood is not finite. If
+    /// the outcome is its own predictor, a weight is not whole, or a potential reads the data.
     pub fn loo(&self) -> Result<Elpd> {
         self.loo_with(Loo::default())
     }
@@ -73,17 +77,25 @@ impl Fit {
     }
 
     pub(super) fn loo_of(&self, rows: &Rows<'_>, settings: &Loo) -> Result<Elpd> {
+        let rows = &rows.leaving(Leaving::OneCopy)?;
         let mut elpd = self.psis().loo(rows)?;
         let at_a_bound = rows.at_a_bound()?;
-        at_a_bound.iter().chain(&rows.decisive()?).for_each(|&row| elpd.rows[row].reliable = false);
+        let hidden = [at_a_bound.clone(), rows.decisive()?].concat();
+        hidden.iter().for_each(|&row| elpd.rows[row].reliable = false);
+        if settings.integrates {
+            let threshold = elpd.k_threshold();
+            for row in &mut elpd.rows {
+                row.reliable &= row.greatest_k.is_none_or(|k| k <= threshold);
+            }
+            rows.integrate_scores(&mut elpd, &hidden)?;
+        }
         let positions = Positions::new(rows, &at_a_bound);
         let repair =
             Repair::default().moment_matching(&positions).refits(rows).threshold(DOUBTFUL_K);
         let repair = repair.most_matches(settings.most_matches).most_refits(settings.most_refits);
         repair.apply(&mut elpd)?;
         elpd.parameters = Some(self.parameter_count());
-        elpd.warnings.extend(rows.unordered_warnings());
-        Ok(elpd)
+        Ok(rows.complete(elpd))
     }
 
     /// The coordinates of a position, and the scalars that are summed out of it.

@@ -1,12 +1,14 @@
 //! Predictive checks and model comparison, in one call on a [`Fit`](crate::Fit).
 
 mod across;
-mod checks;
+pub(crate) mod checks;
 pub(crate) mod compare;
 mod criteria;
 mod cross_validation;
 mod decisive;
 mod evidence;
+mod integration;
+mod leaving;
 mod left_out;
 mod loo;
 mod refits;
@@ -21,6 +23,7 @@ pub use across::Across;
 pub use checks::{CheckPrior, PredictiveCheck};
 pub use compare::{average_predictions, compare};
 pub use criteria::InformationCriteria;
+pub use left_out::LeftOut;
 pub use loo::Loo;
 
 /// Why a fit cannot be checked, scored or compared.

@@ -23,12 +23,7 @@ const MOST_SIMULATED: usize = 50_000_000;
 impl Rows<'_> {
     /// The fit without these rows. Each index gives another seed.
     pub fn without(&self, masked: &[usize], index: u64) -> super::Result<Fit> {
-        Ok(self.fit.refit(&self.fit.model().masked(&self.numbers(masked))?, index)?)
-    }
-
-    /// The model's numbers for these rows.
-    fn numbers(&self, rows: &[usize]) -> Vec<usize> {
-        rows.iter().map(|row| self.first + row).collect()
+        Ok(self.fit.refit(&self.model_without(masked)?, index)?)
     }
 
     /// The joint log likelihood of some masked rows is what the density gains when they return.
@@ -72,7 +67,7 @@ impl Refit for Rows<'_> {
         let warning = fit.diagnosis().alarms().next().map(ToString::to_string);
         let is_joint = self.outcomes.iter().any(|outcome| outcome.is_joint);
         let joint = is_joint.then(|| self.joint(fit.clone(), masked.to_vec()));
-        let log_likelihood = Box::new(Scored { rows: self.numbers(scored), fit });
+        let log_likelihood = Box::new(Scored { rows: self, scored: scored.to_vec(), fit });
         Ok(Refitted { log_likelihood, below, joint, warning })
     }
 
@@ -90,18 +85,21 @@ impl Refit for Rows<'_> {
 }
 
 /// The log likelihood of held-out rows under a refit.
-struct Scored {
+struct Scored<'r, 'f> {
+    rows: &'r Rows<'f>,
     fit: Fit,
-    rows: Vec<usize>,
+    scored: Vec<usize>,
 }
 
-impl Blocks for Scored {
+impl Blocks for Scored<'_, '_> {
     fn extent(&self) -> (usize, usize, usize) {
-        (self.fit.trace().chains(), self.fit.trace().draws(), self.rows.len())
+        (self.fit.trace().chains(), self.fit.trace().draws(), self.scored.len())
     }
 
     fn block(&self, rows: Range<usize>) -> Result<CowArray<'_, f64, Ix3>> {
-        Ok(self.fit.log_likelihood()?.at(&self.rows[rows])?.into())
+        let values =
+            self.fit.log_likelihood()?.at(&self.rows.numbers(&self.scored[rows.clone()]))?;
+        Ok(self.rows.per_copy(values, self.scored[rows].iter().copied()).into())
     }
 }
 
@@ -173,7 +171,7 @@ impl<'r, 'f> Positions<'r, 'f> {
         if let Some((_, model)) = recent().iter().find(|known| known.0 == row) {
             return Ok(model.clone());
         }
-        let model = self.rows.fit.model().masked(&[self.rows.first + row])?;
+        let model = self.rows.model_without(&[row])?;
         let mut recent = recent();
         recent.truncate(2 * rayon::current_num_threads());
         recent.push_front((row, model.clone()));
