@@ -25,6 +25,8 @@ fn the_branch_not_taken_leaves_no_nan() {
     assert_point!(x = 0.0, x.greater_than(0.0).select(x.ln() * x, 0.0) => 0.0, 0.0);
     let mixed = evaluate(2, &[-4.0, 4.0], |_, x| x.greater_than(0.0).select(x.sqrt(), 3.0 * x));
     assert_eq!(mixed, (-10.0, vec![3.0, 0.25]));
+    let mixed = evaluate(2, &[800.0, 0.0], |_, x| x.less_than(700.0).select(x.exp(), x));
+    assert_eq!(mixed, (801.0, vec![1.0, 1.0]));
 }
 
 #[test]

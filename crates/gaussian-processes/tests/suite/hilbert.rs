@@ -136,6 +136,8 @@ fn gradients_match_differences() {
 
 #[test]
 fn a_density_that_underflows_leaves_a_gradient() {
+    // Its root is 2.1e-274, so the density itself is below every float.
+    assert_eq!(ExpQuad::new(8.0).spectral_density([TAU]).unwrap()[0], 0.0);
     let model = Model::build(|m| {
         let kernel = ExpQuad::new(m.param("ell", LogNormal::new(0.0, 1.0)));
         let f = Hsgp::new(kernel).size(40).boundary(2.0).prior(m, "f", m.data("x", [-1.0, 1.0]));
