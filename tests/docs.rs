@@ -12,6 +12,9 @@ pub mod workflow {}
 #[doc = include_str!("../docs/models.md")]
 pub mod models {}
 
+#[doc = include_str!("../docs/formulas.md")]
+pub mod formulas {}
+
 #[doc = include_str!("../docs/prediction.md")]
 pub mod prediction {}
 
@@ -38,3 +41,6 @@ pub mod methods {}
 
 #[doc = include_str!("../docs/long-runs.md")]
 pub mod long_runs {}
+
+#[doc = include_str!("../docs/program.md")]
+pub mod program {}

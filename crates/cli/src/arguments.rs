@@ -87,13 +87,19 @@ pub struct FitArguments {
     pub prior: Vec<String>,
     /// Draw from the prior, without fitting the outcome
     #[arg(long)]
-    #[arg(conflicts_with_all = ["method", "warmup", "target_accept", "checkpoint", "time_limit", "memory"])]
+    #[arg(conflicts_with_all = ["method", "warmup", "target_accept", "max_depth", "checkpoint", "time_limit", "memory"])]
     pub prior_only: bool,
     /// Save the fit as netCDF, which the other commands and ArviZ read
     #[arg(long, value_name = "FIT")]
     pub out: Option<PathBuf>,
     /// Further groups to save, separated by commas
-    #[arg(long, value_name = "GROUPS", value_delimiter = ',', requires = "out")]
+    #[arg(
+        long,
+        value_name = "GROUPS",
+        value_delimiter = ',',
+        requires = "out",
+        conflicts_with = "keep"
+    )]
     pub include: Vec<SavedGroup>,
 
     #[command(flatten)]
@@ -150,6 +156,9 @@ pub struct Sampling {
     /// The acceptance that nuts tunes for [default: raised while that cures divergences]
     #[arg(long, value_name = "P")]
     pub target_accept: Option<f64>,
+    /// The most doublings of a trajectory of nuts
+    #[arg(long, value_name = "N")]
+    pub max_depth: Option<usize>,
 }
 
 #[derive(Args)]
@@ -226,7 +235,7 @@ pub struct Results {
 
 #[derive(Args)]
 pub struct SummaryArguments {
-    /// One netCDF file, or a Stan CSV file for each chain
+    /// One netCDF file, a Stan CSV file for each chain, or a checkpoint's folder
     #[arg(required = true)]
     pub files: Vec<PathBuf>,
     #[command(flatten)]
@@ -322,7 +331,7 @@ pub struct ReportArguments {
 
 fn choices(meaning: &str, all: &[impl ToString]) -> String {
     let names: Vec<_> = all.iter().map(ToString::to_string).collect();
-    let lines: Vec<_> = names.chunks(5).map(|names| names.join(", ")).collect();
+    let lines: Vec<_> = names.chunks(4).map(|names| names.join(", ")).collect();
     format!("{meaning}:\n{}", lines.join(",\n"))
 }
 

@@ -10,9 +10,29 @@ use crate::Result;
 
 static IS_MUTE: AtomicBool = AtomicBool::new(false);
 
+/// Where the library's advice names a setting in Rust, the flag that stands for it.
+const FLAGS: [(&str, &str); 11] = [
+    ("`.draws(n)`", "--draws"),
+    ("`draws` is now", "--draws is now"),
+    ("aise `target_accept`", "aise --target-accept"),
+    ("aise `max_depth`", "aise --max-depth"),
+    ("`new_groups`", "--new-groups"),
+    ("`keep` ", "--keep "),
+    ("to `keep`", "to --keep"),
+    ("with `at`", "with --at"),
+    ("give a checkpoint", "give a --checkpoint"),
+    ("use `Nuts` or another Markov chain", "use --method nuts or metropolis"),
+    ("print it to see why", "`flujo report` shows why"),
+];
+
 /// Silences this process's messages.
 pub fn mute() {
     IS_MUTE.store(true, Relaxed);
+}
+
+/// A message of the library, in the program's words.
+pub fn with_flags(message: impl Display) -> String {
+    FLAGS.iter().fold(message.to_string(), |text, (setting, flag)| text.replace(setting, flag))
 }
 
 fn tamed(text: &str) -> String {
@@ -22,7 +42,7 @@ fn tamed(text: &str) -> String {
 /// Writes a message to standard error. There is nowhere to report a failure to do so.
 pub fn tell(message: impl Display) {
     if !IS_MUTE.load(Relaxed) {
-        let _ = io::stderr().write_all(tamed(&message.to_string()).as_bytes());
+        let _ = io::stderr().write_all(tamed(&with_flags(message)).as_bytes());
     }
 }
 

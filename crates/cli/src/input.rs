@@ -27,13 +27,13 @@ impl Input {
         } else {
             (reader.read(path), path.display().to_string())
         };
-        let mut table = table.map_err(with_flags)?;
+        let mut table = table.map_err(with_way_out)?;
         let complete = table.check_complete();
         if layout.drop_missing {
             table = table.drop_missing();
         }
         if !layout.drop_missing || table.rows() == 0 {
-            complete.map_err(with_flags)?;
+            complete.map_err(with_way_out)?;
         }
         console::tell(&table);
         Ok(Self { table, name })
@@ -42,6 +42,14 @@ impl Input {
     fn at(&self, row: usize, column: &str, problem: &str) -> Option<Box<dyn Error>> {
         let (name, line) = (&self.name, self.table.line(row)?);
         Some(format!("{name}: line {line}: `{column}` {problem}").into())
+    }
+
+    /// A message that says "in row 3", with the line in its place.
+    fn with_line(&self, message: &str, first: usize) -> Option<String> {
+        let (before, rest) = message.split_once(" in row ")?;
+        let (row, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
+        let line = self.table.line(first + row.parse::<usize>().ok()?)?;
+        Some(format!("{}: line {line}: {before}{after}", self.name))
     }
 
     /// Replaces the index of a row by its line.
@@ -64,7 +72,7 @@ impl Input {
             ModelError::Simulation { element, draw, reason } => {
                 (element, format!("cannot be simulated in draw {draw}: {reason}"))
             }
-            _ => return error.into(),
+            _ => return self.with_line(&error.to_string(), first).map_or(error.into(), Into::into),
         };
         let located = || {
             let (column, index) = element.strip_suffix(']')?.rsplit_once('[')?;
@@ -104,7 +112,7 @@ fn reader(layout: &Layout, columns: &[(String, Use)]) -> Result<TableReader> {
 }
 
 /// Adds the flags that are the error's way out.
-fn with_flags(error: TableError) -> Box<dyn Error> {
+fn with_way_out(error: TableError) -> Box<dyn Error> {
     use TableProblem as Problem;
     let flags = match &*error.problem {
         Problem::AmbiguousMark(_) | Problem::Thousands(_) => "--decimal point, or comma".to_owned(),

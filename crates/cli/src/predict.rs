@@ -30,7 +30,9 @@ pub fn run(arguments: &PredictArguments) -> Result<Status> {
     let levels = loaded.regression.levels().filter(|levels| levels.len() > 2);
     let (outcome, trace) = (loaded.regression.formula().outcome(), loaded.fit.trace());
     let mut simulation = loaded.fit.simulation().uncensored().only(&outcome);
-    if arguments.expected || levels.is_some() {
+    if levels.is_some() {
+        simulation = simulation.probabilities();
+    } else if arguments.expected {
         simulation = simulation.expected();
     }
     if arguments.new_groups {

@@ -16,14 +16,20 @@ macro_rules! set {
 
 /// A flag that the method would ignore is refused.
 pub fn choose(flags: &Sampling) -> Result<Box<dyn Sampler>> {
-    if flags.target_accept.is_some() && flags.method != Method::Nuts {
-        return Err("--target-accept is a setting of --method nuts alone".into());
+    if (flags.target_accept.is_some() || flags.max_depth.is_some()) && flags.method != Method::Nuts
+    {
+        return Err("--target-accept and --max-depth are settings of --method nuts alone".into());
     }
     if flags.warmup.is_some() && !matches!(flags.method, Method::Nuts | Method::Metropolis) {
         return Err("--warmup is a setting of --method nuts and metropolis alone".into());
     }
+    if flags.chains == Some(0) || flags.draws == Some(0) {
+        return Err("--chains and --draws must be at least 1".into());
+    }
     Ok(match flags.method {
-        Method::Nuts => set!(Nuts::default(), flags; seed, chains, draws, warmup, target_accept),
+        Method::Nuts => {
+            set!(Nuts::default(), flags; seed, chains, draws, warmup, target_accept, max_depth)
+        }
         Method::Metropolis => {
             set!(AdaptiveMetropolis::default(), flags; seed, chains, draws, warmup)
         }

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use flujo::core::Column;
 use flujo::formula::Regression;
-use flujo::io::{Use, write_atomically};
+use flujo::io::{Checkpoint, Use, write_atomically};
 use flujo::model_comparison::Ranked;
 use flujo::prelude::*;
 use flujo::workflow::{Save, Saved};
 
 use crate::arguments::{CompareArguments, ReportArguments, SummaryArguments};
-use crate::console::{show, tell};
+use crate::console::{show, tell, with_flags};
 use crate::results::{print_csv, print_json, record};
 use crate::{Result, Status, paths};
 
@@ -34,8 +34,8 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    pub fn open(path: &PathBuf) -> Result<Self> {
-        let saved = open(std::slice::from_ref(path))?;
+    pub fn open(path: &Path) -> Result<Self> {
+        let saved = Saved::open(&[path])?;
         let dates = saved.text(DATES).map(serde_json::from_str);
         let dates = dates.transpose().map_err(|error| format!("{}: {error}", path.display()))?;
         let fit = saved.into_fit()?;
@@ -107,6 +107,11 @@ pub fn select(
 pub fn summary(arguments: &SummaryArguments) -> Result<Status> {
     let SummaryArguments { files, results, only } = arguments;
     paths::check(&Vec::from_iter(files), &[("--export-draws", results.export_draws.as_ref())])?;
+    if let [folder] = &files[..]
+        && folder.is_dir()
+    {
+        return summarise_checkpoint(arguments, folder);
+    }
     let saved = open(files)?;
     let regression = saved.fit().map(regression).transpose()?.flatten();
     regression.iter().for_each(tell);
@@ -119,6 +124,17 @@ pub fn summary(arguments: &SummaryArguments) -> Result<Status> {
     tell(diagnosis(&saved));
     results.export(saved.trace())?;
     Ok(Status::of(saved.is_reliable()))
+}
+
+/// The draws so far, of a run that may still be going on.
+fn summarise_checkpoint(arguments: &SummaryArguments, folder: &Path) -> Result<Status> {
+    let (results, trace) = (&arguments.results, Checkpoint::read(folder)?);
+    tell(method(&trace));
+    let summary = results.summarise(&trace)?;
+    results.print(select(&summary, None, &arguments.only)?)?;
+    summary.warnings().iter().for_each(|warning| tell(format_args!("Warning: {warning}")));
+    results.export(&trace)?;
+    Ok(Status::of(summary.warnings().is_empty() && trace.run.partial.is_none()))
 }
 
 fn diagnosis(saved: &Saved) -> String {
@@ -166,13 +182,13 @@ pub fn compare(arguments: &CompareArguments) -> Result<Status> {
     if arguments.json || arguments.csv {
         if arguments.json { print_json(records) } else { print_csv(records) }?;
         comparison.notes.iter().for_each(tell);
+        for row in comparison.rows.iter().filter(|row| row.warning) {
+            tell(format_args!("The estimate for `{}` is UNRELIABLE.", row.name));
+        }
     } else {
-        show(&comparison)?;
+        show(with_flags(&comparison))?;
     }
-    let doubted = comparison.rows.iter().filter(|row| row.warning);
-    let doubts =
-        doubted.map(|row| tell(format_args!("{}: its elpd is unreliable.", row.name))).count();
-    Ok(Status::of(all_reliable(&fits) && doubts == 0))
+    Ok(Status::of(all_reliable(&fits) && comparison.rows.iter().all(|row| !row.warning)))
 }
 
 pub fn report(arguments: &ReportArguments) -> Result<Status> {

@@ -104,7 +104,7 @@ fn an_unreliable_fit_is_printed_and_saved_and_stays_unreliable() {
     let fit = folder.run(3, "fit y~x line.csv --seed 1 --draws 20 --json --out short.nc");
     let summary = folder.run(3, "summary short.nc --json");
     assert_eq!(fit.out, summary.out);
-    assert!(fit.err.contains("ESS") && summary.err.contains("ESS"), "{}", summary.err);
+    assert!(fit.err.contains("--draws") && summary.err.contains("ESS"), "{}", summary.err);
     assert_eq!(folder.run(3, "predict short.nc line.csv --json").json().len(), 60);
 }
 

@@ -12,6 +12,8 @@ fn a_checkpoint_is_extended_to_the_draws_of_one_run_and_refused_for_another_mode
     assert_eq!(folder.run(0, &format!("{FIT} --draws 3000 --checkpoint run")).out, whole);
     let on_disk = format!("{FIT} --draws 3000 --checkpoint run --memory 600kB");
     assert_eq!(folder.run(0, &on_disk).out, whole);
+    let slope = |command: &str| folder.run(0, &format!("{command} --only x")).out;
+    assert_eq!(slope("summary run --json"), slope(&on_disk));
     folder.refuses("fit y~x line.csv --seed 1 --checkpoint run", "checkpoint");
 }
 
@@ -56,4 +58,25 @@ fn ctrl_c_prints_and_saves_the_draws_so_far() {
         "{}",
         summary.err
     );
+}
+
+#[cfg(feature = "mpi")]
+#[test]
+fn chains_over_ranks_give_the_results_of_one_process_once() {
+    let folder = Folder::new();
+    let over_ranks = |status, arguments: &str| {
+        let mut command = std::process::Command::new("mpirun");
+        let options = "-n 3 --allow-run-as-root --oversubscribe --bind-to none --timeout 120 \
+                       --mca plm isolated --mca oob_tcp_if_include lo --mca pml ob1 \
+                       --mca btl self,vader --mca btl_vader_single_copy_mechanism none";
+        command.args(options.split(' '));
+        command.arg(env!("CARGO_BIN_EXE_flujo")).args(arguments.split(' '));
+        command.current_dir(folder.path("")).stdin(std::process::Stdio::null());
+        crate::Output::of(status, command.output().unwrap())
+    };
+    let alone = folder.run(0, FIT).out;
+    assert_eq!(over_ranks(0, &format!("{FIT} --checkpoint run --out ranks.nc")).out, alone);
+    assert_eq!(folder.run(0, "summary ranks.nc --json").out, alone);
+    let refused = over_ranks(2, &format!("{FIT} --out absent/fit.nc"));
+    assert_eq!(refused.err.matches("error:").count(), 1, "{}", refused.err);
 }

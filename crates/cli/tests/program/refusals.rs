@@ -24,6 +24,8 @@ fn slips_on_the_command_line_are_named() {
     folder.refuses("fit y~x absent.csv", "absent.csv");
     folder.refuses("fit y~x line.csv --family poison", "poisson");
     folder.refuses("fit y~x line.csv --prior w~Normal(0,1)", "`w`");
+    folder.refuses("fit y~x line.csv --prior-only --draws 0", "--draws");
+    folder.refuses("fit y~x line.csv --method smc --checkpoint run", "--method nuts");
     folder.refuses("fit y~x line.csv --chains 0", "chains");
     folder.refuses("fit y~x line.csv --method laplace --warmup 10", "--warmup");
     folder.refuses("fit y~x line.csv --time-limit soon", "10m");

@@ -53,7 +53,7 @@ fn a_model_with_no_predictors_predicts_each_row() {
 fn ids_keep_their_spelling_and_a_new_group_must_be_asked_for() {
     let folder = Folder::new();
     folder.run(0, "fit z~(1|g) line.csv --seed 1 --out groups.nc");
-    folder.write("new.csv", "g\n007\n\n7\n");
+    folder.write("new.csv", "g\n007\n\n077\n");
     folder.refuses("predict groups.nc new.csv", "line 4: `g`");
     folder.refuses("predict groups.nc new.csv", "--new-groups");
     let rows = folder.run(0, "predict groups.nc new.csv --new-groups --expected --json").json();
@@ -76,6 +76,17 @@ fn new_dates_lie_on_the_axis_of_the_fit() {
     assert!((predicted[0]["mean"].as_f64().unwrap() - 40.5).abs() < 0.25, "{predicted:?}");
     folder.write("years.csv", "day\n2025\n");
     folder.refuses("predict days.nc years.csv", "in the fit it held dates");
+}
+
+#[test]
+fn a_row_beyond_a_basis_is_refused_by_its_line() {
+    let folder = Folder::new();
+    folder.run(
+        3,
+        "fit y~hsgp(x) line.csv --seed 1 --warmup 50 --draws 20 --max-depth 4 --out curve.nc",
+    );
+    folder.write("new.csv", "x\n3\n\n1000\n");
+    folder.refuses("predict curve.nc new.csv", "new.csv: line 4: `hsgp(x)`");
 }
 
 #[test]
