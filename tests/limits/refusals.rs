@@ -9,8 +9,8 @@ use flujo::prelude::*;
 type Case = (fn() -> String, &'static [&'static str]);
 
 const CASES: &[Case] = &[
-    (|| graph(20_000), &["2000000", "vector"]),
-    (|| graph(300_000), &["2000000", "vector"]),
+    (operations, &["2000000", "vector"]),
+    (statements, &["50000", "vector"]),
     (array, &["2147483648", "smaller"]),
     (|| exact(8001, false), &["8000", "Hsgp"]),
     (|| exact(1_000_000, false), &["8000", "Hsgp"]),
@@ -24,6 +24,21 @@ const CASES: &[Case] = &[
     (|| error(conditioned().draws(line(100), usize::MAX, 1)), &["400000000", "fewer"]),
     (|| basis(100, 1 << 40), &["8192", "lower"]),
     (|| basis(100_000, 8000), &["400000000", "lower"]),
+    (|| formula(&"x + ".repeat(1_000_000)), &["100000", "in Rust"]),
+    (|| formula(&"(".repeat(90_000)), &["50", "inner part"]),
+    (|| formula(&format!("({})^20", sum(26))), &["2000", "lower order"]),
+    (|| formula(&sum(26).replace('+', ":")), &["is 8", "lower order"]),
+    (|| formula(&(format!("({})^2 + ", sum(60)).repeat(200) + "x")), &["1000000"]),
+    (|| formula("C(x):C(g)"), &["200000", "(1 | g)"]),
+    (|| formula("bs(x, df=400):bs(g, df=400)"), &["5000", "in Rust"]),
+    (|| formula("bs(x, df=500)"), &["134217728", "smaller"]),
+    (|| formula("poly(x, 1e18)"), &["20", "hsgp"]),
+    (|| formula("bs(x, df=1e18)"), &["500", "hsgp"]),
+    (|| formula("hsgp(x, g, m=1e18)"), &["8192", "lower `m`"]),
+    (|| formula("(C(g) | x)"), &["50", "(1 | g:a)"]),
+    (|| formula(&format!("(1 | ({})^2)", sum(40))), &["500", "in Rust"]),
+    (|| formula("gp(x)"), &["2000", "hsgp"]),
+    (|| error(Regression::new("g ~ x", Likelihood::Ordinal, &table())), &["100", "merge"]),
     (inducing, &["1000 for these rows"]),
     (|| error(normals(40).fit(Grid::default())), &["10000000", "Nuts"]),
     (|| error(normals(1).fit(Grid::default().axis("x", 0..i32::MAX))), &["10000000", "Nuts"]),
@@ -31,7 +46,7 @@ const CASES: &[Case] = &[
     (|| error(normals(1).fit(Nuts::default().chains(usize::MAX))), &["from 1 to 4096"]),
     (|| error(normals(1).fit(Nuts::default().warmup(usize::MAX))), &["to 100000000"]),
     (|| error(normals(1).fit(Smc::default().particles(usize::MAX))), &["to 10000000"]),
-    (|| error(normals(50_000).fit(Nuts::default())), &["draws", "memory"]),
+    (|| error(normals(50_000).fit(Nuts::default().draws(1 << 20))), &["draws", "memory"]),
     (|| error(normals(5001).fit(LaplaceApproximation::default())), &["5000"]),
 ];
 
@@ -79,10 +94,17 @@ fn normals(count: usize) -> Model {
     model.unwrap()
 }
 
-fn graph(steps: usize) -> String {
+fn operations() -> String {
+    error(Model::build(|m| {
+        let start = m.param("start", Normal::new(0.0, 1.0));
+        m.derived("end", (0..3_000_000).fold(start, |x, _| x * x));
+    }))
+}
+
+fn statements() -> String {
     error(Model::build(|m| {
         let mut level = m.param("start", Normal::new(0.0, 1.0));
-        for step in 0..steps {
+        for step in 0..300_000 {
             level = m.param(&format!("level{step}"), Normal::new(level, 1.0));
             m.observe(&format!("y{step}"), Normal::new(level, 1.0), 0.5);
         }
@@ -138,6 +160,19 @@ fn basis(rows: usize, size: usize) -> String {
         let f = Hsgp::new(kernel).size(size).prior(m, "f", m.data("x", line(rows)));
         m.observe("y", Normal::new(f, 1.0), line(rows));
     }))
+}
+
+fn table() -> Data {
+    let groups: Vec<_> = (0..300_000).map(|row| row % 1000).collect();
+    Data::new().with("y", line(300_000)).with("x", line(300_000)).with("g", groups)
+}
+
+fn sum(count: usize) -> String {
+    (0..count).map(|at| format!("x{at}")).collect::<Vec<_>>().join("+")
+}
+
+fn formula(terms: &str) -> String {
+    error(Formula::parse(&format!("y ~ {terms}")).and_then(|formula| formula.on(&table())))
 }
 
 fn inducing() -> String {

@@ -40,10 +40,13 @@ impl Model {
     ///
     /// The first mistake in the statements or in the data, with the variable and the index.
     pub fn build(statements: impl FnOnce(&Builder<'_>)) -> Result<Self, ModelError> {
-        let graph = Graph::new();
-        let builder = Builder::new(&graph);
-        statements(&builder);
-        Self::compile(assemble::assemble(&graph, builder.finish()?)?)
+        let structure = {
+            let graph = Graph::new();
+            let builder = Builder::new(&graph);
+            statements(&builder);
+            assemble::assemble(&graph, builder.finish()?)?
+        };
+        Self::compile(structure)
     }
 
     pub(crate) fn compile(structure: Structure) -> Result<Self, ModelError> {

@@ -192,7 +192,7 @@ impl Evaluator for ModelEvaluator<'_> {
 
     fn better_coordinates(&mut self, draws: &[(&[f64], &[f64])]) -> Option<Coordinates> {
         let Compiled { structure, centring: cache, .. } = self.model;
-        let better = Centring::improve(self.centring.as_ref(), structure, draws)?;
+        let better = Centring::improve(self.centring.as_ref(), structure, cache, draws)?;
         Centring::new(structure, cache, &better).and(Some(better))
     }
 

@@ -20,6 +20,9 @@ use crate::component::Components;
 use crate::law::Law;
 use crate::structure::{Input, InputKind, Order};
 
+/// About this many scalar statements fill a graph, which would take much longer to find out.
+const MOST_STATEMENTS: usize = 50_000;
+
 /// Collects a model's statements, inside [`Model::build`](crate::Model::build).
 ///
 /// Its methods return no errors, so that formulas read plainly. It keeps the first, and `build`
@@ -116,12 +119,12 @@ impl<'g> Builder<'g> {
         self.graph.concatenate(parts)
     }
 
-    /// Runs a statement and keeps its error, unless the graph has failed already.
+    /// Runs a statement and keeps its error, unless something has failed already.
     pub(crate) fn attempt(
         &self,
         statement: impl FnOnce() -> Result<Expr<'g>, ModelError>,
     ) -> Expr<'g> {
-        if self.graph.error().is_some() {
+        if self.graph.error().is_some() || self.draft.borrow().error.is_some() {
             return f64::NAN.into();
         }
         statement().unwrap_or_else(|error| {
@@ -144,7 +147,15 @@ impl<'g> Builder<'g> {
                 "is no name for a variable: it is empty, or has the brackets that mark an element",
             ));
         }
-        match self.draft.borrow_mut().names.insert(name.to_owned()) {
+        let names = &mut self.draft.borrow_mut().names;
+        if names.len() >= MOST_STATEMENTS {
+            let problem = format!(
+                "is past the limit of {MOST_STATEMENTS} named variables and terms; in place of a \
+                 loop of scalar statements, write one statement about a vector"
+            );
+            return Err(ModelError::invalid(name, problem));
+        }
+        match names.insert(name.to_owned()) {
             true => Ok(()),
             false => Err(ModelError::invalid(name, "is the name of two things; rename one")),
         }

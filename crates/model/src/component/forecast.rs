@@ -45,12 +45,23 @@ impl Components {
         nodes: &[NodeId],
         ends: &HashSet<NodeId>,
     ) -> Vec<NodeId> {
-        let mut stops = self.stops(structure);
-        stops.extend(ends);
-        let find = |nodes: &[NodeId]| structure.recording.sources(nodes, |id| stops.contains(&id));
+        self.sources_among(structure, nodes, |node| ends.contains(&node))
+    }
+
+    /// [`Components::sources`], at a cost that does not grow with the ends or the parameters.
+    pub fn sources_among(
+        &self,
+        structure: &Structure,
+        nodes: &[NodeId],
+        is_end: impl Fn(NodeId) -> bool,
+    ) -> Vec<NodeId> {
+        let stops = self.own_stops();
+        let is_stop =
+            |id| stops.contains(&id) || structure.parameter_at(id).is_some() || is_end(id);
+        let find = |nodes: &[NodeId]| structure.recording.sources(nodes, is_stop);
         let mut found = find(nodes);
         for step in self.steps.iter().rev() {
-            if step.outputs.iter().any(|output| found.contains(output) && !ends.contains(output)) {
+            if step.outputs.iter().any(|output| found.contains(output) && !is_end(*output)) {
                 found.extend(find(&step.inputs));
             }
         }
@@ -74,10 +85,13 @@ impl Components {
         })
     }
 
+    fn own_stops(&self) -> HashSet<NodeId> {
+        self.steps.iter().flat_map(|step| &step.outputs).chain(&self.training).copied().collect()
+    }
+
     fn stops(&self, structure: &Structure) -> HashSet<NodeId> {
-        let outputs = self.steps.iter().flat_map(|step| &step.outputs);
-        let parameters = structure.parameters.iter().map(|parameter| &parameter.value);
-        outputs.chain(&self.training).chain(parameters).copied().collect()
+        let parameters = structure.parameters.iter().map(|parameter| parameter.value);
+        self.own_stops().into_iter().chain(parameters).collect()
     }
 
     /// The explanations that may account for a NaN in a simulated node, as a sentence.
