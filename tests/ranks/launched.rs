@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
 
 use flujo::core::{Group, SampleError};
 use flujo::io::Checkpoint;
@@ -134,7 +135,7 @@ impl Group for Doomed {
     fn all_gather(&self, bytes: &[u8]) -> Vec<Vec<u8>> {
         if self.rank() == 1 && self.exchanges.fetch_add(1, SeqCst).is_multiple_of(self.period) {
             // However fast the machine, a checkpoint then falls due.
-            std::thread::sleep(std::time::Duration::from_millis(5));
+            std::thread::sleep(Duration::from_millis(5));
             if Checkpoint::read(&self.folder).is_ok_and(|trace| trace.draws() > 0) {
                 kill_this_process();
             }
@@ -156,7 +157,7 @@ fn long_run(
     let Some(model) = model else { return Ok(None) };
     let mut fitting = model.fitting(quick().draws(if is_sharded { 500 } else { 5000 }).seed(1));
     if let Some(folder) = folder {
-        fitting = fitting.checkpoint(folder);
+        fitting = fitting.checkpoint(folder).checkpoint_every(Duration::from_millis(4));
     }
     if !is_sharded && folder.is_some() {
         fitting = fitting.group(&*world);

@@ -150,6 +150,25 @@ fn nothing_is_scored_on_one_ranks_rows() {
 }
 
 #[test]
+fn a_checkpoint_knows_the_slightest_change_in_another_ranks_rows() {
+    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let folder = folder.join(format!("sharded-{}", std::process::id()));
+    let run = |change: f64| {
+        let build = |part: Part| {
+            let y = part.take(&[0.1, 0.2, 0.7 + change]);
+            Model::build(|m| _ = m.observe("y", Normal::new(standard(m, "a"), 1.0), y)).unwrap()
+        };
+        joined(2, build, |model| {
+            let fit = model.fitting(quick().seed(1)).checkpoint(folder.join("run")).run();
+            fit.map(|fit| fit.save(folder.join("fit.nc")).unwrap())
+        })
+    };
+    assert_eq!([run(0.0), run(0.0)], [Ok(()), Ok(())]);
+    assert!(run(1e-12).unwrap_err().to_string().contains("shard_fingerprints"));
+    std::fs::remove_dir_all(folder).unwrap();
+}
+
+#[test]
 fn what_cannot_be_right_is_refused_on_every_rank() {
     let cases: [(&str, Statements); 18] = [
         ("`group` cannot be sharded: ranks 0 and 1 differ in its levels", |m, part| {

@@ -128,16 +128,22 @@ fn rows_hash(structure: &Structure, flow: &ByRows, term: NodeId) -> Result<u64, 
     let (mut compiler, mut columns) = (recording.compiler(), Vec::new());
     for column in recording.sources(&[term], is_column) {
         let values = compiler.constant(column)?;
-        columns.push(Fingerprint::of(values.iter().flatten().copied()));
+        columns.push(as_number(Fingerprint::of(values.iter().flatten().copied()).0));
     }
-    Ok(hash(columns))
+    Ok(Fingerprint::of(columns).0)
 }
 
-/// Compares the outlines of all the ranks. Every rank comes to the same verdict.
+/// As much of a hash as a number holds.
+fn as_number(hash: u64) -> f64 {
+    (hash >> 11) as f64
+}
+
+/// Compares the outlines of all the ranks, and adds the fingerprints of their rows to what this one
+/// has prepared. Every rank comes to the same verdict.
 pub(super) fn agree<T>(
     group: &dyn Group,
     prepared: Result<(Vec<Fact>, T), ModelError>,
-) -> Result<T, ModelError> {
+) -> Result<(T, Vec<f64>), ModelError> {
     let message = match &prepared {
         Ok((facts, _)) => String::from_iter(facts.iter().map(Fact::write)),
         Err(error) => format!("!{error}"),
@@ -152,7 +158,9 @@ pub(super) fn agree<T>(
         }
         outlines.push(Vec::from_iter(message.lines().filter_map(Fact::read)));
     }
-    compare(&outlines).map(|()| own)
+    compare(&outlines)?;
+    let rows = outlines.iter().flatten().filter(|fact| fact.aspect == ROWS);
+    Ok((own, rows.map(|fact| as_number(fact.hash)).collect()))
 }
 
 fn compare(outlines: &[Vec<Fact>]) -> Result<(), ModelError> {

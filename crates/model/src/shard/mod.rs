@@ -13,7 +13,7 @@ use flujo_autodiff::{Expr, Graph, NodeId, Shape};
 use flujo_core::Group;
 
 use crate::component::Components;
-use crate::structure::{Potential, Structure};
+use crate::structure::{Input, InputKind, Potential, Structure};
 use crate::{Model, ModelError};
 use exchange::{Form, Leader, Shard, Total};
 
@@ -40,11 +40,12 @@ impl Model {
             let likelihood = add_likelihood(&mut structure)?;
             Ok((outline, Shard::new(&structure, likelihood)?))
         });
-        let shard = check::agree(&*group, prepared)?;
+        let (shard, fingerprints) = check::agree(&*group, prepared)?;
         if group.rank() > 0 {
             return shard.serve(&*group).map(|()| None);
         }
-        join(structure, Arc::new(Leader { group, shard: Mutex::new(shard) })).map(Some)
+        let leader = Arc::new(Leader { group, shard: Mutex::new(shard) });
+        join(structure, leader, fingerprints).map(Some)
     }
 
     /// Whether the model's rows are [held by several processes](Model::sharded).
@@ -67,7 +68,11 @@ fn sum(graph: &Graph, terms: impl Iterator<Item = NodeId>) -> Expr<'_> {
 }
 
 /// The model with the total over the ranks in place of its observations.
-fn join(mut structure: Structure, leader: Arc<Leader>) -> Result<Model, ModelError> {
+fn join(
+    mut structure: Structure,
+    leader: Arc<Leader>,
+    fingerprints: Vec<f64>,
+) -> Result<Model, ModelError> {
     let graph = Graph::resuming(std::mem::take(&mut structure.recording));
     let [of_position, of_values] = Form::ALL.map(|form| {
         let inputs = form.inputs(&structure).into_iter().map(|node| graph.expr(node));
@@ -89,13 +94,17 @@ fn join(mut structure: Structure, leader: Arc<Leader>) -> Result<Model, ModelErr
     let formula = format!("{}, {note}", laws.join(" and "));
     let node = graph.id(of_values);
     structure.potentials.push(Potential { name: names.join(", "), node, formula });
+    // They stand for the data in the model's identity, so that a checkpoint knows other rows.
+    let (name, column) = ("shard_fingerprints".to_owned(), graph.constant(fingerprints));
+    let (node, shape) = (graph.id(column), column.shape());
+    structure.inputs = vec![Input { name, node, shape, kind: InputKind::Numbers }];
     structure.recording = graph.finish()?;
 
     let mut notes = std::mem::take(&mut structure.components.notes);
     notes.push(note);
     structure.components = Components::default();
     (structure.components.notes, structure.components.is_sharded) = (notes, true);
-    (structure.inputs, structure.masks, structure.frozen) = Default::default();
+    (structure.masks, structure.frozen) = Default::default();
     Model::compile(structure)
 }
 
