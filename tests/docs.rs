@@ -44,3 +44,6 @@ pub mod long_runs {}
 
 #[doc = include_str!("../docs/program.md")]
 pub mod program {}
+
+#[doc = include_str!("../docs/clusters.md")]
+pub mod clusters {}

@@ -11,6 +11,7 @@ mod executor;
 mod files;
 mod gaussian_processes;
 mod kernels;
+mod many;
 mod models;
 mod particles;
 mod plots;
@@ -42,6 +43,7 @@ const AREAS: &[Area] = &[
     ("plots", plots::run),
     ("validation", validation::run),
     ("report", report::run),
+    ("many", many::run),
     ("scale", scale::run),
     ("files", files::run),
     ("tables", program::tables),
