@@ -31,8 +31,8 @@ const GREATEST_ERROR: f64 = 0.2;
 /// The first half of each chain gives a mean and covariance. The posterior is standardised by them
 /// and averaged with its mirror image, which removes its skew (Warp-III of Meng and Schilling,
 /// 2002). The second halves then form the bridge. The error is Frühwirth-Schnatter's (2004), with
-/// the autocorrelation of the chains' slowest coordinate, so the less they are worth, the more the
-/// estimate rests on the proposals. A mode that no chain found is missing from it.
+/// the autocorrelation of the chains' slowest coordinate, plus the share of the mass that
+/// so few effective draws could have missed. A mode that no chain found is missing from it.
 ///
 /// A target that [offers better coordinates](flujo_core::Evaluator::better_coordinates) is integrated
 /// in those, since no normal distribution overlaps a funnel.
@@ -318,5 +318,8 @@ fn solve(
     };
     let variance = variance(terms(of_proposals, 1.0, value - odds))?
         + variance(terms(of_draws, -1.0, value - odds))? / worth(value, odds);
-    Ok(Estimate { value, error: Some(variance.sqrt()) })
+    // Mass that neither sample reaches shows in no variance. By the rule of three, n effective draws
+    // can miss a share of 3 / n, and slow chains do miss it: they keep out of the same regions.
+    let unseen = 3.0 * (slowest.recip() - 1.0).max(0.0) / of_draws.len() as f64;
+    Ok(Estimate { value, error: Some(variance.sqrt().hypot(unseen)) })
 }

@@ -31,5 +31,19 @@ pub fn run() -> Result<()> {
         time("Savage-Dickey", || fit.savage_dickey("a", 0.0))?;
         time("predictive check", || fit.predictive_check("y"))?;
     }
+    for groups in [300, 3000] {
+        println!("{groups} groups of three rows");
+        let (effects, mut y) = (normals(groups, 0), normals(3 * groups, 1));
+        y.iter_mut().enumerate().for_each(|(row, y)| *y = 0.6 * *y + effects[row / 3]);
+        let model = Model::build(|m| {
+            let group = m.factor("group", Vec::from_iter((0..3 * groups).map(|row| row / 3)));
+            let [tau, sigma] = ["tau", "sigma"].map(|name| m.param(name, HalfNormal::new(1.0)));
+            let effect = m.param_over("effect", &group, Normal::new(0.0, tau));
+            m.observe("y", Normal::new(effect.take(&group), sigma), &y);
+        })?;
+        let fit = model.fit(Nuts::default().seed(1))?;
+        time("LOO", || fit.loo())?;
+        time("LOO-PIT", || fit.loo_pit("y"))?;
+    }
     Ok(())
 }

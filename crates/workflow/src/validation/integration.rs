@@ -17,6 +17,8 @@ const FEWEST_DRAWS: usize = 500;
 const AT_ONCE: usize = 1_000_000;
 /// Integration is so cheap that scores get it from this k, where they begin to err by more than they say.
 const IMPROVABLE_K: f64 = 0.3;
+/// So do those whose p_loo, about the variance of the log likelihood, is above this.
+const IMPROVABLE_VARIANCE: f64 = 0.1;
 /// So many rows of one group are integrated.
 const MOST_ROUNDS: usize = 16;
 
@@ -38,7 +40,12 @@ impl Converged {
 impl Rows<'_> {
     /// Replaces the scores of the doubtful rows, but for the `declined`, where integration helps.
     pub fn integrate_scores(&self, elpd: &mut Elpd, declined: &[usize]) -> Result<()> {
-        let mut ks = Vec::from_iter(elpd.rows.iter().map(|row| row.greatest_k.unwrap_or(0.0)));
+        // To choose by k alone would keep just the rows whose draws missed their tails.
+        let k = |row: &Score| {
+            let varies = row.lppd.is_some_and(|lppd| lppd - row.elpd > IMPROVABLE_VARIANCE);
+            row.greatest_k.unwrap_or(0.0).max(if varies { DOUBTFUL_K } else { 0.0 })
+        };
+        let mut ks = Vec::from_iter(elpd.rows.iter().map(k));
         let scores = self.integrate(&mut ks, IMPROVABLE_K, declined, |separable, round| {
             let found = self.converged(round, &separable.log_likelihood(round)?);
             if found.rows.is_empty() {
