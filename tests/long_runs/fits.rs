@@ -27,8 +27,8 @@ fn interrupted(model: &Model, sampler: &dyn Sampler, every: u64) -> Fit {
 
 #[test]
 fn a_raised_acceptance() {
-    let sampler = nuts().centring(false).chains(2).draws(150);
-    let fit = interrupted(&schools(), &sampler, 31);
+    let sampler = nuts().centring(false).chains(2).draws(1000);
+    let fit = interrupted(&schools(), &sampler, 173);
     assert!(fit.method().contains("raised"), "{}", fit.method());
 }
 

@@ -15,7 +15,7 @@ use crate::settings::{
 use crate::start::Search;
 use crate::steps::{Scope, Step, Stepper};
 use crate::tree::Transition;
-use crate::warmup::{Learner, NutsStepper, Outcome, USUAL_ACCEPTANCE, Warmup, history_capacity};
+use crate::warmup::{Learner, NutsStepper, Outcome, USUAL_ACCEPTANCE, Warmup, history_vectors};
 
 const DEEPEST_TREE: usize = 20;
 
@@ -135,7 +135,7 @@ impl Method for Nuts {
         if dimension > 0 {
             check_gradient(search.target, "NUTS")?;
         }
-        let vectors = 3 * max_depth + 10 * history_capacity(dimension, settings.chains());
+        let vectors = 3 * max_depth + history_vectors(dimension, settings.chains());
         let begin = |stream| {
             let (chain, values) = Chain::start(search, stream, max_depth)?;
             Ok((Learner::new(chain, max_depth), values))

@@ -99,7 +99,8 @@ impl Room<'_> {
                 false => places[variable] = Place::Store,
             }
         }
-        let way_out = "the sampler's statistics stay in memory, so ask for fewer draws or chains";
+        let way_out = "the chains' working memory and statistics cannot go to disk, so ask for \
+                       fewer chains or draws, or allow more memory";
         size.check(resident, None, way_out).map(|()| places)
     }
 }

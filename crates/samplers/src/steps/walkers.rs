@@ -15,7 +15,7 @@ use crate::settings::{check_gradient, failed};
 use crate::space::{Integer, Space};
 use crate::start::Search;
 use crate::warmup::{
-    AGREEMENT, SWEEPS, check_continuous, check_whole_numbers, disagreements, history_capacity,
+    AGREEMENT, SWEEPS, check_continuous, check_whole_numbers, disagreements, history_vectors,
 };
 
 /// The shortest window after which the chains are compared, and the closing one.
@@ -37,7 +37,7 @@ pub(super) fn begin<'j>(
     let plan = plan(search, assignments, rest)?;
     let dimension = search.space.layout.dimension();
     let history = match plan.steps.iter().any(|step| step.needs_gradient()) {
-        true => 10 * history_capacity(dimension, settings.chains()),
+        true => history_vectors(dimension, settings.chains()),
         false => 0,
     };
     let working = (COMPARED_DRAWS + history) * dimension + 4 * dimension.min(MOST_ROTATED).pow(2);

@@ -87,6 +87,9 @@ impl History {
         let (dimension, rows) = (self.dimension, self.rows.chunks_exact(self.width()));
         let mean = mean(&self.rows, self.width(), self.width());
         let minus = |(value, mean): (&f64, &f64)| value - mean;
+        // Doubling would ask for up to twice the largest block of memory that warm-up takes.
+        sample.positions.reserve_exact(rows.len() * dimension);
+        sample.gradients.reserve_exact(rows.len() * dimension);
         for row in rows.clone() {
             sample.positions.extend(row[..dimension].iter().zip(&mean).map(minus));
             let gradient = row[dimension + 1..].iter().zip(&mean[dimension + 1..]);

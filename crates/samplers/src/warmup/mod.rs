@@ -81,8 +81,14 @@ struct Course {
 }
 
 /// The number of draws that each chain remembers: 1024 in all, or down to 128 if they are long.
-pub(crate) fn history_capacity(dimension: usize, chains: usize) -> usize {
+fn history_capacity(dimension: usize, chains: usize) -> usize {
     (((1 << 23) / dimension.max(1)).clamp(128, 1024) / chains).max(16)
+}
+
+/// The vectors that warm-up takes for each chain: positions and gradients in its history, and in
+/// two copies while a metric is fitted.
+pub(crate) fn history_vectors(dimension: usize, chains: usize) -> usize {
+    6 * history_capacity(dimension, chains)
 }
 
 impl Warmup {
