@@ -215,7 +215,7 @@ impl<'g> Hsgp<'g> {
             ..=MOST_FUNCTIONS => Ok(plan),
             count => Err(GpError::input(
                 "size",
-                format!("gives {count} functions, and the limit is {MOST_FUNCTIONS}"),
+                format!("gives {count} functions, and the limit is {MOST_FUNCTIONS}; lower it"),
             )),
         }
     }
