@@ -47,7 +47,7 @@ const CASES: &[Case] = &[
     (|| error(normals(1).fit(Nuts::default().warmup(usize::MAX))), &["to 100000000"]),
     (|| error(normals(1).fit(Smc::default().particles(usize::MAX))), &["to 10000000"]),
     (|| error(normals(50_000).fit(Nuts::default().draws(1 << 20))), &["draws", "memory"]),
-    (|| error(normals(5001).fit(LaplaceApproximation::default())), &["5000"]),
+    (|| error(normals(5001).fit(LaplaceApproximation::default().draws(10))), &["5000"]),
 ];
 
 /// The test runs itself again in a shell that has capped its memory.

@@ -1,9 +1,12 @@
 #![doc = include_str!("../README.md")]
 
+mod bambi;
 mod bench;
 mod calibration;
+mod course;
 mod gallery;
 mod posteriordb;
+mod saved;
 
 use std::process::ExitCode;
 
@@ -18,6 +21,12 @@ struct Chore {
 
 const CHORES: &[Chore] = &[
     Chore {
+        name: "bambi",
+        arguments: "DIR...",
+        purpose: "Fit formulas to real data, and compare designs and posteriors with Bambi's",
+        run: bambi::run,
+    },
+    Chore {
         name: "bench",
         arguments: "[AREA...]",
         purpose: "Time every feature at a small and a large size, and every vector kernel",
@@ -30,10 +39,22 @@ const CHORES: &[Chore] = &[
         run: calibration::run,
     },
     Chore {
+        name: "course",
+        arguments: "[DATA_DIR] [ID...]",
+        purpose: "Run the course's analyses against their stated numbers, and draw their figures",
+        run: course::run,
+    },
+    Chore {
         name: "gallery",
         arguments: "[docs]",
         purpose: "Draw every kind of figure",
         run: gallery::run,
+    },
+    Chore {
+        name: "saved",
+        arguments: "DIR",
+        purpose: "Save fits with their results, which scripts/arviz_check.py compares with ArviZ's",
+        run: saved::run,
     },
     Chore {
         name: "posteriordb",

@@ -9,6 +9,7 @@ mod diagnostics;
 mod distributions;
 mod executor;
 mod files;
+mod formulas;
 mod gaussian_processes;
 mod kernels;
 mod many;
@@ -37,6 +38,7 @@ const AREAS: &[Area] = &[
     ("particles", particles::run),
     ("diagnostics", diagnostics::run),
     ("gaussian-processes", gaussian_processes::run),
+    ("formulas", formulas::run),
     ("comparison", comparison::run),
     ("approximations", approximations::run),
     ("diagnosis", diagnosis::run),
