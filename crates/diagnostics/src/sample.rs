@@ -35,6 +35,26 @@ pub fn median<'a, D: Dimension>(values: impl AsArray<'a, f64, D>) -> Result<f64,
     quantile(values, 0.5)
 }
 
+/// The commonest of some whole numbers, such as the draws of a discrete unknown. Of several that are
+/// equally common it is the least.
+///
+/// ```
+/// assert_eq!(flujo_diagnostics::mode(&[3.0, 1.0, 3.0, 2.0, 2.0])?, 2.0);
+/// assert!(flujo_diagnostics::mode(&[0.5, 1.0]).is_err());
+/// # Ok::<(), flujo_diagnostics::Undefined>(())
+/// ```
+///
+/// # Errors
+///
+/// If there are no values, or one is not a whole number.
+pub fn mode<'a, D: Dimension>(values: impl AsArray<'a, f64, D>) -> Result<f64, Undefined> {
+    let values = input::finite("values", values.into())?;
+    input::each("values", &values, "a whole number", input::is_whole)?;
+    let order = Order::new(&values);
+    let commonest = order.ties().min_by_key(|(_, tied)| std::cmp::Reverse(tied.len()));
+    Ok(commonest.map_or(values[0], |(_, tied)| tied[0].0))
+}
+
 /// A quantile of all the values, interpolated linearly as by default in R and NumPy.
 ///
 /// # Errors

@@ -1,11 +1,11 @@
-//! A prior for a length-scale, and the bins of a Cox process.
+//! A prior for a length-scale, distances on a sphere, and the bins of a Cox process.
 
 use flujo_core::Column;
 use flujo_distributions::{Elicitable, InverseGamma};
 use ndarray::{Array1, Array2};
 
-use crate::GpError;
 use crate::points::{Points, extent};
+use crate::{GpError, Kernel};
 
 const MOST_BINS: usize = 100_000_000;
 /// The distances between this many points take about a second.
@@ -66,6 +66,30 @@ pub fn length_scale_prior_from_distances(
         }
         None => prior_within("distances", distances.into_iter()),
     }
+}
+
+/// The table of great-circle distances on a sphere of this radius, for
+/// [`length_scale_prior_from_distances`] or [`Kernel::with_distance_table`]. Each row of `places` is
+/// a longitude and a latitude, in degrees.
+///
+/// ```
+/// let places = ndarray::array![[0.0, 0.0], [45.0, 90.0]];
+/// let distances = flujo_gaussian_processes::great_circle_distances(places, 6371.0)?;
+/// assert_eq!(distances[[0, 1]].round(), 10_008.0);
+/// # Ok::<(), flujo_gaussian_processes::GpError>(())
+/// ```
+///
+/// # Errors
+///
+/// As [`Kernel::covariance`], or if a latitude is beyond ±90 or the radius is not positive.
+pub fn great_circle_distances(
+    places: impl Into<Column>,
+    radius: f64,
+) -> Result<Array2<f64>, GpError> {
+    let distance = Kernel::<f64>::custom("Distance", [], |pair, []| pair.distance());
+    let table = distance.on_great_circles(radius).covariance(places)?;
+    // Rounding leaves a place about 1e-16 radians from itself, which would pass for the least gap.
+    Ok(table.mapv_into(|distance| if distance < 1e-13 * radius { 0.0 } else { distance }))
 }
 
 fn prior_within(name: &str, distances: impl Iterator<Item = f64>) -> Result<InverseGamma, GpError> {

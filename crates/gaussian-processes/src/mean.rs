@@ -62,7 +62,7 @@ impl<R: Real> Mean<R> {
     }
 
     /// The same mean with each coefficient converted, in order.
-    pub fn map<S: Real>(&self, mut convert: impl FnMut(R) -> S) -> Mean<S> {
+    pub(crate) fn map<S: Real>(&self, mut convert: impl FnMut(R) -> S) -> Mean<S> {
         let coefficients =
             self.coefficients.iter().map(|old| old.with(convert(old.value))).collect();
         Mean { formula: Arc::clone(&self.formula), columns: self.columns, coefficients }
@@ -82,7 +82,7 @@ impl<'g> Mean<Expr<'g>> {
     /// # Errors
     ///
     /// If a coefficient is not finite, or a linear mean lacks a slope for each column.
-    pub fn at(&self, columns: &[Expr<'g>]) -> Result<Expr<'g>, GpError> {
+    pub(crate) fn at(&self, columns: &[Expr<'g>]) -> Result<Expr<'g>, GpError> {
         let mut known = self.coefficients.iter().filter(|found| found.value.known().is_some());
         known.try_for_each(Hyperparameter::check)?;
         if let Some(slopes) = self.columns.filter(|&slopes| slopes != columns.len()) {

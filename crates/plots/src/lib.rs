@@ -14,7 +14,7 @@ pub use kinds::chains::{autocorrelation, energy, ranks, trace, trace_histogram, 
 pub use kinds::checks::{Checks, replicate_densities, replicate_ecdfs};
 pub use kinds::comparison::{comparison, pareto_k, sensitivity};
 pub use kinds::contours::{contours, kde_contours, trajectories};
-pub use kinds::curves::{Curves, mean_sd, prediction};
+pub use kinds::curves::{Curves, line, mean_sd, points, prediction};
 pub use kinds::data::{box_plot, correlations, group_means, scatter};
 pub use kinds::efficiency::{elbo, ess_by_draws, ess_by_quantile, ess_by_region};
 pub use kinds::families::{cdf, density, function};

@@ -124,10 +124,16 @@ fn matrices() -> Result<Figures> {
         ("heat_map", plots::heat_map("correlation", &correlation, &names, &names)?),
         (
             "network",
-            plots::network(&places, &names, &people, &correlation.pow2())?
-                .x_label("east (km)")
-                .y_label("north (km)")
-                .note("Area follows population, and opacity the squared correlation."),
+            plots::network(
+                &places.map(|at| at[0]),
+                &places.map(|at| at[1]),
+                &names,
+                &people,
+                &correlation.pow2(),
+            )?
+            .x_label("east (km)")
+            .y_label("north (km)")
+            .note("Area follows population, and opacity the squared correlation."),
         ),
         (
             "shares",

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use flujo_autodiff::{Expr, Real};
 
-use super::form::{Form, View};
+use super::form::Form;
 use super::pair::root;
 use super::{Kernel, Pair};
 use crate::hyperparameter::{Domain, Hyperparameter, PerColumn, for_column};
@@ -167,18 +167,6 @@ with_length_scale! {
     Matern52;
     /// Π cos(2π (x − x′)/ell) over the columns. Its functions are sinusoids of period ell.
     Cosine;
-}
-
-impl Matern12 {
-    /// exp(−d/ell), for the great-circle distance d on a sphere of this radius. The two columns are
-    /// longitude and latitude, in degrees.
-    ///
-    /// No smoother Matérn kernel is positive definite with this distance (Gneiting 2013, "Strictly
-    /// and non-strictly positive definite functions on spheres"). For those, see
-    /// [`Kernel::on_chords`].
-    pub fn on_great_circles<R: Real>(ell: impl Into<R>, radius: f64) -> Kernel<R> {
-        Self::new([ell.into()]).viewed(View::GreatCircles(radius))
-    }
 }
 
 /// (1 + r²/2α)^−α, where r² = Σ (x − x′)²/ell²: a mixture of [`ExpQuad`]s of many length-scales.

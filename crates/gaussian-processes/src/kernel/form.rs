@@ -61,6 +61,20 @@ impl Form {
         self.any(&|form| matches!(form, Self::Family(Family::WhiteNoise, _)))
     }
 
+    /// The same form on a line, with no sphere or given distance in between. There is none if a
+    /// family needs the inputs themselves.
+    pub fn on_a_line(&self) -> Option<Self> {
+        let each = |parts: &[Self]| parts.iter().map(Self::on_a_line).collect::<Option<_>>();
+        match self {
+            Self::Family(Family::Linear | Family::Polynomial(_), _) => None,
+            Self::Viewed(View::Columns(_), _) => None,
+            Self::Viewed(_, inner) => inner.on_a_line(),
+            Self::Sum(parts) => each(parts).map(Self::Sum),
+            Self::Product(parts) => each(parts).map(Self::Product),
+            Self::Family(..) | Self::Custom { .. } => Some(self.clone()),
+        }
+    }
+
     pub fn covariance<'g>(&self, values: &[Expr<'g>], pair: &Pair<'g>) -> Expr<'g> {
         let each =
             |parts| shares(parts, values).map(|(part, values)| part.covariance(values, pair));
@@ -119,6 +133,17 @@ impl Form {
                 if matches!(view, View::Distance(_) | View::Table(_)) && inner.any(&needs_inputs) {
                     return Err("gives a distance to Linear or Polynomial, which need the inputs \
                                 themselves; add them outside"
+                        .to_owned());
+                }
+                let suits_arcs = |family| {
+                    use Family::{Amplitude, Constant, Matern12, WhiteNoise};
+                    matches!(family, Matern12 | Amplitude | Constant | WhiteNoise)
+                };
+                let is_unsuited =
+                    |form: &Self| matches!(*form, Self::Family(family, _) if !suits_arcs(family));
+                if matches!(view, View::GreatCircles(_)) && inner.any(&is_unsuited) {
+                    return Err("is not positive definite; use `on_chords`, or on great circles \
+                                use Matern12"
                         .to_owned());
                 }
                 inner.check(view.check(columns)?)

@@ -67,6 +67,19 @@ impl<R: Real> Kernel<R> {
         self.viewed(View::Chords(radius))
     }
 
+    /// The kernel on great circles of a sphere of this radius. The two columns are longitude and
+    /// latitude, in degrees.
+    ///
+    /// Of the families that read a distance, only `Matern12` is positive definite with this one at
+    /// every length-scale, and the others are refused: put them [on chords](Kernel::on_chords). A
+    /// [custom](Kernel::custom) kernel is taken on trust.
+    ///
+    /// Gneiting (2013), "Strictly and non-strictly positive definite functions on spheres".
+    #[must_use]
+    pub fn on_great_circles(self, radius: f64) -> Self {
+        self.viewed(View::GreatCircles(radius))
+    }
+
     /// The kernel with your distance in place of the Euclidean one. Not every kernel is positive
     /// definite with every distance.
     ///
@@ -152,7 +165,7 @@ impl<R: Real> Kernel<R> {
     }
 
     /// Whether two rows with equal inputs can have different values.
-    pub fn has_white_noise(&self) -> bool {
+    pub(crate) fn has_white_noise(&self) -> bool {
         self.form.has_white_noise()
     }
 
@@ -185,7 +198,7 @@ impl<'g> Kernel<Expr<'g>> {
     /// # Errors
     ///
     /// The first mistake in the kernel.
-    pub fn check(&self, columns: usize) -> Result<(), GpError> {
+    pub(crate) fn check(&self, columns: usize) -> Result<(), GpError> {
         self.hyperparameters.iter().try_for_each(Hyperparameter::check)?;
         if let Some(name) = &self.unknown {
             return Err(GpError::unsuitable(self, format!("has no hyperparameter `{name}`")));
@@ -201,9 +214,27 @@ impl<'g> Kernel<Expr<'g>> {
     /// # Errors
     ///
     /// As [`Kernel::check`].
-    pub fn at(&self, pair: &Pair<'g>) -> Result<Expr<'g>, GpError> {
+    pub(crate) fn at(&self, pair: &Pair<'g>) -> Result<Expr<'g>, GpError> {
         self.check(pair.columns())?;
         Ok(self.form.covariance(&self.values(), pair))
+    }
+
+    /// The covariance of two rows that are so far apart, by the kernel's own measure: along a chord
+    /// or a great circle if it is on a sphere. [Record](Builder::derived) it to draw the fitted
+    /// kernel against distance.
+    ///
+    /// A kernel that is no function of one distance, such as `Linear` or one on chosen columns,
+    /// fails the model. A [custom](Kernel::custom) formula gets one column, at `distance` and at 0.
+    pub fn at_distance(&self, m: &Builder<'g>, distance: Expr<'g>) -> Expr<'g> {
+        let refusal = || GpError::unsuitable(self, "is not a function of one distance");
+        let covariance = self.form.on_a_line().ok_or_else(refusal).and_then(|form| {
+            let pair = Pair::new(vec![distance], vec![0.0.into()], 0.0);
+            Self { form, ..self.clone() }.at(&pair)
+        });
+        covariance.unwrap_or_else(|error| {
+            m.fail(error.of_variable("at_distance"));
+            f64::NAN.into()
+        })
     }
 
     /// The part of each row's variance that is white noise, and so is not shared with another row
@@ -212,7 +243,7 @@ impl<'g> Kernel<Expr<'g>> {
     /// # Errors
     ///
     /// As [`Kernel::check`].
-    pub fn white_variance(&self, columns: &[Expr<'g>]) -> Result<Expr<'g>, GpError> {
+    pub(crate) fn white_variance(&self, columns: &[Expr<'g>]) -> Result<Expr<'g>, GpError> {
         self.check(columns.len())?;
         let twin = Pair::new(columns.to_vec(), columns.to_vec(), 0.0);
         Ok(self.form.white_variance(&self.values(), &twin))
@@ -318,5 +349,17 @@ impl<'g> Kernel<Expr<'g>> {
     /// The kernel as it was fitted. New data must not give a prediction another one.
     pub(crate) fn in_training(&self, m: &Builder<'g>) -> Self {
         self.map(|value| if value.known().is_some() { value } else { m.training(value) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tiny_white_variance_is_not_lost_beside_a_large_one() {
+        let mixed = (Linear::new(0.0) * WhiteNoise::new(1e-10) + ExpQuad::new(1.0)).amplitude(2.0);
+        let variance = mixed.in_model().white_variance(&[3.0.into()]).unwrap();
+        approx::assert_relative_eq!(variance.known().unwrap() * 1e20, 36.0, max_relative = 1e-14);
     }
 }

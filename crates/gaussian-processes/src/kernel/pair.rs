@@ -20,13 +20,17 @@ impl<'g> Pair<'g> {
     /// # Panics
     ///
     /// If the two have different numbers of columns.
-    pub fn new(left: Vec<Expr<'g>>, right: Vec<Expr<'g>>, same: impl Into<Expr<'g>>) -> Self {
+    pub(crate) fn new(
+        left: Vec<Expr<'g>>,
+        right: Vec<Expr<'g>>,
+        same: impl Into<Expr<'g>>,
+    ) -> Self {
         assert_eq!(left.len(), right.len(), "both rows must have the same columns");
         Self { left, right, same: same.into() }
     }
 
     /// Each row with itself, which gives variances.
-    pub fn diagonal(columns: &[Expr<'g>]) -> Self {
+    pub(crate) fn diagonal(columns: &[Expr<'g>]) -> Self {
         Self::new(columns.to_vec(), columns.to_vec(), 1.0)
     }
 

@@ -1,7 +1,9 @@
 //! The length-scale prior and the bins of a Cox process.
 
 use approx::assert_relative_eq;
-use flujo_gaussian_processes::{Bins, length_scale_prior, length_scale_prior_from_distances};
+use flujo_gaussian_processes::{
+    Bins, great_circle_distances, length_scale_prior, length_scale_prior_from_distances,
+};
 use ndarray::{Array1, array};
 
 #[test]
@@ -37,4 +39,22 @@ fn events_are_counted_in_two_dimensions() {
         Bins::within(Vec::<f64>::new(), [2], [(0.0, 1.0)]).unwrap().counts,
         array![0.0, 0.0]
     );
+}
+
+#[test]
+fn great_circles_are_arcs_and_a_place_is_at_no_distance_from_itself() {
+    let places = array![[10.0, 0.0], [40.0, 0.0], [-170.0, 0.0], [10.0, -90.0], [10.0, 0.0]];
+    let distances = great_circle_distances(&places, 2.0).unwrap();
+    for (found, degrees) in distances.row(0).iter().zip([0.0_f64, 30.0, 180.0, 90.0, 0.0]) {
+        assert_relative_eq!(
+            *found,
+            2.0 * degrees.to_radians(),
+            epsilon = 0.0,
+            max_relative = 1e-14
+        );
+    }
+    let scattered = ndarray::Array2::from_shape_fn((20, 2), |(row, at)| 3.7 * (row + at) as f64);
+    assert_eq!(great_circle_distances(scattered, 6.371).unwrap().diag().sum(), 0.0);
+    assert!(great_circle_distances(array![[0.0, 100.0], [0.0, 0.0]], 1.0).is_err());
+    assert!(great_circle_distances(&places, -1.0).is_err());
 }

@@ -41,15 +41,12 @@ fn white_noise_belongs_to_rows_and_not_to_inputs() {
     let noise = WhiteNoise::new(2.0);
     assert_eq!(noise.covariance([1.0, 1.0]).unwrap(), array![[4.0, 0.0], [0.0, 4.0]]);
     assert_eq!(noise.cross_covariance([1.0], [1.0]).unwrap(), array![[0.0]]);
-    let mixed = (Linear::new(0.0) * WhiteNoise::new(1e-10) + ExpQuad::new(1.0)).amplitude(2.0);
-    let variance = mixed.in_model().white_variance(&[3.0.into()]).unwrap();
-    assert_relative_eq!(variance.known().unwrap() * 1e20, 36.0, max_relative = 1e-14);
 }
 
 #[test]
 fn distances_on_a_sphere_and_in_a_table() {
     let places = array![[170.0, 0.0], [-100.0, 0.0], [-10.0, 0.0], [33.0, 90.0]];
-    let arcs = Matern12::on_great_circles(1.0, 2.0).covariance(&places).unwrap();
+    let arcs = Matern12::new(1.0).on_great_circles(2.0).covariance(&places).unwrap();
     assert_close(&-arcs.row(0).ln(), &[0.0, PI, 2.0 * PI, PI], 1e-12);
     let chords = Matern12::new(1.0).on_chords(2.0).covariance(&places).unwrap();
     assert_close(&-chords.row(0).ln(), &[0.0, 8f64.sqrt(), 4.0, 8f64.sqrt()], 1e-12);
@@ -91,7 +88,7 @@ fn any_kernel() -> impl Strategy<Value = Kernel> {
             8 => Polynomial::new(a, 3, b),
             9 => Constant::new(a),
             10 => WhiteNoise::new(a),
-            11 => Matern12::on_great_circles(a, b),
+            11 => Matern12::new(a).on_great_circles(b),
             12 => ExpQuad::new(a).on_chords(b),
             _ => Matern32::new(a).columns([1]).amplitude(b),
         });
@@ -122,4 +119,32 @@ proptest! {
         let one = kernel.between(&x.row(3).to_vec(), &x.row(7).to_vec()).unwrap();
         prop_assert!((one - covariance[[3, 7]]).abs() <= 1e-11 * eigen.values[19]);
     }
+}
+
+#[test]
+fn a_kernel_gives_its_covariance_at_a_distance_if_it_has_one() {
+    let at_three = |kernel: Kernel| {
+        let mut found = None;
+        let model = flujo_model::Model::build(|m| {
+            m.param("unused", flujo_distributions::Normal::new(0.0, 1.0));
+            found = kernel.in_model().at_distance(m, 3.0.into()).known();
+        });
+        model.map(|_| found.unwrap()).map_err(|error| error.to_string())
+    };
+    let sum = 2.0 * ExpQuad::new(3.0).on_chords(6.0) + Matern12::new(1.5).on_great_circles(6.0);
+    let expected = 2.0 * (-0.5_f64).exp() + (-2.0_f64).exp();
+    assert_relative_eq!(at_three(sum + WhiteNoise::new(1.0)).unwrap(), expected, epsilon = 1e-14);
+    assert!(at_three(Linear::new(0.0)).unwrap_err().contains("not a function of one distance"));
+    assert!(at_three(ExpQuad::new([1.0, 2.0])).is_err());
+}
+
+#[test]
+fn smooth_kernels_are_refused_on_great_circles() {
+    let places = array![[0.0, 0.0], [90.0, 0.0]];
+    for smooth in [ExpQuad::new(20.0), Matern32::new(20.0), Matern12::new(1.0) * Cosine::new(2.0)] {
+        let refusal = smooth.on_great_circles(6.371).covariance(&places).unwrap_err();
+        assert!(refusal.to_string().contains("`on_chords`"), "{refusal}");
+    }
+    let rough = Matern12::new(1.0).amplitude(2.0).on_great_circles(1.0).covariance(&places);
+    assert_relative_eq!(rough.unwrap()[[0, 1]], 4.0 * (-0.5 * PI).exp(), max_relative = 1e-14);
 }

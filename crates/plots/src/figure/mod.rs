@@ -5,6 +5,7 @@ mod output;
 pub(crate) mod panel;
 
 use mark::{Color, Mark, Shape, Shown};
+use ndarray::{AsArray, Ix1};
 use panel::{Axis, Panel, Ticks};
 
 use crate::error::{Result, one_each};
@@ -150,8 +151,8 @@ impl Figure {
     }
 
     /// Adds a tick on the x axis for each value.
-    pub fn rug(self, x: &[f64], label: &str) -> Self {
-        self.with(Mark::new(Shape::Rug(x.to_vec())).label(label))
+    pub fn rug<'x>(self, x: impl AsArray<'x, f64, Ix1>, label: &str) -> Self {
+        self.with(Mark::new(Shape::Rug(x.into().to_vec())).label(label))
     }
 
     /// Sets the title.

@@ -1,7 +1,7 @@
 //! What a run is worth: effective sample sizes, and the ELBO.
 
 use flujo_core::{Origin, Trace};
-use flujo_diagnostics::{self as diagnostics, ESS_PER_CHAIN, Undefined};
+use flujo_diagnostics::{self as diagnostics, ESS_PER_CHAIN, GrowingEss, Undefined};
 use ndarray::{ArrayView2, aview1};
 
 use super::chains::{in_grid, in_order};
@@ -49,7 +49,10 @@ pub fn ess_by_quantile(trace: &Trace, names: &[&str]) -> Result<Figure> {
 /// As for [`ess_by_region`].
 pub fn ess_by_draws(trace: &Trace, names: &[&str]) -> Result<Figure> {
     efficiency(trace, names, Axis::rising("draws in all chains").whole(true), |draws| {
-        let steps = diagnostics::ess_by_draws(draws, STEPS)?;
+        let mut steps = diagnostics::ess_by_draws(draws, STEPS)?;
+        // That the first steps are too short for an ESS says nothing of the chains.
+        let is_long = |step: &GrowingEss| !matches!(step.bulk, Err(Undefined::TooFewDraws { .. }));
+        steps.drain(..steps.iter().position(is_long).unwrap_or(0));
         Ok(vec![
             ("bulk ESS", steps.iter().map(|step| (step.draws as f64, step.bulk)).collect()),
             ("tail ESS", steps.iter().map(|step| (step.draws as f64, step.tail)).collect()),

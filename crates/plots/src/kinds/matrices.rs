@@ -1,7 +1,8 @@
 //! Tables of numbers: heat maps, networks and shares.
 
-use ndarray::{ArrayView2, AsArray, Ix2};
+use ndarray::{ArrayView2, AsArray, Ix1, Ix2};
 
+use super::curves::pairs_of;
 use super::{MOST_ROWS, at_most, require_some, spaced};
 use crate::error::{Result, one_each, unsuitable};
 use crate::render::gradient;
@@ -75,14 +76,15 @@ fn cells(label: &str, values: ArrayView2<'_, f64>, corners: [Point; 2]) -> Resul
 ///
 /// If the lengths differ, there are no points or over 500, a size is negative or not finite, or a
 /// weight is not in [0, 1].
-pub fn network<'a>(
-    points: &[Point],
+pub fn network<'a, 'x, 'y, 's>(
+    x: impl AsArray<'x, f64, Ix1>,
+    y: impl AsArray<'y, f64, Ix1>,
     names: &[impl ToString],
-    sizes: &[f64],
+    sizes: impl AsArray<'s, f64, Ix1>,
     weights: impl AsArray<'a, f64, Ix2>,
 ) -> Result<Figure> {
+    let (points, sizes) = (pairs_of(x, y)?, sizes.into().to_vec());
     let (weights, count) = (weights.into(), (points.len(), "point"));
-    require_some(points.len(), "points")?;
     if points.len() > MOST_NODES {
         return Err(unsuitable(
             format!("a network of {} points cannot be read", points.len()),

@@ -109,3 +109,13 @@ fn survival_steps_down_at_events_and_not_at_censorings() {
     );
     assert_eq!(lines(&panel, "median")[0][1], [4.0, 0.4]);
 }
+
+#[test]
+fn lines_and_points_pair_their_values_whatever_holds_them() {
+    let table = array![[1.0, 4.0], [3.0, 5.0], [2.0, 6.0]];
+    let pairs = vec![[5.0, 4.0], [-1.0, 5.0], [2.0, 6.0]];
+    let shape = |figure| only(figure).marks.remove(0).shape;
+    assert_eq!(shape(plots::line(&X, table.column(1))), plots::Shape::Lines(vec![pairs.clone()]));
+    assert_eq!(shape(plots::points(&X, table.column(1))), plots::Shape::Points(pairs));
+    assert_refused(plots::line(&X, table.row(0)), "2 y, but 3");
+}

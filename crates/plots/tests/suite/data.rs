@@ -62,13 +62,13 @@ fn matrices_print_their_values() {
 
 #[test]
 fn a_network_has_areas_for_sizes_and_opacities_for_weights() {
-    let places = [[0.0, 0.0], [1.0, 2.0]];
+    let (x, y) = ([0.0, 1.0], [0.0, 2.0]);
     let panel =
-        only(plots::network(&places, &["p", "q"], &[1.0, 4.0], &array![[1.0, 0.3], [0.3, 1.0]]));
+        only(plots::network(&x, &y, &["p", "q"], &[1.0, 4.0], &array![[1.0, 0.3], [0.3, 1.0]]));
     let size = |name| panel.marks.iter().find(|mark| mark.label == name).unwrap().size;
     assert_eq!((size("q") / size("p"), panel.marks[0].opacity), (2.0, 0.3));
     assert_refused(
-        plots::network(&places, &["p", "q"], &[1.0; 2], &array![[1.0, 0.0], [-0.3, 1.0]]),
+        plots::network(&x, &y, &["p", "q"], &[1.0; 2], &array![[1.0, 0.0], [-0.3, 1.0]]),
         "`weights[1, 0]`",
     );
 }
