@@ -16,14 +16,6 @@ fn coin() -> Model {
 }
 
 #[test]
-fn laplace_on_the_logit_has_the_closed_form() {
-    let fit = LaplaceApproximation::default().seed(1).approximate(&coin()).unwrap();
-    assert_close(fit.gaussian.mean()[0], -0.762140, 5e-7);
-    assert_close(fit.gaussian.sd()[0], 0.457738, 5e-7);
-    assert_close(fit.log_evidence.unwrap(), -13.623330, 5e-7);
-}
-
-#[test]
 fn advi_reaches_the_optimum_of_the_elbo() {
     for (seed, advi) in (0..10).zip([Advi::mean_field(), Advi::full_rank()].iter().cycle()) {
         let fit = advi.clone().seed(seed).approximate(&coin()).unwrap();

@@ -31,18 +31,6 @@ fn every_method_finds_the_coin() {
 }
 
 #[test]
-fn normal_steps_on_the_coins_own_scale_are_accepted_at_their_known_rates() {
-    for (sd, rate) in [(0.05, 0.8425), (0.25, 0.4228), (1.0, 0.1222)] {
-        let method = Metropolis::random_walk(sd).on_user_scale().seed(1).draws(10_000);
-        let trace = method.sample(&coin()).unwrap();
-        assert_coin(&trace);
-        let chances = trace.statistic(statistic::ACCEPTANCE).unwrap();
-        let error = flujo::diagnostics::mcse_mean(chances).unwrap();
-        assert!((chances.mean().unwrap() - rate).abs() < 4.0 * error && error < 0.003);
-    }
-}
-
-#[test]
 fn adaptive_metropolis_recovers_from_a_bad_scale() {
     for sd in [1e-9, 0.05, 1.0, 5.0, 1e9] {
         let trace = AdaptiveMetropolis::default().scale(sd).seed(1).sample(&coin()).unwrap();

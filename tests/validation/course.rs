@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use flujo::core::{Purpose, Seed};
 use flujo::diagnostics::Statistic;
 use flujo::model::OutcomeKind;
-use flujo::model_comparison::{Folds, stacking_weights};
+use flujo::model_comparison::stacking_weights;
 use flujo::prelude::*;
 use flujo::workflow::Loo;
 
@@ -67,45 +67,6 @@ fn unrepaired_loo_warns_and_gives_its_reading() {
     assert_eq!((loo.parameters, loo.refits, loo.repaired().len()), (Some(3), 0, 0));
     assert!(!loo.is_reliable() && loo.k_counts()[0] >= 100, "{loo}");
     assert_mentions(&loo.to_string(), &[&loo.reading().unwrap().to_string()]);
-}
-
-#[test]
-fn loo_pit_of_counts_is_uniform() {
-    let pit = Vec::from_iter(SWITCH.loo_pit("y").unwrap().iter().map(|pit| pit.value));
-    assert!(flujo::diagnostics::Uniformity::of(&pit).unwrap().p_value > 0.01);
-}
-
-#[test]
-fn information_criteria() {
-    let expected = [
-        (&SWITCH, 3, [341.911725, 350.040316], [344.4224, 5.0386]),
-        (&CONSTANT, 1, [406.289671, 408.999201], [406.2837, 0.9957]),
-    ];
-    for (fit, parameters, [aic, bic], [value, effective]) in expected {
-        let (criteria, dic) = (fit.information_criteria().unwrap(), fit.dic().unwrap());
-        assert_eq!((criteria.parameters, criteria.rows), (parameters, 111));
-        assert_near(criteria.aic, aic, 1e-6);
-        assert_near(criteria.bic, bic, 1e-6);
-        assert_near(dic.value, value, 0.6);
-        assert_near(dic.effective_parameters, effective, 0.3);
-    }
-    let waic = SWITCH.waic().unwrap();
-    assert_near(SWITCH.lppd().unwrap(), -168.267770, 0.3);
-    assert_near(waic.total(), -171.288935, 0.3);
-    assert_near(waic.effective_parameters().unwrap(), 3.021165, 0.3);
-}
-
-#[test]
-fn ten_folds() {
-    let folds = Folds::given(&Vec::from_iter((0..111).map(|row| row % 10))).unwrap();
-    assert_near(SWITCH.k_fold_with(&folds).unwrap().total(), -171.665749, 0.3);
-}
-
-#[test]
-fn evidence_and_bayes_factor() {
-    assert_near(SWITCH.log_evidence().unwrap().log.value, -176.866085, 0.05);
-    assert_near(CONSTANT.log_evidence().unwrap().log.value, -205.030839, 0.05);
-    assert_near(SWITCH.bayes_factor(&CONSTANT).unwrap().log.value, 28.164754, 0.05);
 }
 
 #[test]

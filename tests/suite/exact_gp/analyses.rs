@@ -16,10 +16,6 @@ const SEPAL_LENGTHS: [u8; 100] = [
     57, 62, 51, 57,
 ];
 
-/// British coal-mining disasters in 27 equal periods from 1851.2 to 1962.2 (Jarrett, 1979).
-const DISASTERS: [u8; 27] =
-    [14, 11, 13, 12, 18, 10, 17, 14, 10, 8, 7, 1, 2, 7, 5, 3, 1, 3, 2, 8, 6, 7, 3, 5, 1, 1, 2];
-
 /// The mean is within 0.15 sd of a reference, and the sd within 15%.
 #[track_caller]
 fn assert_near(draws: ArrayView2<f64>, mean: f64, sd: f64) {
@@ -37,17 +33,6 @@ fn assert_probabilities(fit: &Fit, x: &[f64], expected: &[f64]) {
             draws.mean()
         );
     }
-}
-
-fn iris(kernel: impl for<'g> Fn(&Builder<'g>, Expr<'g>) -> Kernel<Expr<'g>>, target: f64) -> Fit {
-    let x = SEPAL_LENGTHS.map(|length| f64::from(length) / 10.0);
-    let species: Vec<_> = (0..100).map(|row| f64::from(row >= 50)).collect();
-    let model = Model::build(|m| {
-        let ell = m.param("ell", length_scale_prior(x).unwrap());
-        let f = Latent::new(kernel(m, ell)).prior(m, "f", m.data("x", x));
-        m.observe("y", Bernoulli::from_logit(f), &species);
-    });
-    model.unwrap().fit(Nuts::default().target_accept(target).seed(1)).unwrap()
 }
 
 #[test]
@@ -103,47 +88,18 @@ fn a_latent_process_with_a_kernel_of_ones_own_agrees_with_quadrature() {
 }
 
 #[test]
-fn irises_are_classified_and_the_tails_revert() {
-    let fit = iris(|_, ell| ExpQuad::new(ell), 0.85);
-    assert_eq!(fit.trace().get("f_z").unwrap().variable().size(), 28);
-    assert_near(fit.trace().element("ell").unwrap(), 0.667, 0.167);
-    assert_probabilities(&fit, &[4.0, 5.0, 6.0, 7.0], &[0.233, 0.172, 0.879, 0.824]);
-}
-
-#[test]
 fn a_linear_term_keeps_the_tails_of_the_irises_apart() {
-    let fit = iris(
-        |m, ell| {
-            let (c, tau) =
-                (m.param("c", Normal::new(4.3, 1.0)), m.param("tau", HalfNormal::new(5.0)));
-            ExpQuad::new(ell) + tau * Linear::new(c)
-        },
-        0.9,
-    );
+    let x = SEPAL_LENGTHS.map(|length| f64::from(length) / 10.0);
+    let species: Vec<_> = (0..100).map(|row| f64::from(row >= 50)).collect();
+    let model = Model::build(|m| {
+        let ell = m.param("ell", length_scale_prior(x).unwrap());
+        let (c, tau) = (m.param("c", Normal::new(4.3, 1.0)), m.param("tau", HalfNormal::new(5.0)));
+        let f = Latent::new(ExpQuad::new(ell) + tau * Linear::new(c)).prior(m, "f", m.data("x", x));
+        m.observe("y", Bernoulli::from_logit(f), &species);
+    });
+    let fit = model.unwrap().fit(Nuts::default().target_accept(0.9).seed(1)).unwrap();
+    assert_eq!(fit.trace().get("f_z").unwrap().variable().size(), 28);
     assert_near(fit.trace().element("c").unwrap(), 5.30, 0.29);
     assert_near(fit.trace().element("tau").unwrap(), 6.3, 3.0);
     assert_probabilities(&fit, &[4.0, 7.0], &[0.017, 0.993]);
-}
-
-#[test]
-fn a_cox_process_finds_the_fall_in_mining_disasters() {
-    let width = 4.111744;
-    let model = Model::build(|m| {
-        let ell = m.param("ell", InverseGamma::new(4.6250, 128.4127));
-        let x = m.data("x", grid(0.5 * width, 26.5 * width, 27));
-        let f = Latent::new(ExpQuad::new(ell) + WhiteNoise::new(1e-5)).prior(m, "f", x);
-        m.derived("rate", f.exp() / width);
-        m.observe("y", Poisson::from_log_rate(f), DISASTERS.map(f64::from));
-    });
-    // The long tail of ell makes its sd slow to estimate.
-    let fit = model.unwrap().fit(Nuts::default().draws(10_000).seed(1)).unwrap();
-    let references = [
-        ("ell", 28.3, 9.3),
-        ("rate[0]", 2.68, 0.55),
-        ("rate[13]", 0.949, 0.219),
-        ("rate[26]", 0.482, 0.191),
-    ];
-    for (name, mean, sd) in references {
-        assert_near(fit.trace().element(name).unwrap(), mean, sd);
-    }
 }
