@@ -79,11 +79,9 @@ mod tests {
         let curves = array![[-0.1, 0.1, -1.0, 3.0, -0.1, 0.1], [2.0, 1.0, 0.0, -1.0, -2.0, -3.0]];
         let found = Crossings::rising(&x, &curves, 0.0).unwrap();
         assert_eq!((&found.places[..], found.missing), (&[2.25][..], 1));
+        let mirrored = curves.select(ndarray::Axis(1), &[5, 4, 3, 2, 1, 0]);
         let reversed = [5.0, 4.0, 3.0, 2.0, 1.0, 0.0];
-        assert_eq!(
-            Crossings::rising(&reversed, curves.slice(ndarray::s![.., ..;-1]), 0.0),
-            Ok(found)
-        );
+        assert_eq!(Crossings::rising(&reversed, &mirrored, 0.0), Ok(found));
         assert!(Crossings::rising(&x[1..], &curves, 0.0).is_err());
         assert!(Crossings::rising(&x, &curves, f64::NAN).is_err());
     }

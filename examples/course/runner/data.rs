@@ -104,7 +104,7 @@ fn stand_in(file: &str) -> Result<Data> {
 
 impl fmt::Display for Unavailable {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "it needs {}, which no licence lets this repository bundle", self.0)
+        write!(out, "it needs {}, which is not bundled", self.0)
     }
 }
 
