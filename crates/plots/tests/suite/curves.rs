@@ -37,7 +37,8 @@ fn other_layers_are_what_their_labels_say() {
         55.0 - 2.0 * (101.0 * 102.0 / 12.0_f64).sqrt(),
         1e-9,
     );
-    assert_eq!(lines(&panel, "4 of 101 draws")[1], [[-1.0, 24.0], [2.0, 27.0], [5.0, 30.0]]);
+    // The middle of the second quarter is draw 37.
+    assert_eq!(lines(&panel, "4 of 101 draws")[1], [[-1.0, 36.0], [2.0, 39.0], [5.0, 42.0]]);
     assert_close(lines(&panel, "mean")[0][1][1], 52.0, 1e-12);
 
     let panel = only(plots::mean_sd(&X, &[1.0, 2.0, 3.0], &[0.5, 1.0, 0.0]));
