@@ -86,7 +86,7 @@ pub(crate) fn gather(outputs: &[Output<'_>]) -> Result<Archive> {
         trace.insert_buffer(variable, values).map_err(refused)?;
     }
     for (column, name) in statistics {
-        let name = &name[..name.len() - 2];
+        let name = &*name[..name.len() - 2].to_ascii_lowercase();
         let name = STATISTICS.iter().find(|(stan, _)| *stan == name).map_or(name, |it| it.1);
         let value = |(chain, draw): (usize, usize)| chains[chain].numbers[draw * width + column];
         trace.insert_statistic(name, Array2::from_shape_fn(extent, value)).map_err(refused)?;

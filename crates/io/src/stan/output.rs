@@ -113,7 +113,10 @@ impl<'p> Output<'p> {
 const CUT_SHORT: &str = "the row is cut short; let Stan finish, or delete the line";
 
 fn comment(line: &str) -> Option<&str> {
-    line.trim_start_matches('"').strip_prefix('#')
+    const ERRORS: [&str; 7] = ["DIV/0!", "N/A", "NAME?", "NULL!", "NUM!", "REF!", "VALUE!"];
+    // A row whose first cell a spreadsheet has made an error must not vanish as a comment.
+    let comment = line.trim_start_matches('"').strip_prefix('#')?;
+    ERRORS.iter().all(|error| !comment.starts_with(error)).then_some(comment)
 }
 
 /// The separator, and the names.
@@ -130,7 +133,7 @@ fn header_names(header: &str) -> std::result::Result<(u8, Vec<String>), String> 
             if other.1.len() > most.1.len() { other } else { most }
         });
     let mut seen = HashSet::new();
-    if let Some(name) = names.iter().find(|&name| !seen.insert(name)) {
+    if let Some(name) = names.iter().find(|&name| !name.is_empty() && !seen.insert(name)) {
         return Err(format!("two columns are named `{name}`; give a file as Stan wrote it"));
     } else if names.iter().all(|name| name.parse::<f64>().is_ok()) {
         return Err("the names of the columns are missing; give a file as Stan wrote it".to_owned());
@@ -160,6 +163,8 @@ fn read_row(
         let cell = &line[start..end];
         let tidy = || match cell.trim().trim_matches('"').trim() {
             "NA" => Some(f64::NAN),
+            // A column with no name, such as R's row names, is not read.
+            _ if names.get(column).is_some_and(String::is_empty) => Some(f64::NAN),
             cell => cell.parse().ok(),
         };
         let Some(number) = cell.parse().ok().or_else(tidy) else {

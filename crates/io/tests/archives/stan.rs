@@ -99,6 +99,7 @@ fn faulty_files_are_refused_with_their_file_and_line() {
         (&["x,y\n1,2\n", "#\nx,z\n1,3\n"], "1.csv`, line 2: column 2 is `z`, but in"),
         (&["x\n1\n2\n", "x\n1\n"], "1.csv` has a chain of 1 draws"),
         (&["x\n1\nnan\n", "# b\nx\n1\nnan\n"], "1.csv` has the same draws as"),
+        (&["x,y\n1,2\n#NAME?,4\n"], "line 3: `x` is \"#NAME?\""),
         (&["x,x\n1,2\n"], "line 1: two columns are named `x`"),
         (&["1,2\n3,4\n"], "line 1: the names of the columns are missing"),
         (
@@ -109,6 +110,11 @@ fn faulty_files_are_refused_with_their_file_and_line() {
     ] {
         assert!(refusal(texts).contains(expected), "{}", refusal(texts));
     }
+}
+
+#[test]
+fn columns_without_a_name_are_passed_over() {
+    assert_eq!(trace("\"\",x,\n\"first\",1.5,\n"), trace("x\n1.5\n"));
 }
 
 #[test]
