@@ -211,5 +211,5 @@ fn a_comparison_ranks_what_it_can() {
     assert!(comparison_report(&[("a", &sloped)]).is_err());
     assert!(comparison_report(&[("a", &sloped), ("a", &flat)]).is_err());
     let missing = std::env::temp_dir().join("flujo-no-such-folder/report.html");
-    assert_has(&report.save(missing).unwrap_err().to_string(), &["cannot write", "report.html"]);
+    assert_has(&report.save(missing).unwrap_err().to_string(), &["cannot be written", "report.html"]);
 }

@@ -1,7 +1,5 @@
 //! Why a report, a figure or an explorer cannot be made.
 
-use std::path::PathBuf;
-
 use flujo_core::TraceError;
 use flujo_model::ModelError;
 use flujo_model_comparison::ComparisonError;
@@ -32,8 +30,8 @@ pub enum ReportError {
     #[error(transparent)]
     Plot(#[from] PlotError),
     /// The file cannot be written.
-    #[error("cannot write {}: {source}", .path.display())]
-    Write { path: PathBuf, source: std::io::Error },
+    #[error(transparent)]
+    Write(#[from] flujo_io::FileError),
     /// The explorer cannot listen.
     #[error("cannot listen on 127.0.0.1:{port}: {source}; choose another port, or 0 for any")]
     Listen { port: u16, source: std::io::Error },

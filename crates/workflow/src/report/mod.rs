@@ -42,9 +42,7 @@ impl Report {
     ///
     /// If the file cannot be written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let path = path.as_ref();
-        std::fs::write(path, &self.html)
-            .map_err(|source| ReportError::Write { path: path.into(), source })
+        Ok(flujo_io::write_atomically(path, |out| out.write_all(self.html.as_bytes()))?)
     }
 }
 
