@@ -217,7 +217,8 @@ impl<'a> Reader<'a> {
             let name = entry.map_or(usual.unwrap_or(&array.name), |it| &it.0.name).to_owned();
             let Some((axes, values)) = by_draw(array, extent) else {
                 if name == statistic::DIVERGING {
-                    let note = "The divergences are of other draws than the posterior's, and are not counted.";
+                    let note =
+                        "The divergences are of other draws than these, and are not counted.";
                     self.notes.push(note.to_owned());
                 }
                 continue;

@@ -160,7 +160,7 @@ fn split<'o>(outputs: &'o [Output<'o>], chain_column: Option<usize>) -> Result<V
         let bits = |of: &'o Output<'o>| of.numbers.iter().map(|number| number.to_bits());
         if let Some(earlier) = outputs[..at].iter().find(|earlier| bits(earlier).eq(bits(output))) {
             let problem = format!(
-                "has the same draws as `{}`; give each chain once, and run each with its own seed or id",
+                "has the same draws as `{}`; give each chain once, each with its own seed or id",
                 earlier.path.display()
             );
             return Err(FileError::unusable(output.path, problem));

@@ -69,7 +69,7 @@ impl Saved {
         table.notes.extend(unlike_measures(&fits)?);
         if scores.iter().any(|score| score.fingerprint.is_none()) {
             let note = "Not every file holds its outcomes, so only the numbers of rows were checked. \
-                        The scores compare only if the outcomes, their scale and their order are the same.";
+                        The scores compare only if the outcomes have the same scale and order.";
             table.notes.push(note.to_owned());
         }
         Ok(table)
