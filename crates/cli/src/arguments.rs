@@ -34,7 +34,7 @@ whose results are still printed and saved."#;
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
-    /// Threads to use; the draws do not depend on it [default: one for each core]
+    /// The most threads to use; the draws do not depend on it [default: one for each core]
     #[arg(long, global = true, value_name = "N", display_order = 900)]
     pub threads: Option<NonZeroUsize>,
 }

@@ -129,6 +129,9 @@ fn with_way_out(error: TableError) -> Box<dyn Error> {
         {
             "the table has no header: name its columns with --names".to_owned()
         }
+        Problem::UnknownColumn(unknown) if unknown.known.len() == 1 => {
+            "if that is several columns, give the --separator".to_owned()
+        }
         _ => return error.into(),
     };
     format!("{error} ({flags})").into()

@@ -53,6 +53,8 @@ fn run(arguments: &Arguments, group: Option<&dyn Group>) -> Status {
     }
     let command = || {
         if let Some(threads) = arguments.threads {
+            // More threads than cores gain nothing, and thousands would stall the machine.
+            let threads = threads.min(std::thread::available_parallelism().unwrap_or(threads));
             rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global()?;
         }
         match &arguments.command {

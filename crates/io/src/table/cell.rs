@@ -17,6 +17,14 @@ pub(super) fn is_missing_number(text: &str) -> bool {
     MISSING.iter().chain(&others).any(|spelling| spelling.eq_ignore_ascii_case(text))
 }
 
+/// Whether the cell is something that people and spreadsheets put where they have no number.
+pub(super) fn is_placeholder(text: &str) -> bool {
+    let words = ["n.d.", "nd", "missing", "unknown"];
+    (text.len() <= 3 && !text.contains(char::is_alphanumeric))
+        || (text.starts_with('#') && text.ends_with(['!', '?']))
+        || words.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
 /// Reads a number in which a single point or comma is the decimal mark, unless `decimal` says
 /// that it separates thousands.
 #[inline]

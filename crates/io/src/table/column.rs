@@ -11,7 +11,7 @@ use super::{Decimal, Kind, Use, cell};
 
 /// After this many values a column that looks numeric is taken to be, and its text is let go.
 const TRIAL: usize = 1000;
-/// With more distinct values than this, cells such as `12 kg` are measurements and not labels.
+/// With more distinct values than this, cells such as `12 kg` and `10:30` are measurements and not labels.
 const MOST_DOSES: usize = 12;
 const MISSING: u32 = u32::MAX;
 
@@ -200,7 +200,7 @@ impl Gatherer {
     fn vote(&self) -> Kind {
         const KINDS: [Kind; 3] = [Kind::Booleans, Kind::Dates, Kind::Numbers];
         let (mut cells, mut distinct) = ([0; 3], 0);
-        let (mut word_cells, mut words) = (0, 0);
+        let (mut word_cells, mut words, mut has_placeholder) = (0, 0, false);
         for Level { text, count, .. } in &self.levels {
             if cell::is_missing_number(text)
                 || cell::number(text, None).is_some_and(f64::is_infinite)
@@ -213,10 +213,12 @@ impl Gatherer {
             };
             match KINDS.iter().position(|&known| Some(known) == kind) {
                 Some(index) => (cells[index], distinct) = (cells[index] + count, distinct + 1),
+                None if cell::is_placeholder(text) => has_placeholder = true,
                 None => (word_cells, words) = (word_cells + count, words + 1),
             }
         }
-        if self.usage == Use::Any && word_cells > cells.iter().sum() && words > distinct {
+        let words_win = word_cells > cells.iter().sum() && words > distinct;
+        if self.usage == Use::Any && (words_win || (has_placeholder && distinct == 0)) {
             return Kind::Labels;
         }
         let votes = KINDS.into_iter().zip(cells);
@@ -228,7 +230,9 @@ impl Gatherer {
         let unit = &text[number.len()..];
         // Without a space or a decimal mark, `12a` is as likely a name.
         let spelt_so = unit.starts_with(char::is_whitespace) || number.contains(['.', ',']);
-        let is = self.levels.len() > MOST_DOSES && spelt_so && cell::number(number, None).is_some();
+        let is_clock = text.contains(':') && text.bytes().all(|byte| matches!(byte, b'0'..=b':'));
+        let is = self.levels.len() > MOST_DOSES
+            && (is_clock || (spelt_so && cell::number(number, None).is_some()));
         is.then_some(Kind::Numbers)
     }
 
@@ -249,7 +253,10 @@ impl Gatherer {
 
     /// The first two labels that are probably one.
     fn similar_labels(&self) -> Option<(Cell, Cell)> {
-        let fold = |level: &Level| cell::folded(level.text.trim_end_matches('.'));
+        let fold = |level: &Level| {
+            let words = level.text.trim_end_matches('.').split_whitespace();
+            cell::folded(&Vec::from_iter(words).join(" "))
+        };
         let mut seen = HashSet::new();
         // Case is what tells short labels apart, such as the genotypes `AA` and `Aa`.
         let mut long = self.levels.iter().filter(|level| level.text.chars().count() > 2);

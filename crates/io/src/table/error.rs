@@ -103,8 +103,8 @@ pub enum TableProblem {
     )]
     NumbersOrLabels { cell: Cell, expected: &'static str },
     #[error(
-        "{0} and {1} differ only in letter case, width or a final stop; spell them alike, \
-         or have the column read as labels if they do differ"
+        "{0} and {1} differ only in letter case, width, spacing or a final stop; spell them \
+         alike, or have the column read as labels if they do differ"
     )]
     SimilarLabels(Cell, Cell),
     #[error(

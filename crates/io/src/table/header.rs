@@ -73,13 +73,15 @@ impl Head {
 
     /// Whether the rows below `row` start with a name for which it has no cell, as R's
     /// `write.table` leaves them. An unquoted decimal comma also adds a cell, so between commas
-    /// the names must be in quotes.
+    /// the names must be in quotes. So does a last column with no name, so bare numbers must count
+    /// the rows.
     fn has_row_names(&self, row: usize) -> bool {
         let (width, mut names) = (self.rows[row].1.len() + 1, HashSet::new());
         self.from(row + 1).any(|record| record.filled() == width)
-            && self.from(row + 1).all(|record| {
+            && self.from(row + 1).zip(1..).all(|(record, number): (_, usize)| {
+                let is_name = !is_number(record.get(0)) || record.get(0).parse() == Ok(number);
                 record.len() == width
-                    && (record.opens_quoted || self.separator != b',')
+                    && (record.opens_quoted || (is_name && self.separator != b','))
                     && names.insert(record.get(0))
             })
     }

@@ -11,7 +11,7 @@ use super::error::{TableError, TableProblem, clip};
 use super::header::{self, Header};
 use super::marks::Marks;
 use super::records::{Record, Records};
-use super::{Lines, Table, totals};
+use super::{Lines, Table, cell, totals};
 
 /// How a column will be used, which decides what its cells may be.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -161,6 +161,7 @@ impl TableReader {
         let (mut record, mut last, mut last_row) = (Record::default(), Record::default(), None);
         while records.read(header.separator, self.last_line.unwrap_or(usize::MAX), &mut record)? {
             check_width(&record, shortest, header.names.len())?;
+            check_quotes(&record, header.separator)?;
             for (column, &position) in columns.iter_mut().zip(&positions) {
                 column.push(record.get(position), record.line, &mut context)?;
             }
@@ -216,6 +217,27 @@ fn check_width(record: &Record, shortest: usize, longest: usize) -> Result<(), T
         return Err(TableProblem::WideRow { line, found, expected: longest });
     }
     Ok(())
+}
+
+/// Two stray quotes in one column make a single cell of the rows between them. Its first line then
+/// holds the rest of a row, and its last the start of one.
+fn check_quotes(record: &Record, separator: u8) -> Result<(), TableProblem> {
+    let holds_rows = |(position, text): (usize, &str)| {
+        let (first, rest) = text.split_once(['\n', '\r']).unwrap_or((text, ""));
+        let last = rest.rsplit(['\n', '\r']).next().unwrap_or(rest);
+        let [first, last] = [first, last].map(|line| line.split(char::from(separator)));
+        !rest.is_empty()
+            && (first.clone().count(), last.clone().count())
+                == (record.len() - position, position + 1)
+            && first
+                .skip(1)
+                .chain(last.take(position))
+                .any(|text| cell::number(text, None).is_some())
+    };
+    match record.is_multiline && record.iter().enumerate().any(holds_rows) {
+        true => Err(TableProblem::UnclosedQuote { line: record.line }),
+        false => Ok(()),
+    }
 }
 
 /// The unused columns that may yet show which the decimal mark is.

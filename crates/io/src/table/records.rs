@@ -20,6 +20,8 @@ const LONGEST_ROW: usize = 16 << 20;
 pub(super) struct Record {
     /// The line on which the row starts.
     pub line: usize,
+    /// Whether a cell goes on over further lines.
+    pub is_multiline: bool,
     /// Whether the first cell was in quotes.
     pub opens_quoted: bool,
     text: String,
@@ -146,7 +148,7 @@ impl<'a> Records<'a> {
             }
             match split(rest, separator, ended, record) {
                 Split::Row { length, lines } => {
-                    record.line = self.next.line;
+                    (record.line, record.is_multiline) = (self.next.line, lines > 1);
                     self.next.offset += length;
                     self.next.line += lines;
                     if record.filled() > 0 {

@@ -90,7 +90,7 @@ proptest! {
         };
         let text = format!("x{separator}g\n{}", rows.iter().map(row).collect::<String>());
         let (x, g): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
-        let table = read(&asking(&["x", "g"]), text).unwrap();
+        let table = read(&asking(&["x"]).column("g", Use::Labels), text).unwrap();
         prop_assert_eq!(table.data(), &Data::new().with("x", x).with("g", g));
     }
 }

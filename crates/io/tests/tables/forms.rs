@@ -196,6 +196,7 @@ fn categories_stay_apart_and_words_stay_labels() {
         &["18-24", "25-34", "65+"],
         &["AA", "Aa", "aa"],
         &["F", "T"],
+        &["+", "-"],
         &["inf", "sup"],
         &["5 mg", "10 mg"],
     ] {

@@ -21,6 +21,7 @@ fn a_bad_cell_never_makes_a_numeric_column_a_factor() {
             refused(column(usage, &["1", bad, "2.5"]), &words);
         }
     }
+    refused(column(Use::Any, &["?", "-", "n.d.", "#REF!", "4"]), "`?` (line 2");
     refused(column(Use::Any, &["kg", "1", "2"]), "`kg` (line 2");
     refused(column(Use::Any, &["unknown", "unknown", "unknown", "1"]), "`unknown` (line 2");
     refused(
@@ -40,6 +41,8 @@ fn a_column_of_decorated_numbers_or_local_dates_is_no_factor() {
     for cells in [["$5", "$7.50"], ["12%", "15%"]] {
         refused(column(Use::Any, &cells), "is not a plain number");
     }
+    let times: Vec<_> = (1..20).map(|hour| format!("{hour}:30")).collect();
+    refused(column(Use::Any, &times.iter().map(String::as_str).collect::<Vec<_>>()), "`1:30`");
     let weights: Vec<_> = (1..20).map(|weight| format!("{weight} kg")).collect();
     refused(column(Use::Any, &weights.iter().map(String::as_str).collect::<Vec<_>>()), "`1 kg`");
     for date in [
@@ -79,6 +82,8 @@ fn broken_rows_are_refused_by_line() {
     refused(read(&xy, "x,y,z\n1,2,\"a\n3,4,b\n"), "quote that opens on line 2");
     refused(read(&xy, "x,y,z\n1,2,\"a\n3,4,\"b\"\n"), "quote that opens on line 2");
     refused(read(&xy, b"x,y,z\n1,2,a\n3,4,C\xe1diz\n"), "line 3 is not text in UTF-8");
+    refused(read(&xy, "x,y,z\n1,2,\"a\n3,4,b\n5,6,c\"\n"), "quote that opens on line 2");
+    refused(read(&xy, "x;y\n1;2;0\n3;5;1\n"), "line 2 has 3 cells");
     refused(read(&xy, "x,y\n"), "no rows");
     refused(read(&xy, " \n"), "empty");
     refused(Table::read("no such file.csv"), "no such file.csv: cannot be read");
@@ -97,6 +102,7 @@ fn names_must_pick_one_column_each() {
 
 #[test]
 fn labels_that_are_probably_one_are_not_split_quietly() {
+    refused(column(Use::Any, &["New York", "New\u{a0} York"]), "differ only in");
     for other in ["male", "Male.", "Ｍａｌｅ"] {
         refused(column(Use::Any, &["Male", "Female", other]), "differ only in");
         refused(column(Use::Categories, &["Male", other]), "differ only in");
