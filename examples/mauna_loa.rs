@@ -4,13 +4,11 @@
 use flujo::prelude::*;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let (mut times, mut levels) = (Vec::new(), Vec::new());
-    for line in include_str!("data/mauna_loa_co2.csv").lines().skip(1) {
-        let fields = line.split(',').map(str::parse).collect::<Result<Vec<f64>, _>>()?;
-        let [year, month, level] = fields[..] else { return Err("a row lacks a field".into()) };
-        times.push(year + (month - 0.5) / 12.0);
-        levels.push(level);
-    }
+    let table =
+        flujo::io::Table::read(concat!(env!("CARGO_MANIFEST_DIR"), "/data/mauna_loa_co2.csv"))?;
+    let dates = table.numbers("year")?.iter().zip(table.numbers("month")?);
+    let times: Vec<_> = dates.map(|(year, month)| year + (month - 0.5) / 12.0).collect();
+    let levels = table.numbers("co2")?;
 
     let trend = ExpQuad::new(50.0).amplitude(50.0);
     let seasons = (ExpQuad::new(100.0) * Periodic::new(1.0, 1.0).fixed("period")).amplitude(2.0);
@@ -34,7 +32,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         errors.len(),
     );
 
-    let posterior = process.optimise(&times, &levels)?;
+    let posterior = process.optimise(&times, levels)?;
     for term in posterior.process().kernel().terms() {
         println!("{term}");
     }

@@ -3,19 +3,18 @@
 use flujo::prelude::*;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let (mut years, mut temperatures) = (Vec::<f64>::new(), Vec::<f64>::new());
-    for line in include_str!("data/pacific_temperature.csv").lines().skip(1) {
-        let (year, temperature) = line.split_once(',').ok_or("a row has no comma")?;
-        years.push(year.parse()?);
-        temperatures.push(temperature.parse()?);
-    }
+    let table = flujo::io::Table::read(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/data/pacific_temperature.csv"
+    ))?;
+    let (years, temperatures) = (table.numbers("year")?, table.numbers("temperature")?);
 
     let model = Model::build(|m| {
-        let century = (m.data("year", &years) - 1980.0) / 100.0;
+        let century = (m.data("year", years) - 1980.0) / 100.0;
         let level = m.param("level", Normal::new(20.0, 10.0));
         let trend = m.param("trend", Normal::new(0.0, 3.0));
         let sigma = m.param("sigma", HalfNormal::new(2.0));
-        m.observe("temperature", Normal::new(level + trend * century, sigma), &temperatures);
+        m.observe("temperature", Normal::new(level + trend * century, sigma), temperatures);
     })?;
     println!("{model}\n");
 

@@ -71,12 +71,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("The figure and the report are in {}.\n", folder.display());
 
     // Four weeks ahead from each week of the last year, row by row.
-    let backtest = |fit: &Fit| {
-        fit.leave_future_out_by("week", LeaveFutureOut::after(104).ahead(4).joint(false))
+    let backtest = |is_dispersed| -> Result<_, Box<dyn Error>> {
+        // Refits take the settings of their fit, and there may be one for every week.
+        let short = model(is_dispersed)?.fit(Nuts::default().seed(1).chains(2))?;
+        let settings = LeaveFutureOut::after(104).ahead(4).threshold(0.7).joint(false);
+        Ok(short.leave_future_out_by("week", settings)?)
     };
-    let dispersed = backtest(&fit)?;
+    let dispersed = backtest(true)?;
     println!("{dispersed}\n");
-    let poisson = backtest(&model(false)?.fit(Nuts::default().seed(1))?)?;
+    let poisson = backtest(false)?;
     let table =
         model_comparison::compare(&[("negative binomial", &dispersed), ("Poisson", &poisson)])?;
     let coverage = dispersed.coverage(0.9).ok_or("the forecasts have no bands")?;

@@ -1,6 +1,5 @@
-//! A user's own distribution and operation, written against the public traits alone.
+//! The least that a user's own distribution needs: a density and draws, with no CDF.
 
-use flujo::autodiff::{Gradients, Inputs, Operation, Shape};
 use flujo::distributions::{Family, ParameterError, Parameters, Requirement, Support, Unavailable};
 use flujo::prelude::*;
 use rand::RngExt;
@@ -51,34 +50,12 @@ impl Univariate for Rayleigh<f64> {
     }
 }
 
-/// The cube root of each element.
-#[derive(Debug)]
-struct CubeRoot;
-
-impl Operation for CubeRoot {
-    fn shape(&self, inputs: &[Shape]) -> Result<Shape, String> {
-        Ok(inputs[0])
-    }
-
-    fn value(&self, inputs: Inputs, output: &mut [f64], _: &mut [f64]) {
-        output.iter_mut().zip(inputs.values(0)).for_each(|(root, x)| *root = x.cbrt());
-    }
-
-    fn pullback(&self, _: Inputs, gradients: &mut Gradients, _: &mut [f64]) {
-        let sources = gradients.output.iter().zip(gradients.adjoint);
-        for (gradient, (root, adjoint)) in gradients.of(0).iter_mut().zip(sources) {
-            *gradient = adjoint / (3.0 * root * root);
-        }
-    }
-}
-
 /// The variance v = scale² has the conjugate posterior InverseGamma(4 + n, 3 + Σ y²/2).
 #[test]
-fn both_work_in_one_fit() {
+fn it_fits_and_says_what_it_lacks() {
     let model = Model::build(|m| {
         let v = m.param("v", InverseGamma::new(4.0, 3.0));
-        let scale = m.graph().call(CubeRoot, &[v.pow(1.5)]);
-        m.observe("y", Rayleigh::new(scale), [1.0, 2.0, 3.0, 2.0]);
+        m.observe("y", Rayleigh::new(v.sqrt()), [1.0, 2.0, 3.0, 2.0]);
     });
     let fit = fit(&model.unwrap());
     let mean = 12.0 / 7.0;

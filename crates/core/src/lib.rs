@@ -26,6 +26,7 @@ pub use data::{Column, ColumnError, Data, Element};
 pub use fingerprint::Fingerprint;
 pub use fn_target::FnTarget;
 pub use jobs::{run_jobs, spread_jobs};
+pub use memory::available as available_memory;
 pub use name::UnknownName;
 pub use progress::{Progress, Silent};
 pub use sampler::{Freedom, Judge, Request, SampleError, Sampler};

@@ -35,6 +35,7 @@ pub use crossings::Crossings;
 pub use curves::{Band, Pointwise};
 pub use density::{Density, Density2d, Kde, Kde2d, hdi_multimodal};
 pub use ecdf::Ecdf;
+pub use flujo_core::{Seed, Trace};
 pub use histogram::{Bins, Histogram};
 pub use html::{escape_html, html_table};
 pub use layout::{evenly_spread, groups, pooled};
@@ -42,6 +43,7 @@ pub use mixing::{
     EBFMI_LIMIT, Energy, GrowingEss, RankHistogram, RegionEss, autocorrelation, ebfmi,
     energy_distributions, ess_by_draws, ess_by_region, rank_histogram, rhat_nested,
 };
+pub use ndarray;
 pub use order::Interval;
 pub use pareto::{ParetoK, WeightError, Weights, log_sum_exp, resample};
 pub use predictive::{CalibrationCurve, Check, Fitted, PValue, Predictive, Rootogram, Statistic};

@@ -30,6 +30,7 @@ pub use approximate::{
     MaximumAPosteriori, MaximumLikelihood, Mode, Path, Pathfinder, PathfinderFit,
 };
 pub use dynamics::{Dynamics, PhasePoint, Trajectory};
+pub use flujo_core::{Cancel, Controls, Data, FnTarget, SampleError, Sampler, Target, Trace};
 pub use grid::{Grid, GridPosterior};
 pub use metric::MetricKind;
 pub use nuts::Nuts;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use flujo_core::{Seed, Trace};
 use flujo_diagnostics::{
-    Check, Fitted, PValue, Predictive, Statistic, Undefined, Uniformity, groups,
+    Check, Fitted, PValue, Predictive, Statistic, Undefined, Uniformity, groups, printable,
 };
 use flujo_model::{Model, Observations, OutcomeKind, Simulation};
 use ndarray::{Array2, ArrayView2, Axis};
@@ -299,7 +299,18 @@ impl fmt::Display for PredictiveCheck {
         let ((draws, values), name) = (self.replicates.dim(), self.name());
         let origin = if self.is_prior() { "Prior" } else { "Posterior" };
         write!(f, "{origin} predictive check of `{name}`: {values} values, {draws} replicates")?;
+        let levels = self.source.outcome.levels.as_ref().filter(|levels| levels.length() > 2);
+        for (at, label) in
+            levels.and_then(|levels| levels.labels()).into_iter().flatten().enumerate()
+        {
+            let share = |all: &[f64]| {
+                all.iter().filter(|&&y| y == at as f64).count() as f64 / all.len() as f64
+            };
+            let check = self.statistic_with(&format!("share of `{}`", printable(label)), share);
+            check.iter().try_for_each(|check| write!(f, "\n{check}"))?;
+        }
         let statistics = match self.kind() {
+            _ if levels.is_some() => &[],
             OutcomeKind::Binary => &[Mean][..],
             OutcomeKind::Count => &[Mean, Sd, Zeros, Max],
             _ => &[Mean, Median, Sd, Skewness, Min, Max],
