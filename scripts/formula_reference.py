@@ -35,7 +35,6 @@ DESIGNS = [
     "0 + a:x + a",
     "x:a:b",
     "a * b * c",
-    "a:b:c",
     "a:b + a:c",
     "a + b + a:b:c",
     "(a + b + x) ** 2",

@@ -3,7 +3,7 @@
     python scripts/formula_timing.py FLUJO bikes BIKES.csv
     python scripts/formula_timing.py FLUJO logistic [--rows N] [--draws N]
 
-`bikes` is the wall time from start to summary, with each tool's default priors and four chains of
+`bikes` is the wall time from start to summary, with flujo's default priors and four chains of
 1000 draws. `logistic` is the least bulk ESS for each CPU second, with the same priors and two chains.
 Bambi's compilation is given apart, and left out of its rate; flujo's rate is of its whole process.
 Bambi's first run fills its caches, so run the script twice to give it its best.
@@ -55,10 +55,20 @@ def bambi_side(case: str, path: str, draws: int) -> None:
     nutpie.sample = timed
     table = pd.read_csv(path)
     if case == "bikes":
-        # Bambi has no default basis. This is the least that the data need.
+        # Bambi has no default basis, and does not converge with its default priors. It gets a
+        # small basis, and flujo's priors.
         mend_hsgp()
-        model = bmb.Model("rented ~ hsgp(hour, m=20, c=1.5)", table, family="negativebinomial")
-        model.set_alias({"hsgp(hour, m=20, c=1.5)": "f"})
+        term = "hsgp(hour, m=20, c=1.5)"
+        priors = {
+            "Intercept": bmb.Prior("Normal", mu=5.3, sigma=2.5),
+            "alpha": bmb.Prior("LogNormal", mu=1, sigma=2),
+            term: {
+                "sigma": bmb.Prior("HalfNormal", sigma=2.5),
+                "ell": bmb.Prior("InverseGamma", alpha=3, beta=11),
+            },
+        }
+        model = bmb.Model(f"rented ~ {term}", table, family="negativebinomial", priors=priors)
+        model.set_alias({term: "f"})
         chains, names = 4, ["Intercept", "alpha", "f_sigma", "f_ell"]
     else:
         unit = bmb.Prior("Normal", mu=0, sigma=2.5)

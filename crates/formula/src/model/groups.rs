@@ -6,7 +6,7 @@
 
 use flujo_core::Dimension;
 use flujo_distributions::Normal;
-use flujo_model::Expr;
+use flujo_model::{Builder, Expr, Factor};
 
 use super::inputs::Inputs;
 use super::outcome::Scale;
@@ -23,6 +23,9 @@ use crate::notation::RightSide;
 /// A slope's variable is far from 0 if its mean is this many standard deviations away.
 const FAR: f64 = 10.0;
 
+/// Groups are tested for nesting in this many of the next coarser groupings.
+const OUTER: usize = 4;
+
 pub(super) struct GroupEffects {
     columns: Vec<String>,
     pub terms: Vec<Term>,
@@ -33,9 +36,34 @@ pub(super) struct GroupEffects {
 
 struct Effect {
     name: String,
+    /// The name without the groups.
+    label: String,
     /// A term and one of its columns, unless this is the intercept.
     column: Option<(usize, usize)>,
     deviation: Unknown,
+}
+
+/// An effect in each group, plus those of the groups that it lies within.
+struct Total<'g> {
+    label: String,
+    groups: Factor<'g>,
+    values: Expr<'g>,
+}
+
+impl<'g> Total<'g> {
+    /// Its value for each of the `inner` groups, if each of them lies within one of its own.
+    fn over(&self, m: &Builder<'g>, inner: &Factor<'g>) -> Option<Expr<'g>> {
+        let (outer, rows) = (m.value_of((&self.groups).into())?, m.value_of(inner.into())?);
+        let mut parents = vec![None; inner.levels().length()];
+        let mut pairs = rows.iter().zip(&outer);
+        pairs.all(|(&own, &parent)| *parents[own as usize].get_or_insert(parent) == parent).then(
+            || {
+                self.values.take(
+                    m.constant(Vec::from_iter(parents.iter().map(|parent| parent.unwrap_or(0.0)))),
+                )
+            },
+        )
+    }
 }
 
 impl GroupEffects {
@@ -93,7 +121,7 @@ impl GroupEffects {
                 let (own, whole_term) =
                     (deviation.name.clone(), format!("{prefix}{term}|{group}_sigma"));
                 let deviation = priors.settle_as(deviation, &own, &[whole_term])?;
-                effects.push(Effect { name, column: *column, deviation });
+                effects.push(Effect { name, label: label.clone(), column: *column, deviation });
             }
             let mut correlation = None;
             if stated.is_correlated && effects.len() > 1 {
@@ -132,13 +160,20 @@ impl GroupEffects {
         self.effects.len()
     }
 
-    /// What each effect adds to each row.
-    pub fn state<'g>(&self, inputs: &mut Inputs<'_, 'g>) -> Vec<Expr<'g>> {
+    /// What each effect adds to each row. The coarsest groups are stated first.
+    pub fn state_all<'g>(all: &[Self], inputs: &mut Inputs<'_, 'g>) -> Vec<Expr<'g>> {
+        let (mut all, mut totals) = (Vec::from_iter(all), Vec::new());
+        all.sort_by_cached_key(|one| inputs.groups(&one.columns).levels().length());
+        all.into_iter().flat_map(|one| one.state(inputs, &mut totals)).collect()
+    }
+
+    fn state<'g>(&self, inputs: &mut Inputs<'_, 'g>, totals: &mut Vec<Total<'g>>) -> Vec<Expr<'g>> {
         let (m, groups) = (inputs.m, inputs.groups(&self.columns));
         let deviations: Vec<_> =
             self.effects.iter().map(|effect| inputs.unknown(&effect.deviation)).collect();
-        let factor =
-            self.correlation.as_ref().map(|correlation| inputs.unknown(correlation).cholesky());
+        // Both triangles are read, so that a diagnosis finds no element unused.
+        let correlation = self.correlation.as_ref().map(|correlation| inputs.unknown(correlation));
+        let factor = correlation.map(|matrix| ((matrix + matrix.transpose()) * 0.5).cholesky());
         // With uₖ = σₖ Σⱼ Lₖⱼ wⱼ for standard normal w, the earlier effects give w₀ … wₖ₋₁.
         let (mut standard, mut parts) = (Vec::<Expr<'g>>::new(), Vec::new());
         for (at, (effect, deviation)) in self.effects.iter().zip(deviations).enumerate() {
@@ -150,8 +185,15 @@ impl GroupEffects {
                 }
                 None => (Expr::from(0.0), deviation),
             };
-            let around = m.around(0.0, effect.deviation.scales[0]);
+            // A group within another is sampled with that one's effect added, since the data fix
+            // the sum far better than the parts.
+            let mut outer =
+                totals.iter().rev().filter(|total| total.label == effect.label).take(OUTER);
+            let outer = outer.find_map(|total| total.over(m, &groups)).unwrap_or(0.0.into());
+            let around = m.around(-outer, effect.deviation.scales[0]);
             let values = around.param(&effect.name, &groups, Normal::<Expr>::new(mean, spread));
+            let label = effect.label.clone();
+            totals.push(Total { label, groups: groups.clone(), values: values + outer });
             standard.push((values - mean) / spread);
             let by_row = inputs.record(&effect.name, values).take(&groups);
             parts.push(match effect.column {

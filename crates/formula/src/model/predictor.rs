@@ -173,7 +173,7 @@ impl Predictor {
             parts
                 .extend(common.map(|(term, &all)| inputs.contribution(term, of_class(all, class))));
             parts.extend(self.offsets.iter().map(|offset| inputs.quantity(offset)));
-            parts.extend(groups.iter().flat_map(|group| group.state(inputs)));
+            parts.extend(GroupEffects::state_all(groups, inputs));
             parts.extend(
                 processes.iter().filter(|_| has_processes).map(|process| process.state(inputs)),
             );

@@ -68,3 +68,12 @@ fn columns_are_shared() {
     assert_eq!(address(&regression.recipe().unwrap().data), address(&data));
     assert_eq!(regression.column("x").unwrap().numbers().unwrap().as_ptr(), address(&data));
 }
+
+/// formulae gives this term nine columns, which is too few.
+#[test]
+fn an_interaction_of_three_factors_alone_spans_every_cell() {
+    let design = gaussian("real ~ a:b:c", &data()).design().unwrap().values;
+    assert_eq!(design.ncols(), 3 * 2 * 2);
+    let cells = flujo_distributions::DMatrix::from_fn(12, 12, |row, column| design[[row, column]]);
+    assert_eq!(cells.rank(1e-9), 12);
+}

@@ -103,6 +103,7 @@ fn mixed_models_are_reliable_with_default_priors() {
         .with("subject", column(180, |row| subject(row) as f64))
         .with("item", column(180, |row| item(row) as f64));
     let fit = reliable(&gaussian("y ~ day + (day | subject) + (1 | item)", &data));
+    assert!(!fit.diagnosis().to_string().contains("subject_corr"), "{}", fit.diagnosis());
     for (name, truth) in
         [("day", 10e6), ("day|subject_sigma", 6e6), ("subject_corr[1, day]", 0.5), ("sigma", 25e6)]
     {
@@ -156,4 +157,16 @@ fn exact_and_approximate_processes_agree() {
                 && (exact.1 / approximate.1 - 1.0).abs() < 0.15
         );
     }
+}
+
+#[test]
+fn nested_groups_with_strong_data_take_few_gradients() {
+    let [outer, inner, noise] = [7, 8, 9].map(|index| normals(60, index));
+    let data = Data::new()
+        .with("y", column(60, |row| outer[row / 6] + 3.0 * inner[row / 2] + 0.7 * noise[row]))
+        .with("batch", column(60, |row| (row / 6) as f64))
+        .with("cask", column(60, |row| (row / 2 % 3) as f64));
+    let fit = reliable(&gaussian("y ~ (1 | batch:cask) + (1 | batch)", &data));
+    assert_covers(&fit, "1|batch:cask_sigma", 3.0);
+    assert!(fit.trace().run.gradients < 150_000, "{}", fit.trace().run.gradients);
 }
