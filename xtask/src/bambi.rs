@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::Result;
 
-/// A mean or a standard deviation may differ by this many Monte Carlo errors. Some 350 are compared.
+/// A mean or a standard deviation may differ by this many Monte Carlo errors. Over 400 are compared.
 const ERRORS: f64 = 4.0;
 
 /// Mixed models that must be reliable under default priors, besides those that Bambi fitted.

@@ -90,10 +90,11 @@ impl<'g> Around<'_, 'g> {
             if let Some(frame) = frame {
                 // These describe the coordinates, which for a positive unknown are its logarithm.
                 let is_positive = domain.bounds().0.known() == Some(0.0);
-                law.location_scale = law.location_scale.map(|(location, scale)| match is_positive {
-                    true => (location - frame.scale.ln(), scale),
-                    false => (frame.standardise(location), scale / frame.scale),
-                });
+                law.location_scale =
+                    law.location_scale.map(|(location, scale)| match is_positive {
+                        true => (location - frame.scale.ln(), scale),
+                        false => (frame.standardise(location), scale / frame.scale),
+                    });
             }
             builder.declare_in(name, dimensions, Rc::new(law), (domain, frame), Order::Free)
         })
