@@ -19,6 +19,10 @@ const MOST_DIRECTIONS: usize = 256;
 const STEP_COST: f64 = 16.0;
 /// A posterior whose misfit is below this counts as normal. A regression of a few hundred rows is.
 const NEAR_NORMAL: f64 = 0.005;
+/// The same for a single direction, such as the logarithm of a scale that the data keep from zero.
+const NEAR_NORMAL_DIRECTION: f64 = 0.08;
+/// A direction that is left within this factor of the right width counts as fitted.
+const FITTED: f64 = 1.5;
 /// How often the scales are fitted again, given directions that do not span the space.
 const REFITS: usize = 2;
 
@@ -85,12 +89,18 @@ pub(crate) fn estimate(
     }
     sample.rescale(&scale);
     let mut refits = if size < dimension { REFITS } else { 0 };
-    let (mut metric, mut misfit) = (plain, f64::INFINITY);
+    let (mut metric, mut misfit, mut has_exception) = (plain, f64::INFINITY, true);
     while let Some(spectrum) = Spectrum::new(&sample, dimension, size) {
         let rest = spectrum.rest;
         // Each direction that is fitted takes up one of the draws.
         misfit = spectrum.misfit * sample.moves as f64 / (sample.moves - size) as f64;
+        // The worst direction is partly one draw's own, with the misfit of all its coordinates.
+        let noise = (3.0 * misfit * dimension as f64 / sample.moves as f64).min(0.5);
+        let is_skewed = spectrum.worst_misfit > NEAR_NORMAL_DIRECTION + noise;
+        let is_off = |it: &&Direction| !(rest / FITTED..rest * FITTED).contains(&it.stretch);
+        let off = spectrum.directions.iter().filter(is_off).count();
         let directions = choose(spectrum, dimension, sample.moves, kind);
+        has_exception = is_skewed || directions.len() < off;
         if directions.is_empty() {
             break;
         }
@@ -107,6 +117,7 @@ pub(crate) fn estimate(
         scale.iter_mut().zip(factors).for_each(|(scale, factor)| *scale *= factor);
     }
     metric.is_near_normal = misfit < NEAR_NORMAL;
+    metric.is_normal_throughout = metric.is_near_normal && !has_exception && dimension > SMALL;
     metric
 }
 
@@ -134,7 +145,7 @@ fn diagonal(sample: &Sample, previous: &[f64]) -> Vec<f64> {
 
 /// The directions to keep, with their stretches relative to that of the rest.
 fn choose(spectrum: Spectrum, dimension: usize, moves: usize, kind: MetricKind) -> Vec<Direction> {
-    let Spectrum { mut directions, rest, misfit } = spectrum;
+    let Spectrum { mut directions, rest, misfit, .. } = spectrum;
     let degrees_of_freedom = (moves - directions.len()) as f64;
     directions.iter_mut().for_each(|direction| direction.stretch /= rest);
     // |ln λ| for the variance λ along a direction.

@@ -46,6 +46,8 @@ pub(crate) struct Metric {
     scale: Vector,
     /// Whether the map leaves the posterior very close to a standard normal.
     pub is_near_normal: bool,
+    /// Whether that holds of each direction too, of which there are many.
+    pub is_normal_throughout: bool,
     /// Whether steps follow that normal without error. They must then be no longer than
     /// [`LONGEST_ROTATION`](crate::integrator::LONGEST_ROTATION).
     pub rotates: bool,
@@ -90,7 +92,14 @@ impl Metric {
             let pair = |it: &Direction| (Vector::from_slice(&it.unit), it.stretch - 1.0);
             Form::LowRank(directions.iter().map(pair).collect())
         };
-        Self { scale: Vector::from_slice(scale), is_near_normal: false, rotates: false, rank, form }
+        Self {
+            scale: Vector::from_slice(scale),
+            is_near_normal: false,
+            is_normal_throughout: false,
+            rotates: false,
+            rank,
+            form,
+        }
     }
 
     /// A first guess from one gradient: σ² = 1 / |∇|, which is exact for a normal at unit distance.

@@ -16,6 +16,8 @@ pub(super) struct Spectrum {
     pub rest: f64,
     /// 1 + corr(x, ∇) after the correction, averaged over directions: 0 for a normal posterior.
     pub misfit: f64,
+    /// The same in the direction where it is greatest.
+    pub worst_misfit: f64,
 }
 
 impl Spectrum {
@@ -41,10 +43,11 @@ impl Spectrum {
             |matrix: Matrix| product(Matrix::new(&units, size, dimension), matrix.transposed());
         let (positions, gradients) = (along(positions), along(gradients));
         let mut others = Products::of(&sample.positions, &sample.gradients);
-        let mut misfit = 0.0;
+        let (mut misfit, mut worst_misfit) = (0.0, 0.0_f64);
         for (position, gradient) in positions.chunks(rows).zip(gradients.chunks(rows)) {
             let products = Products::of(position, gradient);
             misfit += products.misfit();
+            worst_misfit = worst_misfit.max(products.misfit());
             others.remove(&products);
         }
         let mut rest = 1.0;
@@ -58,7 +61,8 @@ impl Spectrum {
         };
         let directions = units.chunks(dimension).zip(&values).map(direction).collect();
         let usable = values[0] > 0.0 && rest.is_normal() && misfit.is_finite();
-        usable.then_some(Self { directions, rest, misfit: misfit.max(0.0) / dimension as f64 })
+        let misfit = misfit.max(0.0) / dimension as f64;
+        usable.then_some(Self { directions, rest, misfit, worst_misfit })
     }
 }
 

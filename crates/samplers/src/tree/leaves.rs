@@ -128,6 +128,12 @@ impl Leaves {
         }
     }
 
+    /// Empties the open branch, whose leaves then count in the statistics alone.
+    pub fn drop_branch(&mut self, stream: &mut Stream) {
+        self.weigh(stream);
+        self.branch.weight = 0.0;
+    }
+
     /// Gives back the draw, and fills in the statistics that come from energies.
     #[inline(always)]
     pub fn finish(&mut self, draw: &mut Point, transition: &mut Transition, stream: &mut Stream) {

@@ -4,6 +4,7 @@
 //! *branch*, is a binary tree built leaf by leaf with no recursion: the bits of a leaf's index say
 //! which subtrees it completes and in which buffers their momenta lie, so none is copied.
 
+mod hop;
 mod leaves;
 mod turn;
 
@@ -95,7 +96,10 @@ impl Tree {
         point: &mut Point,
         stream: &mut Stream,
     ) -> Transition {
-        dispatch!(self.level, simd => self.grow(simd, kernel, density, point, stream))
+        let Some(length) = kernel.hop_length(stream) else {
+            return dispatch!(self.level, simd => self.grow(simd, kernel, density, point, stream));
+        };
+        dispatch!(self.level, simd => self.hop(simd, kernel, length, density, point, stream))
     }
 
     #[inline(always)]

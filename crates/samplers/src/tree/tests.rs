@@ -141,3 +141,33 @@ fn a_fall_in_energy_past_the_range_of_weights_is_drawn() {
     assert!(point.position[0].abs() < 9e3 && !transition.diverged);
     assert!(transition.acceptance > 0.5 && transition.symmetric_acceptance.is_finite());
 }
+
+#[test]
+fn hops_keep_a_skewed_density_however_wrong_the_metric() {
+    // The logarithm of an exponential variable.
+    let target = FnTarget::new(1, |x, gradient| {
+        gradient[0] = -x[0].exp_m1();
+        x[0] - x[0].exp()
+    });
+    for (scale, step_size, steps) in [(1.5, 0.9, 3..=5), (3.0, 0.4, 4..=8), (9.0, 0.1, 16..=28)] {
+        let metric = &mut Metric::new(&[scale], &[]);
+        (metric.rotates, metric.is_normal_throughout) = (true, true);
+        let kernel = Kernel { metric, step_size, max_depth: 10 };
+        let (mut density, mut point) = (Density::new(&target), Point::zeros(1));
+        density.evaluate(&mut point);
+        let (mut tree, stream) = (Tree::new(1, 10), &mut Seed(1).stream(Purpose::Chain, 0));
+        let draws = ndarray::Array2::from_shape_simple_fn((1, 100_000), || {
+            let transition = tree.transition(kernel, &mut density, &mut point, stream);
+            assert!(transition.diverged || steps.contains(&transition.steps), "{transition:?}");
+            point.position[0].exp()
+        });
+        for limit in [0.1, 0.7, 2.5] {
+            let below = draws.mapv(|x| f64::from(x < limit));
+            let error = flujo_diagnostics::mcse_mean(below.view()).unwrap();
+            let gap = below.mean().unwrap() + f64::exp_m1(-limit);
+            assert!(error < 0.005 && gap.abs() < 4.0 * error, "{scale}, {limit}: {gap} ± {error}");
+        }
+        let shallow = Kernel { max_depth: 2, ..kernel };
+        assert!((0..50).all(|_| shallow.hop_length(stream).is_none_or(|length| length == 2)));
+    }
+}

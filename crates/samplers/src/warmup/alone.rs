@@ -101,7 +101,7 @@ impl NutsStepper {
         let margin = log_density_spread(self.point.position.len()) + 1.0;
         let climbed = lesson.log_densities / lesson.done as f64 > lesson.old_record + margin;
         let agreed = disagreements(&self.history.halves()).iter().all(|&ratio| ratio < AGREEMENT);
-        self.schedule.advance(lesson.window, climbed, agreed);
+        self.schedule.advance(lesson.window, climbed, agreed, self.metric.is_normal_throughout);
     }
 }
 

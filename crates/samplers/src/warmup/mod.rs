@@ -162,7 +162,8 @@ impl Warmup {
             pool_step_size(learners, group);
         }
         let climbed = learners.iter().any(Learner::has_climbed);
-        schedule.advance(window, climbed, ratios.iter().all(|&ratio| ratio < AGREEMENT));
+        let suits = learners.iter().all(|it| it.chain.state.metric.is_normal_throughout);
+        schedule.advance(window, climbed, ratios.iter().all(|&ratio| ratio < AGREEMENT), suits);
         if has_changed {
             schedule.rejuvenate();
         }

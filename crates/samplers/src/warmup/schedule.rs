@@ -38,6 +38,8 @@ pub(super) struct Schedule {
     dimension: usize,
     max_depth: usize,
     least_age: usize,
+    /// The least age while the metric may still be missing a direction.
+    searching_age: usize,
     least_closing: usize,
     done: usize,
     /// The iteration at which a chain last started.
@@ -57,14 +59,16 @@ impl Window {
 impl Schedule {
     pub fn new(fixed: Option<usize>, chains: usize, dimension: usize, max_depth: usize) -> Self {
         let patience = (4.0 / chains as f64).sqrt().max(1.0);
+        let least_age = (LEAST_AGE * patience) as usize;
         // Directions stand out from noise only when the pooled draws near the dimension in number.
-        let least_age = ((LEAST_AGE * patience) as usize).max(dimension.min(360) / chains);
+        let searching_age = least_age.max(dimension.min(360) / chains);
         let least_closing = (LEAST_CLOSING * patience) as usize;
         Self {
             fixed,
             dimension,
             max_depth,
             least_age,
+            searching_age,
             least_closing,
             done: 0,
             started: 0,
@@ -93,11 +97,13 @@ impl Schedule {
         })
     }
 
-    /// Takes note of a learning window: whether any chain climbed, and whether all agreed.
-    pub fn advance(&mut self, window: Window, climbed: bool, agreed: bool) {
+    /// Takes note of a learning window: whether any chain climbed, whether all agreed, and whether
+    /// the metric now suits every direction.
+    pub fn advance(&mut self, window: Window, climbed: bool, agreed: bool, suits: bool) {
         self.done += window.length;
         self.age = if climbed { self.age / 2 } else { self.age + window.length };
-        self.settled = agreed && self.age >= self.least_age;
+        self.settled =
+            agreed && self.age >= if suits { self.least_age } else { self.searching_age };
     }
 
     /// Whether no chain has climbed for some time.
@@ -144,7 +150,7 @@ impl Schedule {
 
     /// Whether there was time enough for an easy posterior to settle.
     pub fn had_time(&self) -> bool {
-        self.done >= self.least_age
+        self.done >= self.searching_age
     }
 
     /// The most iterations of learning that are still to come.

@@ -25,10 +25,38 @@ fn log_gammas(dimension: usize, shape: f64) -> impl flujo_core::Target {
 
 #[test]
 fn a_nearly_normal_posterior_takes_three_steps_a_draw_and_keeps_its_skew() {
-    let (dimension, shape) = (40, 200.0);
-    let trace = nuts().draws(2000).sample(&log_gammas(dimension, shape)).unwrap();
-    assert!(trace.statistic(statistic::STEPS).unwrap().mean().unwrap() < 3.5);
-    // Central moments of a Gamma variable, averaged over the coordinates of each draw.
+    let trace = nuts().draws(2000).sample(&log_gammas(40, 200.0)).unwrap();
+    assert!(mean_steps(&trace) < 3.5);
+    assert_gamma_moments(&trace, 200.0);
+}
+
+#[test]
+fn thousands_of_slightly_skewed_coordinates_take_few_more_steps() {
+    let trace = nuts().draws(300).sample(&log_gammas(2000, 100.0)).unwrap();
+    // Three steps this short do not turn, so a tree would take seven.
+    assert!(trace.statistic(statistic::STEP_SIZE).unwrap().iter().all(|&size| size < 1.1));
+    assert!(mean_steps(&trace) < 5.0, "{}", mean_steps(&trace));
+    assert!(flujo_diagnostics::ess_bulk(element(&trace, 0)).unwrap() > 800.0);
+    assert_gamma_moments(&trace, 100.0);
+}
+
+#[test]
+fn one_skewed_coordinate_among_many_keeps_the_trajectories_doubling() {
+    let target = FnTarget::new(300, |x, gradient| {
+        gradient.iter_mut().zip(x).for_each(|(slope, x)| *slope = -x);
+        gradient[0] = -x[0].exp_m1();
+        x[0] - x[0].exp() - 0.5 * x[1..].iter().map(|x| x * x).sum::<f64>()
+    });
+    let trace = nuts().draws(300).sample(&target).unwrap();
+    let steps = trace.statistic(statistic::STEPS).unwrap();
+    let is_cut = steps.iter().filter(|&&steps| !(steps as u32 + 1).is_power_of_two());
+    assert!(is_cut.count() < 30);
+    assert_mean(element(&trace, 0).exp().view(), 1.0);
+}
+
+/// Central moments of a Gamma variable, averaged over the coordinates of each draw.
+#[track_caller]
+fn assert_gamma_moments(trace: &flujo_core::Trace, shape: f64) {
     for (power, expected) in [(1, 0.0), (2, 1.0 / shape), (3, 2.0 / (shape * shape))] {
         let powers = trace.get("x").unwrap().flat().mapv(|x| x.exp_m1().powi(power));
         let draws = powers.mean_axis(ndarray::Axis(2)).unwrap();
