@@ -211,3 +211,63 @@ fn many_rows_with_repeats_that_lie_side_by_side() {
         },
     );
 }
+
+/// Masked rows hold NaN or not, and weights are zero in places. Either may leave a branch undefined.
+#[test]
+fn masked_and_weighted_rows_whose_other_branch_is_undefined() {
+    let (rows, width) = (350_003, 6);
+    let (b, weights): (_, Vec<_>) =
+        (numbers(2, width + 1), numbers(3, rows).iter().map(|u| u.max(0.0)).collect());
+    let mask: Vec<_> = (0..rows).map(|row| f64::from(row % 97 != 3 && row + 1 < rows)).collect();
+    for (is_matrix, hidden) in [(true, 0.5), (false, 0.5), (true, f64::NAN), (false, f64::NAN)] {
+        let mut x = Array2::from_shape_vec((rows, width), numbers(1, rows * width)).unwrap();
+        (0..rows).filter(|&row| mask[row] == 0.0).for_each(|row| x[[row, 2]] = hidden);
+        check_rows(
+            &b,
+            rows,
+            |graph, b| {
+                let [first, mask, weights] = [x.column(0).to_vec(), mask.clone(), weights.clone()]
+                    .map(|it| graph.constant(it));
+                let signs = graph.constant((0..width).map(sign).collect::<Vec<_>>());
+                let sum = match is_matrix {
+                    true => graph.constant(x.clone()).dot(signs * b.slice(..width)),
+                    false => alternating_sum(graph, &x, b),
+                };
+                // The first column is used twice.
+                let t = sum + b.at(width) * first;
+                mask.select(weights * t.less_than(0.0).select(t.sin(), t * t.sqrt()), 0.0)
+            },
+            |row, gradient| {
+                if mask[row] == 0.0 {
+                    return 0.0;
+                }
+                let signed = || (0..width).map(|at| sign(at) * x[[row, at]]).chain([x[[row, 0]]]);
+                let t: f64 = signed().zip(&b).map(|(x, b)| x * b).sum();
+                let (value, slope) =
+                    if t < 0.0 { t.sin_cos() } else { (t * t.sqrt(), 1.5 * t.sqrt()) };
+                let slope = weights[row] * slope;
+                gradient.iter_mut().zip(signed()).for_each(|(sum, x)| *sum += slope * x);
+                weights[row] * value
+            },
+        );
+    }
+}
+
+/// One array of rows is read at two offsets, and has an adjoint for each.
+#[test]
+fn neighbours_in_a_long_vector_of_unknowns() {
+    let p = numbers(1, 100_004);
+    check_rows(
+        &p,
+        p.len() - 1,
+        |_, p| (p.slice(1..) * p.slice(..100_003)).sin().exp().softplus(),
+        |row, gradient| {
+            let t = p[row + 1] * p[row];
+            let inner = t.sin().exp();
+            let slope = t.cos() * inner / (1.0 + (-inner).exp());
+            gradient[row] += slope * p[row + 1];
+            gradient[row + 1] += slope * p[row];
+            inner.exp().ln_1p()
+        },
+    );
+}
