@@ -79,7 +79,19 @@ impl Atoms {
         let mut spanned: HashSet<_> = numeric.map(|term| sorted(term.clone())).collect();
         spanned.extend(has_intercept.then(Vec::new));
         let (mut coded, mut columns) = (Vec::new(), 0_usize);
-        for term in terms {
+        // As in R, `a:b + a` is `a + a:b`: a stated term is never swallowed by one that contains it.
+        let with_margins = |term: &Vec<usize>| {
+            let is_margin = |other: &&Vec<usize>| {
+                other.len() < term.len()
+                    && other.iter().any(is_factor)
+                    && other.iter().all(|atom| term.contains(atom))
+                    && term.iter().all(|atom| is_factor(atom) || other.contains(atom))
+            };
+            let mut margins: Vec<_> = terms.iter().filter(is_margin).cloned().collect();
+            margins.sort_by_key(Vec::len);
+            margins.into_iter().chain([term.clone()])
+        };
+        for term in terms.iter().flat_map(with_margins) {
             let (factors, numbers): (Vec<_>, Vec<_>) = term.iter().copied().partition(is_factor);
             let within = |set: u32| (0..factors.len()).filter(move |at| set >> at & 1 == 1);
             let atoms_of = |set: u32| within(set).map(|at| factors[at]).chain(numbers.clone());

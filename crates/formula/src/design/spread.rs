@@ -32,6 +32,8 @@ pub(crate) struct Spread {
     /// The root of the variance inflation factor. A coefficient can be this many times larger, since
     /// other columns can cancel its effect, as those of `year` and `year²` do.
     pub inflations: Vec<f64>,
+    /// For a contrast, how many times less it varies than an even split does; else 1.
+    pub rarities: Vec<f64>,
 }
 
 impl Spread {
@@ -102,7 +104,11 @@ impl Spread {
                 inflations.fill(inflation_by_slopes(term, terms, table)?);
             }
             let steps = deviations[own.clone()].iter().map(step).collect();
-            spreads.push(Self { means: means[own.clone()].to_vec(), steps, inflations });
+            let rarity = |&deviation: &f64| {
+                if has_numbers || deviation == 0.0 { 1.0 } else { (0.5 / deviation).max(1.0) }
+            };
+            let rarities = deviations[own.clone()].iter().map(rarity).collect();
+            spreads.push(Self { means: means[own.clone()].to_vec(), steps, inflations, rarities });
             first = own.end;
         }
         Ok(spreads)

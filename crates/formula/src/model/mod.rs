@@ -26,7 +26,7 @@ use crate::{Formula, FormulaError, Likelihood, Link};
 use inputs::Inputs;
 use likelihood::Observation;
 use outcome::{Outcome, Scale, Values};
-use predictor::{Predictor, Purpose};
+use predictor::{Predictor, Purpose, WIDTH};
 use priors::{Priors, Range, Unknown};
 
 /// Brackets mark an element, so a variable's name has parentheses in their place.
@@ -104,8 +104,9 @@ impl Plan {
                     for offset in predictor::offsets(side, &table)? {
                         centre -= offset.in_table(&table)?.mean().unwrap_or(0.0);
                     }
-                    let (prefix, scale) =
-                        (format!("{name}_"), Scale { centre, unit: 1.0, reach: 0.5 });
+                    let scale =
+                        Scale { centre, unit: 1.0, reach: 0.5, width: WIDTH, is_spread: false };
+                    let prefix = format!("{name}_");
                     let purpose = Purpose { prefix, scale, classes: None, thresholds: None };
                     Parameter::Varying(
                         Predictor::learn(side, purpose, &table, &mut priors)?.into(),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use flujo_autodiff::Array;
 use flujo_core::Dimension;
 
+use super::predictor::WIDTH;
 use super::prior::{Family, Prior};
 use super::priors::{Range, Unknown, rounded};
 use crate::design::{Condition, Quantity, Table, elements, mean_and_deviation};
@@ -41,6 +42,8 @@ pub(super) struct Outcome {
     pub notes: Vec<String>,
     /// The values, or for a binomial the shares.
     observed: Array,
+    /// The share of the rows that are not censored, and at least one row's.
+    seen: f64,
 }
 
 pub(super) enum Values {
@@ -56,6 +59,10 @@ pub(super) struct Scale {
     pub unit: f64,
     /// The share of a unit over which chains start. It is small if the link can leave the range.
     pub reach: f64,
+    /// The scale of the intercept's prior, in units.
+    pub width: f64,
+    /// Whether the unit is the outcome's own spread, to which a rare level's effect adds little.
+    pub is_spread: bool,
 }
 
 fn support(family: Likelihood) -> Condition {
@@ -136,7 +143,7 @@ impl Outcome {
             }
             observed = crate::design::vector(pairs().map(|(y, n)| y / n.max(1.0)).collect());
         }
-        let mut censoring = None;
+        let (mut censoring, mut seen) = (None, 1.0);
         if let Some(stated) = &response.censoring {
             let (flag, flags) =
                 learn(&stated.flag, if stated.marks_events { EVENT } else { STATUS })?;
@@ -154,12 +161,14 @@ impl Outcome {
                     count(-1.0)
                 ),
             });
+            seen = count(f64::from(stated.marks_events)).max(1) as f64 / rows as f64;
             censoring = Some((flag, stated.marks_events));
         }
         let weights =
             response.weights.as_ref().map(|weights| learn(weights, WEIGHT)).transpose()?;
         let (trials, weights) = (trials.map(|pair| pair.0), weights.map(|pair| pair.0));
-        Ok(Self { name: formula.outcome(), values, trials, censoring, weights, notes, observed })
+        let name = formula.outcome();
+        Ok(Self { name, values, trials, censoring, weights, notes, observed, seen })
     }
 
     pub fn levels(&self) -> Option<&[String]> {
@@ -198,6 +207,10 @@ impl Outcome {
         // With no spread, the prior takes its size from the value itself.
         let deviation =
             [deviation, mean.abs(), 1.0].into_iter().find(|size| *size > 0.0).unwrap_or(1.0);
+        // Censored values pile up at their limit. A normal's tail with the mass s has a spread near
+        // s^(2/3) of the whole, and an exponential's log mean lies ln s from that of its times.
+        let deviation = deviation / self.seen.powf(2.0 / 3.0);
+        let mut width = WIDTH - self.seen.ln();
         if has_sigma && mean <= 0.0 && link != Link::Identity {
             let problem = format!("has the mean {mean}, but the link {link} needs a positive one");
             return Err(FormulaError::invalid(&self.name, problem));
@@ -205,6 +218,12 @@ impl Outcome {
         let positive = if mean > 0.0 { mean } else { 0.5 / values.len() as f64 };
         let is_share = family.links()[0] == Link::Logit;
         let room = if is_share { positive.min(1.0 - positive).max(0.01) } else { positive };
+        let is_chance = !matches!(family, Likelihood::Categorical | Likelihood::Ordinal)
+            && matches!(link, Link::Logit | Link::Probit | Link::Cloglog);
+        if is_chance && 0.0 < mean && mean < 1.0 {
+            // The prior stays at even odds, but must reach those of a rare event.
+            width = width.max((mean / (1.0 - mean)).ln().abs());
+        }
         let (centre, unit, reach) = match link {
             Link::Identity if has_sigma => (mean, deviation, 1.0),
             Link::Identity => (mean, deviation, 0.1 * (room / deviation).min(1.0)),
@@ -219,7 +238,7 @@ impl Outcome {
             Link::Logit => (-mean_offset, 1.0, 1.0),
             Link::Probit | Link::Cloglog => (-mean_offset, 0.6, 0.5),
         };
-        Ok((Scale { centre, unit, reach }, deviation))
+        Ok((Scale { centre, unit, reach, width, is_spread: link == Link::Identity }, deviation))
     }
 }
 

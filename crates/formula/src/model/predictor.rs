@@ -78,7 +78,7 @@ impl Predictor {
         let copies = classes.as_ref().map_or(1, Dimension::length);
         check_size(&terms, copies, table)?;
         if !has_level {
-            scale.unit = scale.unit.hypot(scale.centre);
+            scale.unit = (scale.unit * scale.width / WIDTH).hypot(scale.centre);
         }
         let name = |term: &Term| variable_name(&format!("{prefix}{}", term.name));
         let is_excused = |term: &Term| priors.of(&name(term)).is_some_and(Prior::is_proper);
@@ -91,11 +91,12 @@ impl Predictor {
             level = Some(settle_level(unknown, !terms.is_empty(), priors)?);
         }
         let mut coefficients = Vec::new();
-        for (term, Spread { means, steps, inflations }) in terms.iter().zip(spreads) {
+        for (term, Spread { means, steps, inflations, rarities }) in terms.iter().zip(spreads) {
             let each = |value: &dyn Fn(usize) -> f64| -> Vec<_> {
                 (0..steps.len()).flat_map(|at| std::iter::repeat_n(value(at), copies)).collect()
             };
-            let widths = each(&|at| rounded(WIDTH * scale.unit * steps[at] * inflations[at]));
+            let unit = |at: usize| scale.unit * if scale.is_spread { rarities[at] } else { 1.0 };
+            let widths = each(&|at| rounded(WIDTH * unit(at) * steps[at] * inflations[at]));
             let prior = Prior { family: Family::Normal, arguments: vec![vec![0.0], widths] };
             let axis = |labels| Dimension::labelled(&format!("{}_dim", name(term)), labels);
             let unknown = Unknown {
@@ -198,7 +199,7 @@ fn intercept(
         ),
         None => ("Intercept", Range::Real, classes, scale.centre),
     };
-    let width = rounded(WIDTH * scale.unit);
+    let width = rounded(scale.width * scale.unit);
     let prior = Prior::new(Family::Normal, &[rounded_beside(centre, width), width]);
     // The first threshold is sampled with the gaps above it, which start near half a unit.
     let size = 0.5 * scale.reach * scale.unit;

@@ -100,6 +100,11 @@ fn symbol(rest: &str) -> std::result::Result<(Symbol<'_>, usize), String> {
         ('(' | ')' | '[' | ']' | '{' | '}' | ',' | '=' | '~' | ';', _) => {
             Ok((Symbol::Mark(first), 1))
         }
+        ('&', _) => {
+            Err("there is no `&`; for two conditions write `I((x > 0) * (z > 0))`, and put \
+                         a name with this sign in backticks"
+                .to_owned())
+        }
         (_, Some(plain)) => Err(format!(
             "{first} is a typographic sign; type {plain}, or put the whole name in backticks"
         )),

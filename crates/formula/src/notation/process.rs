@@ -35,8 +35,17 @@ impl ProcessTerm {
             arguments.iter().partition(|argument| argument.keyword.is_some());
         let inputs = inputs.into_iter().map(|input| Named::varying(&input.value));
         let inputs = inputs.collect::<Result<Vec<_>>>()?;
-        let names =
-            ["m|k", "c|boundary", "by", "cov", "period", "iso", "covering", "share_cov", "scale"];
+        let names = [
+            "m|k|size",
+            "c|boundary",
+            "by",
+            "cov",
+            "period",
+            "iso",
+            "covering",
+            "share_cov",
+            "scale",
+        ];
         let bound = Argument::bind_all(function, options, &names)?;
         let [sizes, boundaries, by, covariance, period, iso, covering, shares, scales] =
             std::array::from_fn(|at| bound[at]);

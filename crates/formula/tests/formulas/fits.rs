@@ -1,5 +1,5 @@
 use flujo_core::Data;
-use flujo_formula::{Formula, Likelihood, Regression};
+use flujo_formula::{Formula, Likelihood, Link, Regression};
 use flujo_samplers::Nuts;
 use flujo_workflow::{Fit, FitModel};
 
@@ -66,6 +66,53 @@ fn default_priors_do_not_shrink_terms_of_a_variable_far_from_zero() {
         assert_covers(&fit, name, truth);
         assert!(moments(&fit, name).1 < 0.15 * truth);
     }
+}
+
+/// The defaults give nearly the estimate that flat priors do.
+#[track_caller]
+fn assert_weak(formula: &Formula, data: &Data, name: &str, flat: &[&str]) {
+    let flat = flat.iter().fold(formula.clone(), |formula, prior| formula.prior(prior));
+    let [found, wanted] =
+        [formula, &flat].map(|it| moments(&reliable(&it.on(data).unwrap()), name));
+    let is_close = (found.0 - wanted.0).abs() < 0.5 * wanted.1 && found.1 > 0.6 * wanted.1;
+    assert!(is_close, "{formula}: `{name}` is {found:?}, and under flat priors {wanted:?}");
+}
+
+#[test]
+fn default_priors_are_weak_when_most_rows_are_censored() {
+    let latent = Vec::from_iter(normals(600, 10).iter().map(|noise| noise - 1.6));
+    let data = Data::new()
+        .with("y", column(600, |row| latent[row].max(0.0)))
+        .with("status", column(600, |row| -f64::from(latent[row] < 0.0)))
+        .with("time", column(600, |row| (-latent[row].max(0.0)).exp()))
+        .with("event", column(600, |row| f64::from(latent[row] > 0.0)));
+    for (left, family) in [
+        ("censored(y, status)", Likelihood::Gaussian),
+        ("Surv(time, event)", Likelihood::LogNormal),
+    ] {
+        let formula = Formula::parse(&format!("{left} ~ 1")).unwrap().family(family);
+        assert_weak(&formula, &data, "Intercept", &["Intercept ~ Flat()", "sigma ~ HalfFlat()"]);
+    }
+}
+
+#[test]
+fn default_priors_are_weak_for_rare_events() {
+    let data =
+        Data::new().with("y", [2, 1, 3, 1]).with("n", [1e7; 4]).with("g", ["a", "b"].repeat(2));
+    for link in [Link::Logit, Link::Probit, Link::Cloglog] {
+        let formula = |text| Formula::parse(text).unwrap().family(Likelihood::Binomial).link(link);
+        assert_weak(&formula("p(y, n) ~ 1"), &data, "Intercept", &["Intercept ~ Flat()"]);
+        assert_weak(&formula("p(y, n) ~ 0 + g"), &data, "g[a]", &["g ~ Flat()"]);
+    }
+}
+
+#[test]
+fn default_priors_are_weak_for_a_rare_level() {
+    let noise = normals(600, 11);
+    let data = Data::new()
+        .with("y", column(600, |row| noise[row] + if row == 0 { 12.0 } else { 0.0 }))
+        .with("g", Vec::from_iter((0..600).map(|row| if row == 0 { "rare" } else { "common" })));
+    assert_weak(&Formula::parse("y ~ g").unwrap(), &data, "g[rare]", &["g ~ Flat()"]);
 }
 
 #[test]

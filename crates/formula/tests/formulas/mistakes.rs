@@ -26,6 +26,7 @@ fn each_mistake_is_refused_with_the_way_out() {
         ("real ~ 2nd", Gaussian, "needs backticks"),
         ("real ~ x − z", Gaussian, "typographic"),
         ("real ~ (x", Gaussian, "expected `)`"),
+        ("real ~ I(x > 0 & z > 1)", Gaussian, "(x > 0) * (z > 0)"),
         ("real ~ .", Gaussian, "name each one"),
         ("real ~ x^2", Gaussian, "I(x^2)"),
         ("real ~ x * x", Gaussian, "I(x^2)"),

@@ -4,10 +4,11 @@ use crate::{data, gaussian};
 
 #[test]
 fn spellings_from_r_bambi_and_brms_give_one_model() {
-    let alike: [&[&str]; 10] = [
+    let alike: [&[&str]; 11] = [
         &["0 + a", "a - 1", "-1 + a", "a + 0", "1 + a - 1"],
         &["(a + b + x)^2", "(a+b+x)**2", "a + b + x + a:b + a:x + b:x"],
-        &["a / b", "a + b %in% a - b:a + a:b"],
+        &["a * b", "a:b + a + b", "a + a:b + b"],
+        &["a / b", "a:b + a", "a + b %in% a - b:a + a:b"],
         &["I(x^2)", "I(x**2)", "{x**2}", "np.square(x)", "np.power(x, 2)", "I(-(-x^2))"],
         &["C(k)", "factor(k)", "as.factor(k)", "T(k, 1)", "C(k, contr.treatment)"],
         &[
