@@ -41,6 +41,54 @@ fn a_fit_on_disk_is_judged_and_summarised_as_one_in_memory() {
 }
 
 #[test]
+fn a_fit_on_disk_is_saved_exported_and_predicted_from_as_one_in_memory() {
+    let (model, sampler) = (schools(), nuts().chains(2).draws(300).target_accept(0.95));
+    let whole = model.fit(&sampler).unwrap();
+    let written = |fit: &Fit| {
+        let (folder, mut csv) = (tempfile::tempdir().unwrap(), Vec::new());
+        fit.save(folder.path().join("fit.nc")).unwrap();
+        flujo::io::write_draws(fit.trace(), &mut csv).unwrap();
+        (std::fs::read(folder.path().join("fit.nc")).unwrap(), csv)
+    };
+    for (bytes, stored) in [(0, 4), (600 * 11 * 8, 2), (600 * 20 * 8, 1)] {
+        let folder = tempfile::tempdir().unwrap();
+        let fit = model.fitting(&sampler).checkpoint(&folder).memory(bytes).run().unwrap();
+        assert_eq!(fit.trace().stored().len(), stored);
+        assert!(written(&fit) == written(&whole));
+        assert_eq!(fit.posterior_predictive().unwrap(), whole.posterior_predictive().unwrap());
+        assert_eq!(fit.loo().unwrap().to_string(), whole.loo().unwrap().to_string());
+    }
+}
+
+#[test]
+fn draws_on_disk_are_streamed_in_order() {
+    let (folder, sampler) = (tempfile::tempdir().unwrap(), Hmc::new(0.1, 1).seed(1));
+    let sampler = sampler.chains(2).warmup(0).draws(100);
+    let store = std::sync::Arc::new(flujo::io::Checkpoint::new(&folder));
+    let controls = Controls::default().checkpoint(store).memory(0);
+    let trace = sampler.sample_with(&normal(3000), &controls).unwrap();
+    let whole = sampler.sample(&normal(3000)).unwrap();
+    let numbers = |trace: &Trace| trace.variables()[0].flat().to_slice().unwrap().to_vec();
+    let parts: Vec<_> = trace.stored()[0].in_order().map(Result::unwrap).collect();
+    assert!(parts.len() == 4 && parts.concat() == numbers(&whole));
+    assert!(trace.excerpts().map(|part| numbers(&part.unwrap())).eq(parts));
+    assert!(trace.excerpt(1, 98..100).unwrap() == whole.excerpt(1, 98..100).unwrap());
+    assert!(trace.excerpt(2, 0..1).is_err() && trace.excerpt(0, 99..101).is_err());
+}
+
+#[test]
+fn a_sampler_warns_of_draws_on_disk_as_of_those_in_memory() {
+    for (step, words) in [(0.01, "had not settled on `x["), (1e3, "never moved `x`")] {
+        let (folder, sampler) = (tempfile::tempdir().unwrap(), Hmc::new(step, 1).seed(1).warmup(0));
+        let store = std::sync::Arc::new(flujo::io::Checkpoint::new(&folder));
+        let controls = Controls::default().checkpoint(store).memory(0);
+        let run = sampler.sample_with(&normal(3), &controls).unwrap().run;
+        assert_eq!(run, sampler.sample(&normal(3)).unwrap().run);
+        assert!(run.warning_text().contains(words), "{}", run.warning_text());
+    }
+}
+
+#[test]
 fn wide_rows_are_read_by_block() {
     let (folder, sampler) = (tempfile::tempdir().unwrap(), nuts().chains(2).warmup(5).draws(9));
     let store = std::sync::Arc::new(flujo::io::Checkpoint::new(&folder));

@@ -95,8 +95,7 @@ impl Results {
     /// Writes the draws, if that was asked for.
     pub fn export(&self, trace: &Trace) -> Result<()> {
         let Some(path) = &self.export_draws else { return Ok(()) };
-        let trace = trace.load(1)?;
-        write_atomically(path, |out| write_draws(&trace, out))?;
+        write_atomically(path, |out| write_draws(trace, out))?;
         console::tell(format_args!("Wrote the draws to {}.", path.display()));
         Ok(())
     }

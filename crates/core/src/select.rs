@@ -1,5 +1,7 @@
 //! New traces from old: fewer variables, labels or draws, pooled chains, and derived quantities.
 
+use std::ops::Range;
+
 use ndarray::{Array3, ArrayView2, ArrayView3, ArrayViewD, Axis, Slice};
 
 use crate::{Dimension, Role, StoredDraws, Trace, TraceError, UnknownName, Variable};
@@ -74,6 +76,50 @@ impl Trace {
         self.map_draws(self.chains(), self.draws().div_ceil(step), |values| {
             values.slice_axis(Axis(1), every).to_owned()
         })
+    }
+
+    /// Some draws of one chain, with the [stored](Trace::stored) variables read into memory.
+    ///
+    /// # Errors
+    ///
+    /// If there are no such draws, they do not fit, or they cannot be read.
+    pub fn excerpt(&self, chain: usize, draws: Range<usize>) -> Result<Self, TraceError> {
+        if chain >= self.chains() || draws.start > draws.end || draws.end > self.draws() {
+            let (expected, found) = (vec![self.chains(), self.draws()], vec![chain, draws.end]);
+            return Err(TraceError::Shape { name: "excerpt".to_owned(), expected, found });
+        }
+        crate::stored::check_room(draws.len() * self.width())?;
+        let rows = Slice::from(draws.clone());
+        let mut excerpt = self.without_variables(1, draws.len(), |values| {
+            values.row(chain).slice_axis(Axis(0), rows).to_owned().insert_axis(Axis(0))
+        });
+        let (mut held, mut stored) = (self.variables().iter(), self.stored().iter().peekable());
+        for (place, variable) in self.all_variables().into_iter().enumerate() {
+            let values = match stored.next_if(|stored| stored.place == place) {
+                Some(stored) => stored.rows(chain, draws.clone())?,
+                None => {
+                    let all = held.next().expect("a variable that is not stored is held").flat();
+                    all.index_axis(Axis(0), chain)
+                        .slice_axis(Axis(0), rows)
+                        .iter()
+                        .copied()
+                        .collect()
+                }
+            };
+            excerpt.insert_buffer(variable.clone(), values.into())?;
+        }
+        Ok(excerpt)
+    }
+
+    /// The whole trace in order, as [excerpts](Trace::excerpt) of about 2 MB.
+    pub fn excerpts(&self) -> impl Iterator<Item = Result<Self, TraceError>> {
+        let runs = crate::stored::runs(self.chains(), self.draws(), self.width());
+        runs.map(|(chain, draws)| self.excerpt(chain, draws))
+    }
+
+    /// The elements of all the variables.
+    fn width(&self) -> usize {
+        self.all_variables().into_iter().map(Variable::size).sum()
     }
 
     /// The chains end to end, as one. Diagnose the chains first: pooling hides their differences.

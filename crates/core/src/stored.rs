@@ -10,6 +10,8 @@ use crate::{Buffer, Store, TraceError, Variable};
 
 /// A block holds this many numbers, 32 MB, unless one element alone has more.
 const BLOCK: usize = 1 << 22;
+/// Whole draws are read this many numbers at a time.
+const RUN: usize = 1 << 18;
 
 /// The draws of a variable that lie in a [`Store`], which stays claimed while they exist.
 #[derive(Clone)]
@@ -54,6 +56,19 @@ impl StoredDraws {
         Ok(values)
     }
 
+    /// All the draws in row-major order, as chain × draw × element, about 2 MB at a time.
+    pub fn in_order(&self) -> impl Iterator<Item = Result<Vec<f64>, TraceError>> {
+        let runs = runs(self.chains, self.draws, self.variable.size());
+        runs.map(|(chain, draws)| self.rows(chain, draws))
+    }
+
+    /// Every element of some draws of a chain.
+    pub(crate) fn rows(&self, chain: usize, draws: Range<usize>) -> Result<Vec<f64>, TraceError> {
+        let size = self.variable.size();
+        let mut values = vec![0.0; draws.len() * size];
+        self.fill_chain(chain, &Vec::from_iter(draws), 0..size, &mut values).map(|()| values)
+    }
+
     /// Writes every `step`-th draw of some elements.
     pub(crate) fn fill(
         &self,
@@ -62,17 +77,39 @@ impl StoredDraws {
         values: &mut [f64],
     ) -> Result<(), TraceError> {
         let draws: Vec<_> = (0..self.draws).step_by(step).collect();
-        let columns = self.column + elements.start..self.column + elements.end;
-        for (chain, part) in values.chunks_mut((draws.len() * columns.len()).max(1)).enumerate() {
-            let read =
-                self.store.read(self.round, chain, &draws, std::slice::from_ref(&columns), part);
-            read.map_err(|error| TraceError::Unreadable {
-                name: self.variable.name.clone(),
-                reason: error.to_string(),
-            })?;
+        for (chain, part) in values.chunks_mut((draws.len() * elements.len()).max(1)).enumerate() {
+            self.fill_chain(chain, &draws, elements.clone(), part)?;
         }
         Ok(())
     }
+
+    fn fill_chain(
+        &self,
+        chain: usize,
+        draws: &[usize],
+        elements: Range<usize>,
+        values: &mut [f64],
+    ) -> Result<(), TraceError> {
+        let columns = self.column + elements.start..self.column + elements.end;
+        let read =
+            self.store.read(self.round, chain, draws, std::slice::from_ref(&columns), values);
+        read.map_err(|error| TraceError::Unreadable {
+            name: self.variable.name.clone(),
+            reason: error.to_string(),
+        })
+    }
+}
+
+/// Each chain's draws in turn, in ranges that take about 2 MB if a draw has `width` numbers.
+pub(crate) fn runs(
+    chains: usize,
+    draws: usize,
+    width: usize,
+) -> impl Iterator<Item = (usize, Range<usize>)> {
+    let length = RUN.div_ceil(width.max(1));
+    (0..chains).flat_map(move |chain| {
+        (0..draws).step_by(length).map(move |first| (chain, first..draws.min(first + length)))
+    })
 }
 
 pub(crate) fn check_room(numbers: usize) -> Result<(), TraceError> {

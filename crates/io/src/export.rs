@@ -82,30 +82,34 @@ impl<W: Write> CsvWriter<W> {
 ///
 /// # Errors
 ///
-/// If the destination fails, or draws that are on disk do not fit in memory.
+/// If the destination fails, or draws that are on disk cannot be read.
 pub fn write_draws(trace: &Trace, out: impl Write) -> io::Result<()> {
-    let (trace, mut csv) = (trace.load(1).map_err(io::Error::other)?, CsvWriter::new(out));
+    let (all, mut csv) = (trace.all_variables(), CsvWriter::new(out));
     for mut name in ["chain", "draw"].map(String::from) {
-        while trace.get(&name).is_ok() {
+        while all.iter().any(|variable| variable.name == name) {
             name.insert(0, '.');
         }
         csv.text(&name)?;
     }
-    for (name, _) in trace.variables().iter().flat_map(|draws| draws.elements()) {
-        csv.text(&name)?;
+    for variable in all {
+        (0..variable.size()).try_for_each(|element| csv.text(&variable.element_name(element)))?;
     }
     trace.statistics().try_for_each(|(name, _)| csv.text(&format!("{name}__")))?;
     csv.end_row()?;
-    let variables: Vec<_> = trace.variables().iter().map(|draws| draws.flat()).collect();
-    for (chain, draw) in ndarray::indices((trace.chains(), trace.draws())) {
-        let elements = variables.iter().map(|all| all.index_axis(Axis(0), chain));
-        let elements = elements.flat_map(|own| own.index_axis_move(Axis(0), draw));
-        let statistics = trace.statistics().map(|(_, values)| values[[chain, draw]]);
-        let place = [chain as f64, draw as f64].into_iter();
-        for number in place.chain(elements.copied()).chain(statistics) {
-            if number.is_nan() { csv.text("NaN") } else { csv.number(number) }?;
+    let mut places = ndarray::indices((trace.chains(), trace.draws())).into_iter();
+    for excerpt in trace.excerpts() {
+        let excerpt = excerpt.map_err(io::Error::other)?;
+        let variables = excerpt.variables().iter().map(|draws| draws.flat());
+        let variables: Vec<_> = variables.map(|all| all.index_axis_move(Axis(0), 0)).collect();
+        for (row, (chain, draw)) in (0..excerpt.draws()).zip(&mut places) {
+            let elements = variables.iter().flat_map(|own| own.row(row));
+            let statistics = excerpt.statistics().map(|(_, values)| values[[0, row]]);
+            let place = [chain as f64, draw as f64].into_iter();
+            for number in place.chain(elements.copied()).chain(statistics) {
+                if number.is_nan() { csv.text("NaN") } else { csv.number(number) }?;
+            }
+            csv.end_row()?;
         }
-        csv.end_row()?;
     }
     csv.finish()
 }

@@ -11,7 +11,7 @@ use flujo_autodiff::{Compiler, NodeId};
 use flujo_core::{BlockKind, Fingerprint, Trace};
 
 use crate::observed::known;
-use crate::pointwise::{draws_of, nth_draw};
+use crate::pointwise::draws_of;
 use crate::structure::InputKind;
 use crate::terms::on_values;
 use crate::{Model, ModelError};
@@ -174,14 +174,17 @@ impl Model {
     pub fn identity_at(&self, trace: &Trace) -> Result<Identity, ModelError> {
         let (structure, count) = (&self.0.structure, trace.chains() * trace.draws());
         let parameters = || structure.parameters.iter();
-        let draws = parameters().map(|parameter| draws_of(parameter, trace));
-        let draws: Vec<_> = draws.collect::<Result<_, _>>()?;
-        let points = (0..POINTS.min(count)).map(|point| {
-            let draw = point * (count - 1) / (POINTS - 1);
-            draws.iter().flat_map(|draws| nth_draw(draws, draw)).copied().collect()
-        });
+        let mut points = vec![Vec::new(); POINTS.min(count)];
+        for (point, values) in points.iter_mut().enumerate() {
+            let place = point * (count - 1) / (POINTS - 1);
+            let (chain, draw) = (place / trace.draws(), place % trace.draws());
+            let excerpt = trace.excerpt(chain, draw..draw + 1)?;
+            for parameter in parameters() {
+                values.extend(draws_of(parameter, &excerpt)?);
+            }
+        }
         let inputs: Vec<_> = parameters().map(|parameter| parameter.value).collect();
-        self.identify(on_values(structure, parameters())?, &inputs, points)
+        self.identify(on_values(structure, parameters())?, &inputs, points.into_iter())
     }
 
     fn identify(

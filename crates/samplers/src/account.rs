@@ -3,7 +3,7 @@
 use std::fmt;
 
 use flujo_core::{BlockKind, Layout, RunWarning, Trace, WarningKind, statistic};
-use ndarray::Axis;
+use ndarray::{ArrayView3, Axis};
 
 use crate::chain::Chain;
 use crate::integer::{Sweep, is_enumerated};
@@ -122,11 +122,24 @@ pub(crate) fn unsettled(trace: &Trace, layout: &Layout) -> Option<RunWarning> {
     };
     let mut worst: Option<(f64, Feature)> = None;
     for block in layout.blocks().iter().filter(|block| !block.coordinates.is_empty()) {
-        let Ok(draws) = trace.get(&layout.variables()[block.variable].name) else { continue };
-        let (variable, size) = (draws.variable(), draws.variable().size());
-        let draws = draws.flat().to_slice()?;
-        let is_still = |chain: &[f64]| chain[size..] == chain[..chain.len() - size];
-        if block.kind == BlockKind::Continuous && draws.chunks(trace.draws() * size).any(is_still) {
+        let variable = &layout.variables()[block.variable];
+        let (mut is_still, mut all_ratios) = (vec![true; trace.chains()], Vec::new());
+        let mut examine = |draws: ArrayView3<'_, f64>| {
+            let (size, draws) = (draws.dim().2, draws.to_slice()?);
+            for (is_still, chain) in is_still.iter_mut().zip(draws.chunks(trace.draws() * size)) {
+                *is_still &= chain[size..] == chain[..chain.len() - size];
+            }
+            all_ratios.extend(ratios(draws, size));
+            Some(())
+        };
+        if let Some(stored) = trace.stored().iter().find(|it| it.variable().name == variable.name) {
+            // The summary reports draws that cannot be read.
+            stored.blocks().try_for_each(|elements| examine(stored.read(elements).ok()?.view()))?;
+        } else {
+            let Ok(draws) = trace.get(&variable.name) else { continue };
+            examine(draws.flat())?;
+        }
+        if block.kind == BlockKind::Continuous && is_still.contains(&true) {
             return Some(
                 RunWarning::new(
                     WarningKind::Stuck,
@@ -139,7 +152,7 @@ pub(crate) fn unsettled(trace: &Trace, layout: &Layout) -> Option<RunWarning> {
                 .about(&variable.name),
             );
         }
-        for (element, ratio) in ratios(draws, size).into_iter().enumerate() {
+        for (element, ratio) in all_ratios.into_iter().enumerate() {
             if is_discordant(ratio) && worst.as_ref().is_none_or(|worst| ratio > worst.0) {
                 worst = Some((ratio, Feature::Element(variable.element_name(element))));
             }

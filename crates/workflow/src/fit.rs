@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use flujo_core::{Data, Purpose, SampleError, Sampler, Seed, Trace};
+use flujo_core::{Data, Purpose, Role, SampleError, Sampler, Seed, Trace};
 use flujo_diagnostics::Summary;
 use flujo_model::{LogLikelihood, Model, ModelError, Simulation};
 use rand::RngExt;
@@ -101,6 +101,8 @@ pub struct Fit {
     history: History,
     /// Computed when first asked for, and again after the trace has been lent out to be changed.
     assessment: OnceLock<(Summary, Diagnosis)>,
+    /// Likewise, the trace with its parameters read from disk, if there was room.
+    loaded: OnceLock<Trace>,
 }
 
 impl fmt::Debug for Fit {
@@ -117,7 +119,14 @@ impl Fit {
         sampler: Option<Arc<dyn Sampler + Send>>,
         history: History,
     ) -> Self {
-        Self { model, trace, sampler, history, assessment: OnceLock::new() }
+        Self {
+            model,
+            trace,
+            sampler,
+            history,
+            assessment: OnceLock::new(),
+            loaded: OnceLock::new(),
+        }
     }
 
     pub(crate) fn history(&self) -> History {
@@ -145,10 +154,26 @@ impl Fit {
         &self.trace
     }
 
+    /// The trace for work that needs every parameter. Those on disk are read into memory; where
+    /// they do not fit they stay there, and asking for one gives the way out.
+    pub(crate) fn loaded(&self) -> &Trace {
+        let stored = || self.trace.stored().iter().map(|stored| stored.variable());
+        if let Some(loaded) = self.loaded.get() {
+            return loaded;
+        } else if stored().all(|variable| variable.role == Role::Derived) {
+            return &self.trace;
+        }
+        let mut needed = self.trace.clone();
+        needed.omit(stored().filter(|it| it.role == Role::Derived).map(|it| &it.name));
+        needed.run = self.trace.run.clone();
+        needed.load(1).map_or(&self.trace, |loaded| self.loaded.get_or_init(|| loaded))
+    }
+
     /// The draws, to [derive](Trace::derive) more quantities from, or to replace by a
     /// [thinned](Trace::thin) copy.
     pub fn trace_mut(&mut self) -> &mut Trace {
         self.assessment.take();
+        self.loaded.take();
         &mut self.trace
     }
 
@@ -237,7 +262,7 @@ impl Fit {
 
     /// Starts a request for forward draws from this posterior. Its seed is the fit's, unless set.
     pub fn simulation(&self) -> Simulation<'_> {
-        self.model.simulation().posterior(&self.trace)
+        self.model.simulation().posterior(self.loaded())
     }
 
     /// The pointwise log likelihood of the training data, computed in blocks on demand.
@@ -255,6 +280,6 @@ impl Fit {
     ///
     /// As [`Fit::predict`].
     pub fn log_likelihood_of(&self, data: &Data) -> Result<LogLikelihood<'_>, ModelError> {
-        self.model.log_likelihood(&self.trace, data)
+        self.model.log_likelihood(self.loaded(), data)
     }
 }

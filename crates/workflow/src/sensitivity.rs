@@ -92,7 +92,7 @@ impl Fit {
     ///
     /// As [`Fit::sensitivity`], or if a name is not that of a parameter.
     pub fn sensitivity_to(&self, parameters: &[&str]) -> Result<Sensitivity, ModelError> {
-        let (model, trace) = (self.model(), self.trace());
+        let (model, trace) = (self.model(), self.loaded());
         let refuse = |name: &str, problem| ModelError::Invalid { name: name.to_owned(), problem };
         if trace.run.origin == Origin::Point || trace.chains() * trace.draws() < 2 {
             return Err(refuse(

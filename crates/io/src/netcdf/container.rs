@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io::{self, Write};
 
-use flujo_core::Dimension;
+use flujo_core::{Dimension, StoredDraws};
 use hdf5_writer::{AttributeBuilder, DatasetBuilder, Hdf5Builder, WriteOptions, jenkins_lookup3};
 
 use super::{BLOCK, NO_COORDINATE, encode};
@@ -39,8 +39,35 @@ impl Storage {
     }
 }
 
+/// Numbers in row-major order.
+pub(super) enum Numbers<'a> {
+    Held(Cow<'a, [f64]>),
+    /// Draws on disk, and how many numbers they are.
+    Stored(&'a StoredDraws, usize),
+}
+
+impl Numbers<'_> {
+    fn count(&self) -> usize {
+        match self {
+            Self::Held(numbers) => numbers.len(),
+            Self::Stored(_, count) => *count,
+        }
+    }
+
+    /// Hands them over in order, in blocks that stay in the cache.
+    pub fn each_block(&self, mut take: impl FnMut(&[f64]) -> io::Result<()>) -> io::Result<()> {
+        let mut take = |numbers: &[f64]| numbers.chunks(4 * BLOCK).try_for_each(&mut take);
+        match self {
+            Self::Held(numbers) => take(numbers),
+            Self::Stored(draws, _) => {
+                draws.in_order().try_for_each(|part| take(&part.map_err(io::Error::other)?))
+            }
+        }
+    }
+}
+
 pub(super) enum Values<'a> {
-    Numbers(Cow<'a, [f64]>, Storage),
+    Numbers(Numbers<'a>, Storage),
     Texts(Cow<'a, [String]>),
 }
 
@@ -56,7 +83,7 @@ pub(super) struct Container<'a> {
     additions: Vec<Addition>,
     dimensions: i32,
     /// The datasets whose values are yet to be written, by path.
-    streams: Vec<(String, Cow<'a, [f64]>, Storage)>,
+    streams: Vec<(String, Numbers<'a>, Storage)>,
 }
 
 enum Addition {
@@ -102,11 +129,12 @@ impl<'a> Container<'a> {
             let values = match dimension.labels() {
                 Some(labels) => Values::Texts(labels.to_vec().into()),
                 None if is_numbered => {
-                    Values::Numbers((0..length).map(|at| at as f64).collect(), Storage::Whole)
+                    let positions = (0..length).map(|at| at as f64).collect();
+                    Values::Numbers(Numbers::Held(positions), Storage::Whole)
                 }
                 None => {
                     title = format!("{NO_COORDINATE}.{length:10}");
-                    Values::Numbers(Cow::default(), Storage::Whole)
+                    Values::Numbers(Numbers::Held(Cow::default()), Storage::Whole)
                 }
             };
             let users = users.remove(&own).filter(|users| users.len() <= MOST_USERS);
@@ -163,7 +191,7 @@ impl<'a> Container<'a> {
         let (headers, mut end) = (header_addresses(&head).map_err(io::Error::other)?, head.len());
         let unexpected = || io::Error::other("the HDF5 library has laid it out in an unknown way");
         for (path, numbers, storage) in &self.streams {
-            let size = numbers.len() * storage.width();
+            let size = numbers.count() * storage.width();
             let header = headers.get(path).and_then(|&address| head.get_mut(address..));
             header.and_then(|header| place(header, end, size)).ok_or_else(unexpected)?;
             end += size;
@@ -173,14 +201,14 @@ impl<'a> Container<'a> {
 
         let mut bytes = Vec::new();
         for (_, numbers, storage) in &self.streams {
-            for block in numbers.chunks(4 * BLOCK) {
+            numbers.each_block(|block| {
                 match storage {
                     Storage::Float => encode(block, f64::to_le_bytes, &mut bytes),
                     Storage::Whole => encode(block, |x| (x as i64).to_le_bytes(), &mut bytes),
                     Storage::Flag => encode(block, |x| [x as u8], &mut bytes),
                 }
-                out.write_all(&bytes)?;
-            }
+                out.write_all(&bytes)
+            })?;
         }
         Ok(())
     }

@@ -59,7 +59,12 @@ fn checksum(dimensions: &[Dimension], numbers: &[f64], texts: &[String]) -> u32 
         dimension.labels().unwrap_or_default().iter().for_each(|label| add(label));
     }
     texts.iter().for_each(|text| add(text));
-    let mut bytes = Vec::new();
+    checksum_after(hasher.finalize(), numbers)
+}
+
+/// The checksum of a variable that goes on with these numbers.
+fn checksum_after(checksum: u32, numbers: &[f64]) -> u32 {
+    let (mut hasher, mut bytes) = (crc32fast::Hasher::new_with_initial(checksum), Vec::new());
     for block in numbers.chunks(BLOCK) {
         encode(block, f64::to_le_bytes, &mut bytes);
         hasher.update(&bytes);

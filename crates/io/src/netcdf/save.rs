@@ -4,14 +4,16 @@ use std::borrow::Cow;
 use std::io;
 use std::path::Path;
 
-use flujo_core::{Column, Data, Dimension, Role, Trace, statistic};
+use flujo_core::{Column, Data, Dimension, Role, StoredDraws, Trace, statistic};
 use hdf5_writer::AttributeBuilder;
 use ndarray::ArrayView;
 
-use super::container::{Array, Container, Storage, Values};
+use super::container::{Array, Container, Numbers, Storage, Values};
 use super::manifest::{Account, Axis, Entry, Manifest, Table, role_name};
 use super::names::{Names, without_zeros};
-use super::{CONSTANT, FORMAT, OBSERVED, POOL, POSTERIOR, attribute, checksum, statistics_of};
+use super::{
+    CONSTANT, FORMAT, OBSERVED, POOL, POSTERIOR, attribute, checksum, checksum_after, statistics_of,
+};
 use crate::foreign::MOST_VARIABLES;
 use crate::{Archive, FileError, write_atomically};
 
@@ -23,14 +25,12 @@ pub(crate) fn save(archive: &Archive, path: &Path) -> std::result::Result<(), Fi
     write_atomically(path, |out| {
         let extras = archive.extras.iter().map(|(extra, trace)| (extra.name(), trace));
         let posterior = archive.prior_alone().is_none().then_some((POSTERIOR, &archive.posterior));
-        let traces = posterior.into_iter().chain(extras);
-        let traces = traces.map(|(group, trace)| Ok((group, trace.load(1)?)));
-        let traces = traces.collect::<Result<Vec<_>>>().map_err(io::Error::other)?;
+        let traces: Vec<_> = posterior.into_iter().chain(extras).collect();
         lay_out(archive, &traces).map_err(io::Error::other)?.write(out)
     })
 }
 
-fn lay_out<'a>(archive: &'a Archive, traces: &'a [(&str, Trace)]) -> Result<Container<'a>> {
+fn lay_out<'a>(archive: &'a Archive, traces: &[(&str, &'a Trace)]) -> Result<Container<'a>> {
     let (mut file, mut pool) = (Layout::default(), Vec::new());
     for (group, trace) in traces {
         file.draws(group, trace)?;
@@ -44,7 +44,7 @@ fn lay_out<'a>(archive: &'a Archive, traces: &'a [(&str, Trace)]) -> Result<Cont
     }
     if !pool.is_empty() {
         let axes = vec![Dimension::unnamed(pool.len())];
-        let values = Values::Numbers(pool.into(), Storage::Float);
+        let values = Values::Numbers(Numbers::Held(pool.into()), Storage::Float);
         file.group(POOL, &[], vec![Given { name: "numbers", role: None, axes, values }])?;
     }
     file.manifest.texts = archive.texts.clone();
@@ -77,7 +77,17 @@ struct Given<'a> {
 fn numbers<D: ndarray::Dimension>(array: ArrayView<'_, f64, D>, wanted: Storage) -> Values<'_> {
     let numbers = array.to_slice().map_or_else(|| array.iter().copied().collect(), Cow::Borrowed);
     let storage = wanted.if_exact(&numbers);
-    Values::Numbers(numbers, storage)
+    Values::Numbers(Numbers::Held(numbers), storage)
+}
+
+fn on_disk<'a>(draws: &'a StoredDraws, trace: &Trace, mut storage: Storage) -> Result<Values<'a>> {
+    if storage != Storage::Float {
+        for part in draws.in_order() {
+            storage = storage.if_exact(&part?);
+        }
+    }
+    let count = trace.chains() * trace.draws() * draws.variable().size();
+    Ok(Values::Numbers(Numbers::Stored(draws, count), storage))
 }
 
 fn columns(data: &Data, wanted: Storage) -> Vec<Given<'_>> {
@@ -106,16 +116,20 @@ impl<'a> Layout<'a> {
     fn draws(&mut self, group: &str, trace: &'a Trace) -> Result<()> {
         let leading =
             [Dimension::new("chain", trace.chains()), Dimension::new("draw", trace.draws())];
-        let variables = trace.variables().iter().map(|draws| {
-            let variable = draws.variable();
+        let (mut held, mut stored) = (trace.variables().iter(), trace.stored().iter().peekable());
+        let variables = trace.all_variables().into_iter().map(|variable| {
             let storage = match variable.role {
                 Role::Discrete | Role::Outcome => Storage::Whole,
                 _ => Storage::Float,
             };
-            let (axes, values) = (variable.dimensions.clone(), numbers(draws.flat(), storage));
-            Given { name: &variable.name, role: Some(variable.role), axes, values }
+            let values = match stored.next_if(|draws| draws.variable().name == variable.name) {
+                Some(draws) => on_disk(draws, trace, storage)?,
+                None => numbers(held.next().expect("it is not stored").flat(), storage),
+            };
+            let axes = variable.dimensions.clone();
+            Ok(Given { name: &variable.name, role: Some(variable.role), axes, values })
         });
-        self.group(group, &leading, variables.collect())?;
+        self.group(group, &leading, variables.collect::<Result<_>>()?)?;
         let statistics = trace.statistics().map(|(name, values)| {
             let storage = match name {
                 statistic::DIVERGING | statistic::REACHED_MAX_TREE_DEPTH => Storage::Flag,
@@ -156,7 +170,14 @@ impl<'a> Layout<'a> {
                 stored: stored.clone(),
                 name: name.to_owned(),
                 checksum: match &values {
-                    Values::Numbers(numbers, _) => checksum(&dimensions, numbers, &[]),
+                    Values::Numbers(numbers, _) => {
+                        let mut sum = checksum(&dimensions, &[], &[]);
+                        numbers.each_block(|block| {
+                            sum = checksum_after(sum, block);
+                            Ok(())
+                        })?;
+                        sum
+                    }
                     Values::Texts(texts) => checksum(&dimensions, &[], texts),
                 },
                 role: role.and_then(role_name),

@@ -165,7 +165,7 @@ impl Replicates {
 
     pub fn posterior(fit: &Fit, outcome: &Observations) -> Result<Self> {
         fit.require_posterior()?;
-        let state = || Ok(fit.trace().thin(usize::MAX));
+        let state = || Ok(fit.loaded().thin(usize::MAX));
         let sample = Sample::new(fit.model(), outcome, MOST_VALUES, fit.seed(), state)?;
         let trace = fit.thinned_to(sample.draws());
         let simulation = fit.model().simulation().posterior(&trace).seed(fit.seed().0);
@@ -185,6 +185,6 @@ impl Replicates {
 impl Fit {
     /// From `count` to twice as many draws, evenly spread, or all if there are fewer.
     pub(super) fn thinned_to(&self, count: usize) -> Trace {
-        self.trace().thin(self.draw_count() / count)
+        self.loaded().thin(self.draw_count() / count)
     }
 }

@@ -68,8 +68,7 @@ impl Fit {
 
     fn archive(&self) -> Result<Archive> {
         let (model, history) = (self.model(), self.history());
-        let mut archive =
-            Archive::new(self.trace().load(1).map_err(flujo_model::ModelError::from)?);
+        let mut archive = Archive::new(self.trace().clone());
         (archive.observed_data, archive.constant_data) = model.data()?;
         archive.tables.insert(key::RESOLUTIONS.to_owned(), model.resolutions());
         let identity = model.identity_at(&archive.posterior);

@@ -83,8 +83,8 @@ impl Fit {
         let (model, outcome) = (self.model().clone(), observations(self.model(), outcome)?);
         self.require_posterior()?;
         let posterior = match self.draw_count().div_ceil(most_draws(&outcome)) {
-            1 => self.trace().clone(),
-            step => self.trace().thin(step),
+            1 => self.loaded().clone(),
+            step => self.loaded().thin(step),
         };
         let (posterior, outcome) = (Some(posterior), outcome.into());
         Source { model, posterior, seed: self.seed(), outcome, doubt: self.doubt(), overflow: None }

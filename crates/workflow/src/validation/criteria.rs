@@ -73,7 +73,7 @@ impl Fit {
     pub fn dic(&self) -> Result<Dic> {
         let rows = self.rows(None)?;
         rows.require_no_hidden_likelihood()?;
-        Ok(comparison::dic(&rows, self.model().log_likelihood_at_mean(self.trace())?)?)
+        Ok(comparison::dic(&rows, self.model().log_likelihood_at_mean(self.loaded())?)?)
     }
 
     /// AIC and BIC, at the maximum of the likelihood, which is searched for. Priors only set bounds.

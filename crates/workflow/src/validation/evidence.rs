@@ -19,7 +19,7 @@ impl Fit {
     pub fn log_evidence(&self) -> Result<Evidence> {
         self.require_posterior()?;
         self.require_one_process()?;
-        let (model, trace) = (self.model(), self.trace());
+        let (model, trace) = (self.model(), self.loaded());
         if !model.is_normalised() {
             return refuse(
                 "the model has no evidence, since a potential, an improper prior or an ordering of \

@@ -89,7 +89,7 @@ impl Rows<'_> {
         if count == 0 {
             return Ok(results);
         }
-        let trace = self.fit.trace().thin((draws * count / INTEGRALS).min(draws / FEWEST_DRAWS));
+        let trace = self.fit.loaded().thin((draws * count / INTEGRALS).min(draws / FEWEST_DRAWS));
         let size = (AT_ONCE / (trace.chains() * trace.draws())).max(1);
         for separable in self.fit.model().separable(&trace)? {
             let rounds = separable.rounds(&doubtful(ks));

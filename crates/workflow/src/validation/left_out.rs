@@ -133,7 +133,7 @@ impl Rows<'_> {
         for window in Vec::from_iter(0..self.count()).chunks((MOST_VALUES / draws.max(1)).max(1)) {
             let log_likelihood = self.log_likelihood.at(&self.numbers(window))?;
             let log_likelihood = self.per_copy(log_likelihood, window.iter().copied());
-            rows.extend(summarise(self.window(fit, fit.trace(), window, log_likelihood)?)?);
+            rows.extend(summarise(self.window(fit, fit.loaded(), window, log_likelihood)?)?);
         }
 
         let hidden =

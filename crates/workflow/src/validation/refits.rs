@@ -181,7 +181,7 @@ impl<'r, 'f> Positions<'r, 'f> {
 
 impl Movable for Positions<'_, '_> {
     fn positions(&self) -> Result<Option<Array2<f64>>> {
-        let (model, trace) = (self.rows.fit.model(), self.rows.fit.trace());
+        let (model, trace) = (self.rows.fit.model(), self.rows.fit.loaded());
         let blocks = model.layout().blocks();
         let can_move = blocks.iter().all(|block| block.kind == BlockKind::Continuous);
         // A draw that has been rounded onto a bound has no position, and then only refits remain.
