@@ -2,8 +2,9 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
-use flujo::core::{SampleError, Stop, Store};
+use flujo::core::{Progress, SampleError, Stop, Store};
 use flujo::io::Checkpoint;
 use flujo::prelude::*;
 use tempfile::{TempDir, tempdir};
@@ -71,12 +72,55 @@ fn damage_anywhere_never_gives_wrong_draws() {
                 at => bytes[at] ^= 4,
             });
             assert!(Checkpoint::read(&folder).ok().is_none_or(|it| is_prefix(&it, whole.trace())));
-            match run(&model, &folder) {
+            match model.fitting(sampler()).checkpoint(&folder).silent().run() {
                 Ok(fit) => assert_eq!(fit.trace(), whole.trace()),
                 Err(SampleError::Checkpoint { .. }) => assert_eq!(name, "manifest.json"),
                 Err(error) => panic!("{error}"),
             }
         }
+    }
+}
+
+#[derive(Default)]
+struct Mishaps(Mutex<String>);
+
+impl Progress for Mishaps {
+    fn expect(&self, _: u64) {}
+
+    fn advance(&self, _: u64) {}
+
+    fn mishap(&self, message: &str) {
+        self.0.lock().unwrap().push_str(message);
+    }
+}
+
+#[test]
+fn work_that_damage_costs_is_told_of() {
+    let (model, original) = (schools(), halfway(&schools()));
+    let told = |folder: &TempDir| {
+        let mishaps = Mishaps::default();
+        model.fitting(sampler()).checkpoint(folder).progress(&mishaps).run().unwrap();
+        mishaps.0.into_inner().unwrap()
+    };
+    for (name, outcome) in [("draws-0-1.f64", "begins again"), ("state.a", "goes on from")] {
+        let folder = copy(original.path());
+        change(&folder, name, |bytes| bytes[100] ^= 1);
+        let message = told(&folder);
+        assert!(message.contains(name) && message.contains(outcome), "{message}");
+    }
+    assert_eq!(told(&original) + &told(&original), "");
+}
+
+#[test]
+fn a_changed_manifest_is_damage_and_not_another_run() {
+    for (old, new) in
+        [(r#""seed":1"#, r#""seed":3"#), ("\"lp\"", "\"lq\""), ("\"mu\",", "\"mu\", ")]
+    {
+        let folder = halfway(&schools());
+        change(&folder, "manifest.json", |bytes| {
+            *bytes = String::from_utf8_lossy(bytes).replace(old, new).into_bytes();
+        });
+        assert_refused(run(&schools(), &folder), &["manifest.json` is damaged"]);
     }
 }
 
@@ -150,13 +194,29 @@ fn the_draws_are_plain_rows_of_doubles() {
     assert_eq!(rows.column(18), fit.trace().statistic("lp").unwrap().row(1));
 }
 
-/// The folder was written by the first release, and must never be made anew.
+fn pinned(name: &str) -> TempDir {
+    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("long_runs").join(name))
+}
+
+/// The folder must never be made anew. Its chains are in a form that is no longer read.
 #[test]
-fn a_checkpoint_of_format_1_is_read_and_resumed() {
-    let folder = copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("long_runs/format-1"));
+fn the_draws_of_format_1_outlive_the_form_of_the_samplers_state() {
+    let folder = pinned("format-1");
+    for model in [schools(), schools_with(28.0, 6.0)] {
+        assert_refused(run(&model, &folder), &["another release", "`Checkpoint::read`"]);
+    }
     let old = Checkpoint::read(&folder).unwrap();
     assert_eq!((old.chains(), old.draws(), old.run.partial), (2, 20, Some(Stop::Cancelled)));
     assert_eq!(old.element("mu").unwrap()[[1, 19]], 1.519808399935483);
-    let fit = run(&schools(), &folder).unwrap();
+}
+
+#[test]
+fn the_samplers_state_changes_only_with_its_version() {
+    let folder = pinned("latest-state");
+    let old = Checkpoint::read(&folder).unwrap();
+    let fit = run(&schools(), &folder).unwrap_or_else(|error| {
+        let fresh = halfway(&schools()).keep();
+        panic!("{error}\nRaise `STATE_VERSION`, then replace `latest-state` by {fresh:?}")
+    });
     assert!(fit.trace().draws() == 40 && is_prefix(&old, fit.trace()) && !fit.is_partial());
 }

@@ -1,7 +1,7 @@
 //! Runs that are cancelled, or reach a time limit.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Barrier};
 use std::time::Duration;
 
 use flujo::core::{Controls, FnTarget, Request, SampleError, Stop, Target};
@@ -38,7 +38,10 @@ fn warmup_has_no_draws_to_return() {
     let model = schools();
     let outcome = model.fitting(nuts()).time_limit(Duration::ZERO).run();
     assert!(matches!(outcome, Err(SampleError::Stopped { stop: Stop::TimeLimit, .. })));
-    assert_refused(outcome, &["reached its time limit", "warm-up", "give a checkpoint"]);
+    assert_refused(
+        outcome,
+        &["is partial", "reached its time limit", "warm-up", "give a checkpoint"],
+    );
     let fit = model.fitting(nuts().draws(20)).time_limit(Duration::MAX).run().unwrap();
     assert_eq!(fit.trace(), model.fit(nuts().draws(20)).unwrap().trace());
 }
@@ -50,6 +53,37 @@ fn chains_with_no_checkpoint_also_advance_in_turn() {
     let trace = on_threads(1, || sampler.sample_with(&normal(10), &controls)).unwrap();
     assert!(trace.run.partial.is_some());
     assert!(is_prefix(&trace, &sampler.draws(trace.draws()).sample(&normal(10)).unwrap()));
+}
+
+#[test]
+fn a_target_that_waits_in_rayon_leaves_no_chain_behind() {
+    let target = FnTarget::new(1, |x, gradient| {
+        rayon::yield_now();
+        gradient[0] = -x[0];
+        -0.5 * x[0] * x[0]
+    });
+    let (sampler, alarm) = (nuts().chains(2).warmup(0).draws(1_000_000), Alarm::after_reports(8));
+    let controls = Controls::default().cancel_by(&alarm.cancel).progress(&alarm);
+    // The pool's second thread is held, so the first finds both chains' jobs.
+    let [begun, ended] = [2, 2].map(Barrier::new);
+    let hold = || [&begun, &ended].map(Barrier::wait);
+    let run = || {
+        begun.wait();
+        let outcome = sampler.sample_with(&target, &controls);
+        ended.wait();
+        outcome
+    };
+    assert!(on_threads(2, || rayon::join(run, hold).0).unwrap().draws() > 1);
+}
+
+#[test]
+fn slow_iterations_are_each_saved() {
+    let (cancel, count, store) = (Cancel::new(), AtomicU64::new(0), Arc::new(Mock::default()));
+    let sampler = Hmc::new(0.1, 1).seed(1).chains(1).warmup(0).draws(24);
+    let target = cancelling(0, &cancel, &count, 30);
+    store.allow(12);
+    let outcome = sampler.sample_with(&target, &Controls::default().checkpoint(store));
+    assert_refused(outcome, &["no space"]);
 }
 
 #[test]

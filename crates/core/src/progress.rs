@@ -7,6 +7,9 @@ pub trait Progress: Sync {
 
     /// Reports that `iterations` more are done. Samplers batch these calls when iterations are cheap.
     fn advance(&self, iterations: u64);
+
+    /// Tells of a mishap that costs time but changes no draw, such as damage to a checkpoint.
+    fn mishap(&self, _message: &str) {}
 }
 
 /// Ignores all reports.

@@ -168,7 +168,7 @@ pub enum SampleError {
     #[error("`keep` cannot be met: {0}")]
     Keep(UnknownName),
     /// The run was stopped in warm-up, or before a method that draws at its end had got there.
-    #[error("the run {stop} before it had any draws; {way_out}")]
+    #[error("the run is partial: it {stop} before it had any draws; {way_out}")]
     Stopped { stop: Stop, way_out: String },
     /// The checkpoint is another run's, in use or damaged, or the method cannot keep one.
     #[error("the checkpoint cannot be used: {reason}")]

@@ -20,6 +20,11 @@ pub trait Store: Send + Sync {
     /// Claims the store. Returns the run that it holds, with the latest snapshot that is whole.
     fn open(&self) -> Result<Option<(Manifest, Option<Snapshot>)>, SampleError>;
 
+    /// What [opening](Store::open) passed over as torn or damaged, if anything.
+    fn damage(&self) -> Option<String> {
+        None
+    }
+
     /// Begins a run, in place of any other.
     fn begin(&self, manifest: &Manifest) -> Result<(), SampleError>;
 

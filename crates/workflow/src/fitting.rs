@@ -14,7 +14,7 @@ use flujo_model::{Identity, Model};
 use crate::diagnosis::{Finding, Severity, in_memory};
 use crate::fit::Fit;
 use crate::judge::GoodEnough;
-use crate::progress::Bar;
+use crate::progress::{Bar, Plain};
 
 /// An approximation is made finer at most this many times.
 const MOST_REFITS: usize = 6;
@@ -87,12 +87,13 @@ impl<'f> Fitting<'f> {
     }
 
     /// Holds at most this many bytes of draws in memory. Beyond that the largest variables stay in
-    /// the checkpoint, and a run without one is refused.
+    /// the checkpoint, and a run without one is refused. Prediction and LOO read the parameters
+    /// back, if the system has room for them.
     pub fn memory(self, bytes: usize) -> Self {
         Self { controls: self.controls.memory(bytes), ..self }
     }
 
-    /// Shows no progress bar, even on a terminal.
+    /// Shows no progress bar, even on a terminal, and no note of damage to the checkpoint.
     pub fn silent(self) -> Self {
         Self { shows_bar: false, ..self }
     }
@@ -185,7 +186,9 @@ impl<'f> Fitting<'f> {
         let identity =
             identity.map_err(|error| SampleError::Checkpoint { reason: error.to_string() })?;
         let mut controls = self.controls.clone().judge(&judge);
-        controls.progress = bar.as_ref().map_or(self.controls.progress, |bar| bar);
+        if self.shows_bar {
+            controls.progress = bar.as_ref().map_or(&Plain as &dyn Progress, |bar| bar);
+        }
         controls.store = store.map(|store| store as _);
         controls.identity = identity.as_ref().map(|identity| identity as _);
         let mut trace = sampler.sample_with(model, &controls)?;

@@ -1,6 +1,6 @@
 //! A progress bar that appears only when a fit is slow and someone is watching.
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -56,6 +56,23 @@ impl Progress for Bar {
                 state.set_pos(done);
             });
         }
+    }
+
+    fn mishap(&self, message: &str) {
+        Plain.mishap(message);
+    }
+}
+
+/// What stands for the bar in a pipe or a file.
+pub(crate) struct Plain;
+
+impl Progress for Plain {
+    fn expect(&self, _: u64) {}
+
+    fn advance(&self, _: u64) {}
+
+    fn mishap(&self, message: &str) {
+        let _ = writeln!(std::io::stderr(), "Note: {message}.");
     }
 }
 

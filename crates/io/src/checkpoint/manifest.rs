@@ -91,11 +91,15 @@ pub(super) fn write(folder: &Path, manifest: &Manifest) -> Result<u32, SampleErr
     Ok(crc32fast::hash(&bytes))
 }
 
+pub(super) fn damaged(folder: &Path) -> SampleError {
+    refused(&folder.join(NAME), "is damaged, or is not a checkpoint's; use another folder")
+}
+
 /// The manifest with its checksum, if there is one.
 pub(super) fn read(folder: &Path) -> Result<Option<(Manifest, u32)>, SampleError> {
     let path = folder.join(NAME);
     let Some(bytes) = folder::contents(&path)? else { return Ok(None) };
-    let damaged = || refused(&path, "is damaged, or is not a checkpoint's; use another folder");
+    let damaged = || damaged(folder);
     let version =
         serde_json::from_slice::<Version>(&bytes).map_err(|_| damaged())?.flujo_checkpoint;
     if version > VERSION {

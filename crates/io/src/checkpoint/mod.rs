@@ -51,6 +51,8 @@ struct Book {
     at_risk: Duration,
     counted: Option<Instant>,
     last_sync: Duration,
+    /// A file that was found to be torn or damaged.
+    damaged: Option<PathBuf>,
 }
 
 impl Checkpoint {
@@ -171,21 +173,31 @@ impl Checkpoint {
     fn load(&self) -> Result<Option<(Manifest, Option<Snapshot>)>, SampleError> {
         let path = self.path();
         let Some((manifest, checksum)) = manifest::read(&path)? else { return Ok(None) };
-        let mut found = Vec::new();
+        let (mut found, mut torn) = (Vec::new(), None);
         for (slot, name) in SLOTS.into_iter().chain([SAFE]).enumerate() {
-            found.extend(state::read(&path.join(name))?.map(|state| (slot, state)));
+            let file = path.join(name);
+            match folder::contents(&file)?.map(|bytes| state::parse(&bytes)) {
+                Some(Some(state)) => found.push((slot, state)),
+                Some(None) => torn = Some(file),
+                None => {}
+            }
+        }
+        if !found.is_empty() && found.iter().all(|(_, (header, _))| header.manifest != checksum) {
+            return Err(manifest::damaged(&path));
         }
         found.sort_by_key(|(slot, (header, _))| (std::cmp::Reverse(header.sequence), *slot));
         let mut book = self.book();
         *book = Book::new(&manifest, checksum);
         book.sequence = found.first().map_or(0, |(_, (header, _))| header.sequence);
-        book.is_synchronised = path.join(SAFE).exists();
+        (book.is_synchronised, book.damaged) = (path.join(SAFE).exists(), torn);
         'found: for (slot, (header, state)) in found {
             if header.manifest != checksum {
                 continue;
             }
             for (&place, &tail) in &header.tails() {
-                if self.rows(place.0, place.1, book.width).tail(tail.draws)? != Some(tail) {
+                let rows = self.rows(place.0, place.1, book.width);
+                if rows.tail(tail.draws)? != Some(tail) {
+                    book.damaged = Some(rows.path);
                     continue 'found;
                 }
             }
@@ -225,6 +237,11 @@ impl Store for Checkpoint {
     fn open(&self) -> Result<Option<(Manifest, Option<Snapshot>)>, SampleError> {
         self.folder.claim()?;
         self.load()
+    }
+
+    fn damage(&self) -> Option<String> {
+        let file = self.book().damaged.clone()?;
+        Some(format!("the checkpoint's `{}` is torn, damaged or missing", file.display()))
     }
 
     fn begin(&self, manifest: &Manifest) -> Result<(), SampleError> {

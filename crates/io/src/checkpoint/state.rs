@@ -9,8 +9,8 @@ use crc32fast::Hasher;
 use flujo_core::{Run, RunWarning, SampleError, Seed, Snapshot, Stop};
 use serde::{Deserialize, Serialize};
 
+use super::failure;
 use super::rows::Tail;
-use super::{failure, folder};
 use crate::write_atomically;
 
 /// They are written by turns, so that one is whole whenever the other is torn.
@@ -113,15 +113,12 @@ pub(super) fn write_safely(path: &Path, header: &Header, state: &[u8]) -> Result
         .map_err(|error| failure("write", path, error))
 }
 
-/// The header and the sampler's bytes, unless the file is missing or torn.
-pub(super) fn read(path: &Path) -> Result<Option<(Header, Vec<u8>)>, SampleError> {
-    let parse = |bytes: Vec<u8>| {
-        let length =
-            |at: usize| usize::try_from(u64::from_le_bytes(*bytes.get(at..)?.first_chunk()?)).ok();
-        let middle = length(0)?.checked_add(16)?;
-        let (body, rest) = bytes.split_at_checked(middle.checked_add(length(8)?)?)?;
-        (crc32fast::hash(body) == u32::from_le_bytes(*rest.first_chunk()?)).then_some(())?;
-        Some((serde_json::from_slice(&body[16..middle]).ok()?, body[middle..].to_vec()))
-    };
-    Ok(folder::contents(path)?.and_then(parse))
+/// The header and the sampler's bytes, unless the file is torn.
+pub(super) fn parse(bytes: &[u8]) -> Option<(Header, Vec<u8>)> {
+    let length =
+        |at: usize| usize::try_from(u64::from_le_bytes(*bytes.get(at..)?.first_chunk()?)).ok();
+    let middle = length(0)?.checked_add(16)?;
+    let (body, rest) = bytes.split_at_checked(middle.checked_add(length(8)?)?)?;
+    (crc32fast::hash(body) == u32::from_le_bytes(*rest.first_chunk()?)).then_some(())?;
+    Some((serde_json::from_slice(&body[16..middle]).ok()?, body[middle..].to_vec()))
 }

@@ -33,12 +33,23 @@ impl<'j> Driver<'j> {
         }
         let state = self.team.lead(|| {
             let Some(store) = &controls.store else { return Ok(None) };
-            let manifest = self.manifest();
-            match found.map(|(old, snapshot)| self.resumable(&old, &manifest, snapshot)) {
-                Some(Err(error)) if store.purpose() == Keeping::Checkpoint => Err(error),
-                Some(Ok(state)) => Ok(state),
-                _ => store.begin(&manifest).map(|()| None),
+            let (manifest, damage) = (self.manifest(), store.damage());
+            let state = match found.map(|(old, snapshot)| self.resumable(&old, &manifest, snapshot))
+            {
+                Some(Err(error)) if store.purpose() == Keeping::Checkpoint => return Err(error),
+                Some(Ok(state)) => state,
+                _ => store.begin(&manifest).map(|()| None)?,
+            };
+            if let Some(damage) = damage {
+                let outcome = match state {
+                    Some(_) => "goes on from the latest state that is whole",
+                    None => "begins again",
+                };
+                controls
+                    .progress
+                    .mishap(&format!("{damage}, so the run {outcome}; no draw changes"));
             }
+            Ok(state)
         })?;
         if let Some(state) = state {
             self.restore(&state).ok_or_else(unreadable)?;
@@ -96,6 +107,9 @@ impl<'j> Driver<'j> {
         new: &Manifest,
         snapshot: Option<Snapshot>,
     ) -> Result<Option<Vec<u8>>, SampleError> {
+        // First, since another release's chains may also start elsewhere, as another model's do.
+        let saved = snapshot.as_ref().map(|it| Saved::read(&it.state).ok_or_else(unreadable));
+        let saved = saved.transpose()?;
         let identity = self.controls.identity.filter(|_| !old.identity.is_empty());
         let model = identity.and_then(|it| it.difference(&old.identity));
         let model = model.map(|difference| format!("another model or other data: {difference}"));
@@ -104,19 +118,16 @@ impl<'j> Driver<'j> {
                 "it was made with {difference}; run it as it was, or use another folder"
             )));
         }
-        let Some(Snapshot { state, .. }) = snapshot else { return Ok(None) };
-        let Saved { ledger, fork, .. } = Saved::read(&state).ok_or_else(unreadable)?;
-        if ledger.asked == self.job.settings.draws {
-            return Ok(Some(state));
-        }
+        let Some(Saved { ledger, fork, .. }) = saved else { return Ok(None) };
+        let is_as_asked = ledger.asked == self.job.settings.draws;
         let held =
             if fork.is_empty() { ledger.draws().into_iter().max() } else { Some(ledger.forked) };
         match (held.unwrap_or(0), self.job.settings.first_draws()) {
-            (held, draws) if held > draws => Err(refused(format!(
+            (held, draws) if held > draws && !is_as_asked => Err(refused(format!(
                 "it has made {held} draws in a chain, and `draws` is now {draws}; ask for {held} or \
                  more, or use another folder"
             ))),
-            _ => Ok(Some(state)),
+            _ => Ok(snapshot.map(|snapshot| snapshot.state)),
         }
     }
 

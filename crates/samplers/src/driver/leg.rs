@@ -30,16 +30,11 @@ impl Pace {
         Self { began, due: began.checked_add(interval).filter(|_| pauses), cost: Duration::ZERO }
     }
 
-    /// The time to the next pause, after one that took `saving`, and for which the chains took
+    /// The time to the next pause, after one that had this `cost`, and for which the chains took
     /// `halting` to end their iterations.
-    fn interval(
-        &mut self,
-        saving: Duration,
-        halting: Duration,
-        controls: &Controls<'_>,
-    ) -> Duration {
+    fn interval(&mut self, cost: Duration, halting: Duration, controls: &Controls<'_>) -> Duration {
         // One slow write says little of the next.
-        self.cost = (saving + halting / 2).min(4 * self.cost + Duration::from_millis(1));
+        self.cost = cost.min(4 * self.cost + Duration::from_millis(1));
         let longest = if controls.group.is_some() { LONGEST_SILENCE } else { LONGEST_INTERVAL };
         let share = (self.began.elapsed() / 100).clamp(SHORTEST_INTERVAL, longest);
         let interval = share.max(THRIFT * self.cost);
@@ -50,6 +45,15 @@ impl Pace {
     }
 }
 
+/// How this process's chains came to a pause.
+struct Halt {
+    paused: Instant,
+    /// How long a thread waited for the others, on average.
+    idle: Duration,
+    /// Why an iteration was left half done, if one was.
+    abandoned: Option<Stop>,
+}
+
 impl Driver<'_> {
     /// Takes every chain to the end of the leg, unless the run stops.
     pub(super) fn run_leg(&mut self) -> Result<Option<Stop>, SampleError> {
@@ -57,7 +61,7 @@ impl Driver<'_> {
         let is_complete = |it: &Self| it.ledger.done.iter().all(|&done| done == it.ledger.steps());
         while !is_complete(self) {
             let began = Instant::now();
-            let (paused, abandoned) = self.run_stretch()?;
+            let Halt { paused, idle, abandoned } = self.run_stretch()?;
             if abandoned.is_some() {
                 return Ok(abandoned);
             }
@@ -71,18 +75,19 @@ impl Driver<'_> {
                 let halting = due.map_or(Duration::ZERO, |due| paused - due.max(began));
                 let saving = Instant::now();
                 self.commit(Some(Stop::Unfinished), false)?;
-                let saving = saving.elapsed() + std::mem::take(&mut self.team.busy);
-                let interval =
-                    self.team.longest(self.pace.interval(saving, halting, self.controls));
+                // Ending an iteration is work, and only waiting for another's is a cost. That of
+                // other processes cannot be seen from here.
+                let idle = if self.team.is_spread() { halting / 2 } else { idle.min(halting) };
+                let cost = saving.elapsed() + std::mem::take(&mut self.team.busy) + idle;
+                let interval = self.team.longest(self.pace.interval(cost, halting, self.controls));
                 self.pace.due = Instant::now().checked_add(interval);
             }
         }
         Ok(None)
     }
 
-    /// Advances this process's chains until the next pause, and hears how the others' did. Returns
-    /// when its own halted, and why any was abandoned.
-    fn run_stretch(&mut self) -> Result<(Instant, Option<Stop>), SampleError> {
+    /// Advances this process's chains until the next pause, and hears how the others' did.
+    fn run_stretch(&mut self) -> Result<Halt, SampleError> {
         let Self { controls, team, chains, ledger, record, .. } = self;
         let record = record.as_mut().filter(|_| ledger.stage == Stage::Drawing);
         let width = record.as_ref().map_or(0, |record| record.width());
@@ -101,7 +106,7 @@ impl Driver<'_> {
         let (length, steps) = (ledger.length, ledger.steps());
         let own_store = store.filter(|_| !team.is_spread());
         let turns = Turns { controls, length, steps, pause: self.pace.due, store: own_store };
-        turns.take(lanes.iter_mut().filter(|lane| team.owns(lane.chain)).collect());
+        let idle = turns.take(lanes.iter_mut().filter(|lane| team.owns(lane.chain)).collect());
         let paused = Instant::now();
         let advance =
             |lane: &Lane<'_, '_>| lane.done.min(length) - ledger.done[lane.chain].min(length);
@@ -120,7 +125,7 @@ impl Driver<'_> {
             team.lead(|| lanes.iter().try_for_each(write))?;
         }
         ledger.done.iter_mut().zip(&lanes).for_each(|(done, lane)| *done = lane.done);
-        Ok((paused, lanes.iter().find_map(|lane| lane.abandoned)))
+        Ok(Halt { paused, idle, abandoned: lanes.iter().find_map(|lane| lane.abandoned) })
     }
 
     /// Announces what is newly foreseen, and what was done elsewhere or before a checkpoint.

@@ -47,14 +47,23 @@ pub(super) struct Turns<'t> {
 }
 
 impl Turns<'_> {
-    pub fn take(&self, lanes: Vec<&mut Lane<'_, '_>>) {
+    /// Returns how long a thread then waited for the others to end their iterations, on average.
+    pub fn take(&self, lanes: Vec<&mut Lane<'_, '_>>) -> Duration {
         let lanes: Vec<_> = lanes.into_iter().filter(|lane| lane.done < self.steps).collect();
         let waiting = lanes.iter().enumerate().map(|(at, lane)| Reverse((lane.done, at)));
         let waiting = Mutex::new(waiting.collect::<BinaryHeap<_>>());
         let lanes: Vec<_> = lanes.into_iter().map(Mutex::new).collect();
         let is_over = AtomicBool::new(false);
+        let threads = rayon::current_num_threads();
+        let has_worked: Vec<_> = (0..threads).map(|_| AtomicBool::new(false)).collect();
         // A thread never waits for a chain: if none is free, the rest all have a thread.
         let work = |_| {
+            // One whose target waits in rayon may be handed this job again. Taking it would leave
+            // its own chain in the middle of a gradient until the others had ended.
+            let thread = rayon::current_thread_index();
+            if thread.is_some_and(|thread| has_worked[thread].swap(true, Relaxed)) {
+                return None;
+            }
             let mut last = None;
             while !is_over.load(Relaxed) && self.controls.stop().is_none() {
                 let next = {
@@ -70,8 +79,11 @@ impl Turns<'_> {
                 let goes_on = lane.done < self.steps && lane.failure.is_none();
                 last = goes_on.then_some(Reverse((lane.done, at)));
             }
+            Some(Instant::now())
         };
-        (0..lanes.len().min(rayon::current_num_threads())).into_par_iter().for_each(work);
+        let ends: Vec<_> = (0..lanes.len().min(threads)).into_par_iter().filter_map(work).collect();
+        let Some(&last) = ends.iter().max() else { return Duration::ZERO };
+        ends.iter().map(|&end| last - end).sum::<Duration>() / ends.len() as u32
     }
 
     /// Advances a chain by one step or more, and says whether the stretch goes on.
