@@ -44,6 +44,8 @@ pub(super) struct Outcome {
     observed: Array,
     /// The share of the rows that are not censored, and at least one row's.
     seen: f64,
+    /// The log odds of the commonest result against the rarest, if the values are chances.
+    imbalance: f64,
 }
 
 pub(super) enum Values {
@@ -166,9 +168,10 @@ impl Outcome {
         }
         let weights =
             response.weights.as_ref().map(|weights| learn(weights, WEIGHT)).transpose()?;
+        let imbalance = imbalance(family, &observed, weights.as_ref().map(|pair| &pair.1));
         let (trials, weights) = (trials.map(|pair| pair.0), weights.map(|pair| pair.0));
         let name = formula.outcome();
-        Ok(Self { name, values, trials, censoring, weights, notes, observed, seen })
+        Ok(Self { name, values, trials, censoring, weights, notes, observed, seen, imbalance })
     }
 
     pub fn levels(&self) -> Option<&[String]> {
@@ -218,11 +221,9 @@ impl Outcome {
         let positive = if mean > 0.0 { mean } else { 0.5 / values.len() as f64 };
         let is_share = family.links()[0] == Link::Logit;
         let room = if is_share { positive.min(1.0 - positive).max(0.01) } else { positive };
-        let is_chance = !matches!(family, Likelihood::Categorical | Likelihood::Ordinal)
-            && matches!(link, Link::Logit | Link::Probit | Link::Cloglog);
-        if is_chance && 0.0 < mean && mean < 1.0 {
+        if matches!(link, Link::Logit | Link::Probit | Link::Cloglog) {
             // The prior stays at even odds, but must reach those of a rare event.
-            width = width.max((mean / (1.0 - mean)).ln().abs());
+            width = width.max(self.imbalance);
         }
         let (centre, unit, reach) = match link {
             Link::Identity if has_sigma => (mean, deviation, 1.0),
@@ -240,6 +241,21 @@ impl Outcome {
         };
         Ok((Scale { centre, unit, reach, width, is_spread: link == Link::Identity }, deviation))
     }
+}
+
+fn imbalance(family: Likelihood, observed: &Array, weights: Option<&Array>) -> f64 {
+    let mut totals = [0.0; CATEGORIES.most];
+    for (row, &y) in elements(observed).iter().enumerate() {
+        let weight = weights.map_or(1.0, |weights| elements(weights)[row]);
+        if family.has_levels() {
+            totals[y as usize] += weight;
+        } else {
+            totals[0] += weight * y;
+            totals[1] += weight * (1.0 - y);
+        }
+    }
+    let logs = totals.iter().filter(|total| **total > 0.0).map(|total| total.ln());
+    logs.clone().fold(f64::NAN, f64::max) - logs.fold(f64::NAN, f64::min)
 }
 
 fn describe_levels(

@@ -104,6 +104,9 @@ fn default_priors_are_weak_for_rare_events() {
         assert_weak(&formula("p(y, n) ~ 1"), &data, "Intercept", &["Intercept ~ Flat()"]);
         assert_weak(&formula("p(y, n) ~ 0 + g"), &data, "g[a]", &["g ~ Flat()"]);
     }
+    let tally = Data::new().with("y", ["a", "b", "c"]).with("w", [1e7, 10.0, 3.0]);
+    let formula = Formula::parse("y | weights(w) ~ 1").unwrap().family(Likelihood::Categorical);
+    assert_weak(&formula, &tally, "Intercept[c]", &["Intercept ~ Flat()"]);
 }
 
 #[test]
