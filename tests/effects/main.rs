@@ -90,6 +90,24 @@ fn slopes_are_derivatives_however_skewed_the_covariate() {
     );
 }
 
+#[test]
+fn a_slope_is_refused_where_it_is_not_finite() {
+    let data = Data::new().with("x", [0, 1, 2, 3, 4, 5, 6, 7]).with("y", [1, 0, 2, 1, 4, 3, 6, 4]);
+    let fitted = |terms: &str| {
+        let regression = Regression::new(&format!("y ~ {terms}"), Likelihood::Gaussian, &data);
+        regression.unwrap().fit(Nuts::default().seed(1).draws(400)).unwrap()
+    };
+    for terms in ["x + I(x >= 4)", "I(x > 0)", "sqrt(x)"] {
+        let fit = fitted(terms);
+        let message = fit.effects().slopes("x").unwrap_err().to_string();
+        assert!(message.contains("no finite slope"), "{terms}: {message}");
+        fit.effects().at([2.5]).slopes("x").unwrap();
+    }
+    for terms in ["I(x > 3.5)", "abs(x - 4)", "poly(x, 3)", "bs(x, df=2, degree=1)"] {
+        fitted(terms).effects().by("x").slopes("x").unwrap();
+    }
+}
+
 /// With a fixed kernel the slope of the posterior mean is known, and the draws must centre on it.
 #[test]
 fn the_slope_of_an_exact_process_is_not_swamped_by_its_jitter() {

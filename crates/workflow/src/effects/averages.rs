@@ -110,13 +110,16 @@ impl<'f> Predictor<'f> {
         Ok(predictor)
     }
 
+    pub(super) fn few_draws(&self) -> Trace {
+        self.fit.loaded().thin(self.fit.trace().draws() * self.fit.trace().chains() / PROBE)
+    }
+
     /// Predicts some training rows twice, and then in reverse.
     fn probe(&mut self, length: usize) -> Result<()> {
         if self.columns.iter().next().is_none() {
             return Ok(());
         }
-        let trace =
-            self.fit.trace().thin(self.fit.trace().draws() * self.fit.trace().chains() / PROBE);
+        let trace = self.few_draws();
         let mut rows: Vec<_> = (0..length).step_by(length.div_ceil(PROBE).max(1)).collect();
         let predict = |rows: &[usize], seed| -> Result<Array2<f64>> {
             let draws = self.chosen(&trace, pick_rows(&self.columns, rows)).seed(seed).run()?;
@@ -163,11 +166,12 @@ impl<'f> Predictor<'f> {
 
     pub(super) fn averages(
         &self,
+        trace: &Trace,
         population: &Population,
         covariate: Option<&str>,
         scenarios: &[Scenario],
     ) -> Result<Averages> {
-        let (trace, rows) = (self.fit.trace(), population.rows());
+        let rows = population.rows();
         let outputs = scenarios.last().map_or(0, |scenario| scenario.output + 1);
         let shape = (trace.chains() * trace.draws(), population.groups.len(), outputs);
         let mut averages: Option<Averages> = None;

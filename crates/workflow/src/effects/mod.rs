@@ -9,7 +9,7 @@ use std::fmt;
 use flujo_core::{Column, Data, Dimension, Role, Trace, Variable};
 use flujo_diagnostics::Summary;
 use flujo_model::Observations;
-use ndarray::{Array4, Axis};
+use ndarray::{Array4, Axis, Zip};
 
 use crate::Fit;
 use crate::validation::rows::position;
@@ -195,7 +195,8 @@ impl Effects<'_> {
     ///
     /// # Errors
     ///
-    /// As [`Effects::average`], or if the covariate is a factor.
+    /// As [`Effects::average`], or if the covariate is a factor, or the expected outcome jumps at
+    /// one of the values.
     pub fn slopes(&self, covariate: &str) -> Result<Effect> {
         if self.quantity == Some(Quantity::Draw) {
             return refuse("new observations have no slope", "leave out `drawn`");
@@ -218,10 +219,29 @@ impl Effects<'_> {
                 (vec![Scenario::at(0, study.population.column(covariate))], vec![covariate.into()])
             }
         };
-        let sides = points.iter().map(|point| point.differenced(covariate, &step));
-        let sides: Vec<_> = sides.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        let quotients = |trace: &Trace, step: &values::Step| {
+            let sides = points.iter().map(|point| point.differenced(covariate, step));
+            let sides: Vec<_> = sides.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+            study.predictor.averages(trace, &study.population, Some(covariate), &sides)
+        };
+        let slopes = quotients(self.fit.loaded(), &step)?;
+        let few = study.predictor.few_draws();
+        let probe = |factor| quotients(&few, &step.times(factor));
+        if !study.predictor.is_random
+            && let [Ok(short), Ok(middle), Ok(long)] = [1.0, 3.0, 9.0].map(probe)
+            && Zip::from(short.lanes(Axis(0)))
+                .and(middle.lanes(Axis(0)))
+                .and(long.lanes(Axis(0)))
+                .any(|a, b, c| values::is_unbounded([a.view(), b.view(), c.view()]))
+        {
+            let problem = format!(
+                "the expected `{}` jumps, or has no finite slope, at a value of `{covariate}`",
+                study.outcome.name
+            );
+            return refuse(problem, "use `contrasts`, or give other values with `at`");
+        }
         let change = format!(", for each unit of `{covariate}`");
-        study.effect("Slopes of the", &change, Some((covariate, labels)), study.averages(&sides)?)
+        study.effect("Slopes of the", &change, Some((covariate, labels)), slopes)
     }
 
     fn compared(
@@ -310,7 +330,8 @@ impl Study<'_> {
     }
 
     fn averages(&self, scenarios: &[Scenario]) -> Result<Averages> {
-        self.predictor.averages(&self.population, self.covariate, scenarios)
+        let trace = self.request.fit.loaded();
+        self.predictor.averages(trace, &self.population, self.covariate, scenarios)
     }
 
     fn effect(

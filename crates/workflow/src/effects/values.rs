@@ -1,7 +1,7 @@
 //! The values at which a covariate is studied.
 
 use flujo_core::Column;
-use ndarray::{ArcArray, Array1, IxDyn};
+use ndarray::{ArcArray, Array1, ArrayView1, IxDyn};
 
 /// The distinct values, or [`spaced`] ones if there are more than `count`.
 pub(super) fn grid(values: Vec<f64>, count: usize) -> Vec<f64> {
@@ -68,6 +68,10 @@ impl Step {
         Self { share: if is_random { 2e-3 } else { 1e-6 }, spread, range: [lower, upper] }
     }
 
+    pub fn times(&self, factor: f64) -> Self {
+        Self { share: self.share * factor, ..*self }
+    }
+
     /// The two sides of `x`. They stay within the training range if `x` does, since a spline or a
     /// square root may end there.
     pub fn around(&self, x: f64) -> [f64; 2] {
@@ -80,4 +84,14 @@ impl Step {
             false => [x - step, x + step],
         }
     }
+}
+
+/// Whether difference quotients, in each draw and for steps that grow threefold, have no limit.
+///
+/// Their successive changes shrink by 3 at a jump, and by √3 where a square root starts. They grow
+/// for a smooth function, and rounding errors keep no proportion from draw to draw.
+pub(super) fn is_unbounded([short, middle, long]: [ArrayView1<'_, f64>; 3]) -> bool {
+    let (first, second) = (&short - &middle, &middle - &long);
+    let [size, next, whole] = [first.view(), second.view(), short.view()].map(|x| x.dot(&x).sqrt());
+    size > 1e-3 * whole && size > 1.5 * next && first.dot(&second) > 0.999 * size * next
 }

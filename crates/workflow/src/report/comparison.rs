@@ -9,7 +9,7 @@ use super::page::{Page, Tone};
 use super::predictive::{HEIGHT, MOST_OUTCOMES};
 use super::{Report, Result, loo, opening, refuse};
 use crate::Fit;
-use crate::validation::compare::unlike_measures;
+use crate::validation::compare::{require_same_rows, unlike_measures};
 use crate::words::names;
 
 /// Only the best so many models get figures and equations of their own.
@@ -75,9 +75,10 @@ fn rank(entries: &[Entry<'_>]) -> Result<Comparison> {
     if scored.len() < 2 {
         return refuse("fewer than two of the fits have a score", "see below for why");
     }
+    let fits = entries.iter().filter(|entry| entry.scores.is_ok());
+    require_same_rows(&Vec::from_iter(fits.clone().map(|entry| (entry.name, entry.fit))))?;
     let mut table = flujo_model_comparison::compare(&scored)?;
-    let fits = entries.iter().filter(|entry| entry.scores.is_ok()).map(|entry| entry.fit);
-    table.notes.extend(unlike_measures(&fits.collect::<Vec<_>>())?);
+    table.notes.extend(unlike_measures(&Vec::from_iter(fits.map(|entry| entry.fit)))?);
     Ok(table)
 }
 

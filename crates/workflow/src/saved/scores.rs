@@ -9,7 +9,7 @@ use ndarray::{Axis, CowArray, Ix3};
 
 use super::{Result, Saved, SavedError};
 use crate::ValidationError;
-use crate::validation::compare::unlike_measures;
+use crate::validation::compare::{require_same_rows, unlike_measures};
 use crate::validation::rows::psis;
 
 impl Saved {
@@ -56,6 +56,8 @@ impl Saved {
     ///
     /// As [`Saved::loo`], or if the files are of different data.
     pub fn compare(files: &[(&str, &Self)]) -> Result<Comparison> {
+        let fits: Vec<_> = files.iter().filter_map(|file| Some((file.0, file.1.fit()?))).collect();
+        require_same_rows(&fits)?;
         let score = |&(name, saved): &(&str, &Self)| match saved.loo() {
             Err(SavedError::Validation(error)) => {
                 Err(ValidationError::Named { name: name.to_owned(), source: error.into() }.into())
@@ -65,8 +67,7 @@ impl Saved {
         let scores = files.iter().map(score).collect::<Result<Vec<_>>>()?;
         let named: Vec<_> = files.iter().map(|file| file.0).zip(&scores).collect();
         let mut table = comparison::compare(&named).map_err(ValidationError::from)?;
-        let fits: Vec<_> = files.iter().filter_map(|file| file.1.fit()).collect();
-        table.notes.extend(unlike_measures(&fits)?);
+        table.notes.extend(unlike_measures(&Vec::from_iter(fits.iter().map(|fit| fit.1)))?);
         if scores.iter().any(|score| score.fingerprint.is_none()) {
             let note = "Not every file holds its outcomes, so only the numbers of rows were checked. \
                         The scores compare only if the outcomes have the same scale and order.";

@@ -1,6 +1,9 @@
 //! Several fits of the same data: their ranking, and their predictions averaged.
 
+use std::collections::HashMap;
+
 use flujo_core::{Column, Data, Role, Trace};
+use flujo_formula::Regression;
 use flujo_model::{ModelError, OutcomeKind};
 use flujo_model_comparison::{self as comparison, Comparison};
 
@@ -16,6 +19,7 @@ use crate::Fit;
 ///
 /// As [`Fit::loo`], or if the models are of different data.
 pub fn compare(fits: &[(&str, &Fit)]) -> Result<Comparison> {
+    require_same_rows(fits)?;
     let score = |&(name, fit): &(&str, &Fit)| {
         let named =
             |error| ValidationError::Named { name: name.to_owned(), source: Box::new(error) };
@@ -26,6 +30,30 @@ pub fn compare(fits: &[(&str, &Fit)]) -> Result<Comparison> {
     let mut table = comparison::compare(&named)?;
     table.notes.extend(unlike_measures(&fits.iter().map(|fit| fit.1).collect::<Vec<_>>())?);
     Ok(table)
+}
+
+/// Refuses formulas that dropped different rows of one table. The outcomes cannot always show it,
+/// since a sorted column of 0 and 1 may read the same either way.
+pub(crate) fn require_same_rows(fits: &[(&str, &Fit)]) -> Result<()> {
+    let mut tables = HashMap::new();
+    for &(name, fit) in fits {
+        let Some(Ok(regression)) = fit.model().recipe().map(Regression::from_recipe) else {
+            continue;
+        };
+        let dropped = regression.dropped();
+        let (first, known) =
+            tables.entry(regression.rows() + dropped.len()).or_insert((name, dropped.to_vec()));
+        if known != dropped {
+            let problem = format!(
+                "`{first}` and `{name}` are of different data: they dropped different rows for \
+                 their missing values, {} and {}",
+                known.len(),
+                dropped.len()
+            );
+            return refuse(problem, "fit both to the rows that are complete for both formulas");
+        }
+    }
+    Ok(())
 }
 
 /// The warning for models of which some give the data probabilities, and others densities.
