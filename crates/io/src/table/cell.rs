@@ -25,6 +25,11 @@ pub(super) fn is_placeholder(text: &str) -> bool {
         || words.iter().any(|word| word.eq_ignore_ascii_case(text))
 }
 
+/// Whether the cell begins or ends as a bound does: `<18`, `65+`.
+pub(super) fn is_bound(text: &str) -> bool {
+    text.starts_with(['<', '>', '≤', '≥']) || text.ends_with('+')
+}
+
 /// Reads a number in which a single point or comma is the decimal mark, unless `decimal` says
 /// that it separates thousands.
 #[inline]

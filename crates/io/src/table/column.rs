@@ -108,7 +108,11 @@ impl Gatherer {
             self.codes.push(MISSING);
         } else {
             self.push_text(text, line);
-            if self.present == TRIAL && matches!(self.usage, Use::Any | Use::Numbers) {
+            // A sorted column may begin with a long run of the label `None`.
+            if self.present == TRIAL
+                && matches!(self.usage, Use::Any | Use::Numbers)
+                && !self.levels.iter().all(|level| cell::is_missing_number(&level.text))
+            {
                 self.decide(context)?;
             }
         }
@@ -201,6 +205,9 @@ impl Gatherer {
         const KINDS: [Kind; 3] = [Kind::Booleans, Kind::Dates, Kind::Numbers];
         let (mut cells, mut distinct) = ([0; 3], 0);
         let (mut word_cells, mut words, mut has_placeholder) = (0, 0, false);
+        // With no number beside them, a few bounds are classes, as in `<18`, `18-64`, `65+`.
+        let has_classes = self.levels.len() <= MOST_DOSES
+            && self.levels.iter().all(|level| cell::kind(&level.text) == Kind::Labels);
         for Level { text, count, .. } in &self.levels {
             if cell::is_missing_number(text)
                 || cell::number(text, None).is_some_and(f64::is_infinite)
@@ -208,6 +215,7 @@ impl Gatherer {
                 continue;
             }
             let kind = match cell::kind(text) {
+                _ if has_classes && cell::is_bound(text) => None,
                 Kind::Labels => cell::resembles(text).or_else(|| self.measurement(text)),
                 kind => Some(kind),
             };

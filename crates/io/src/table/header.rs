@@ -86,6 +86,25 @@ impl Head {
             })
     }
 
+    /// Whether `row` could name the columns of the next row and most below it. A title seldom can,
+    /// even if it holds their names: it has a number, or too few or too many cells.
+    fn spans_table(&self, row: usize) -> bool {
+        let record = &self.rows[row].1;
+        let width = record.filled() + usize::from(self.has_row_names(row));
+        let spans = |below: &&Record| (below.filled()..=below.len()).contains(&width);
+        self.from(row + 1).next().is_some_and(|next| spans(&next))
+            && 2 * self.from(row + 1).filter(spans).count() > self.from(row + 1).count()
+            && !record.iter().any(is_number)
+    }
+
+    /// The line of a quote that stopped the splitting.
+    fn unclosed(&self) -> Option<usize> {
+        match self.problem {
+            Some(TableProblem::UnclosedQuote { line }) => Some(line),
+            _ => None,
+        }
+    }
+
     /// The header in `row`, and where the rows below it start.
     fn header(&self, row: usize) -> (Header, Position) {
         let record = &self.rows[row].1;
@@ -101,12 +120,21 @@ pub(super) fn find(records: &mut Records, reader: &TableReader) -> Result<Header
     records.keep = true;
     let separators = reader.separator.as_ref().map_or(&SEPARATORS[..], std::slice::from_ref);
     let last = reader.last_line.unwrap_or(usize::MAX);
-    let heads = separators.iter().map(|&separator| Head::read(records, separator, last));
-    let mut heads = heads.collect::<Result<Vec<_>, _>>()?;
-    let found = match &reader.names {
+    let read_heads = |records: &mut Records| -> Result<Vec<_>, _> {
+        separators.iter().map(|&separator| Head::read(records, separator, last)).collect()
+    };
+    let mut heads = read_heads(records)?;
+    let mut found = match &reader.names {
         Some(names) => Some(unheaded(&heads, names)),
         None => by_names(&heads, &reader.wanted),
     };
+    // The quotes of a title need not enclose cells.
+    if found.is_none()
+        && let Some(line) = heads.iter().filter_map(Head::unclosed).min()
+        && records.skip_to(line + 1).is_ok()
+    {
+        found = by_names(&read_heads(records)?, &reader.wanted);
+    }
     let (header, start) = match found {
         Some(found) => found,
         None => match heads.iter_mut().rev().find(|head| head.rows.is_empty()) {
@@ -131,8 +159,8 @@ fn unheaded(heads: &[Head], names: &[String]) -> (Header, Position) {
     (Header { separator: head.separator, line: None, names: names.to_vec() }, start)
 }
 
-/// The header is the row with most of the wanted names; among equals, the first that is as wide
-/// as most of the rows below it.
+/// The header is the row with most of the wanted names; among equals, the widest that spans the rows
+/// below it, and then the first.
 fn by_names(heads: &[Head], wanted: &[(String, Use)]) -> Option<(Header, Position)> {
     let wanted: HashSet<_> = wanted.iter().map(|(name, _)| cell::folded(name)).collect();
     let rows = heads.iter().flat_map(|head| (0..head.rows.len()).map(move |row| (head, row)));
@@ -143,7 +171,8 @@ fn by_names(heads: &[Head], wanted: &[(String, Use)]) -> Option<(Header, Positio
         (found > 0).then(|| {
             let agreement = head.agreement(row + 1, record.len());
             let fits = agreement > 50 || head.has_row_names(row) || record.len() > 1;
-            ((found, fits, Reverse(record.line), agreement), head, row)
+            let span = head.spans_table(row).then(|| record.filled());
+            ((found, span, fits, Reverse(record.line), agreement), head, row)
         })
     });
     best(scored, |&(score, ..)| score).map(|(_, head, row)| head.header(row))

@@ -11,7 +11,8 @@ use super::error::{TableError, TableProblem, clip};
 use super::header::{self, Header};
 use super::marks::Marks;
 use super::records::{Record, Records};
-use super::{Lines, Table, cell, totals};
+use super::totals::Tail;
+use super::{Lines, Table, cell};
 
 /// How a column will be used, which decides what its cells may be.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -155,12 +156,10 @@ impl TableReader {
         };
         let mut witnesses = Witnesses::new(&header, &positions);
 
-        let shortest =
-            header.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-        let (mut lines, mut rows) = (Lines::default(), 0);
-        let (mut record, mut last, mut last_row) = (Record::default(), Record::default(), None);
+        let (mut widths, mut tail) = (Widths::new(&header), Tail::default());
+        let (mut record, mut lines, mut rows) = (Record::default(), Lines::default(), 0);
         while records.read(header.separator, self.last_line.unwrap_or(usize::MAX), &mut record)? {
-            check_width(&record, shortest, header.names.len())?;
+            widths.check(&record)?;
             check_quotes(&record, header.separator)?;
             for (column, &position) in columns.iter_mut().zip(&positions) {
                 column.push(record.get(position), record.line, &mut context)?;
@@ -170,9 +169,8 @@ impl TableReader {
             }
             lines.push(rows, record.line);
             // A note in the first cell may follow the totals.
-            if record.filled() > 1 || shortest == 1 {
-                std::mem::swap(&mut record, &mut last);
-                last_row = Some(rows);
+            if record.filled() > 1 || widths.shortest == 1 {
+                tail.take(rows, &mut record);
             }
             rows += 1;
         }
@@ -199,24 +197,55 @@ impl TableReader {
             _ => {}
         }
         let table = Table { file: file.to_owned(), data, kinds, rows, lines, dropped: 0, notes };
-        if let (Some(row), None) = (last_row, self.last_line) {
-            totals::check(&table, row, &last)?;
+        if self.last_line.is_none() {
+            tail.check(&table)?;
         }
         Ok(table)
     }
 }
 
-/// Empty cells past the last column do no harm, and unnamed last columns may be left out.
-fn check_width(record: &Record, shortest: usize, longest: usize) -> Result<(), TableProblem> {
-    let (line, found) = (record.line, record.len());
-    if found < shortest {
-        let start = clip(record.get(0));
-        return Err(TableProblem::ShortRow { line, start, found, expected: shortest });
+/// Checks the number of cells in each row. Unnamed last columns may be left out.
+///
+/// Empty cells past the last column do no harm, unless rows may end in an empty cell anyway: under
+/// `x,y,note`, `1,5,2,` is as likely `1,2,` with a decimal comma.
+struct Widths {
+    shortest: usize,
+    longest: usize,
+    /// The cells, and the filled ones, of the narrowest row whose last column is empty.
+    open: Option<(usize, usize)>,
+    /// The same of the widest row that runs past the last column, and its line.
+    wide: Option<((usize, usize), usize)>,
+}
+
+impl Widths {
+    fn new(header: &Header) -> Self {
+        let last = header.names.iter().rposition(|name| !name.is_empty());
+        let (shortest, longest) = (last.map_or(0, |last| last + 1), header.names.len());
+        let open = (shortest < longest).then_some((longest, shortest));
+        Self { shortest, longest, open, wide: None }
     }
-    if found > longest && record.filled() > longest {
-        return Err(TableProblem::WideRow { line, found, expected: longest });
+
+    fn check(&mut self, record: &Record) -> Result<(), TableProblem> {
+        let (line, size @ (found, filled)) = (record.line, (record.len(), record.filled()));
+        if found < self.shortest {
+            let start = clip(record.get(0));
+            return Err(TableProblem::ShortRow { line, start, found, expected: self.shortest });
+        } else if filled > self.longest {
+            return Err(TableProblem::WideRow { line, found, expected: self.longest });
+        }
+        if filled < self.longest && self.open.is_none_or(|open| size < open) {
+            self.open = Some(size);
+        }
+        if found > self.longest && self.wide.is_none_or(|(wide, _)| size > wide) {
+            self.wide = Some((size, line));
+        }
+        match self.open.zip(self.wide) {
+            Some((open, ((found, filled), line))) if found > open.0 && filled > open.1 => {
+                Err(TableProblem::WideRow { line, found, expected: self.longest })
+            }
+            _ => Ok(()),
+        }
     }
-    Ok(())
 }
 
 /// Two stray quotes in one column make a single cell of the rows between them. Its first line then

@@ -1,5 +1,7 @@
 //! Recognises a row of totals below a table, which would otherwise be fitted as data.
 
+use std::collections::VecDeque;
+
 use super::error::TableProblem;
 use super::records::Record;
 use super::{Kind, Table, cell};
@@ -8,13 +10,43 @@ const SUMS: &str =
     "total totals totale totaal subtotal sum summe suma gesamt all overall 合计 合計 итого";
 const MEANS: &str = "mean average avg mittelwert moyenne promedio";
 
-/// Refuses `record`, which is row `row` of `table`, if it sums up the rows above it.
-///
-/// A row that says so needs one column that agrees. One that does not needs all of them to agree
-/// exactly, over enough values to rule out chance.
-pub(super) fn check(table: &Table, row: usize, record: &Record) -> Result<(), TableProblem> {
+/// So many of the last rows are kept, and so many of those may be totals, as in `Sum`, `Mean`, `SD`.
+const KEPT: usize = 32;
+const SUSPECT: usize = 4;
+
+/// The last rows of a table, with their indices.
+#[derive(Default)]
+pub(super) struct Tail(VecDeque<(usize, Record)>);
+
+impl Tail {
+    /// Keeps `record`, and leaves in its place one that can be filled again.
+    pub fn take(&mut self, row: usize, record: &mut Record) {
+        let spare = if self.0.len() == KEPT { self.0.pop_front() } else { None };
+        self.0.push_back((row, std::mem::replace(record, spare.unwrap_or_default().1)));
+    }
+
+    /// Refuses the first of the last rows that sums up those above it.
+    pub fn check(&mut self, table: &Table) -> Result<(), TableProblem> {
+        let rows = &*self.0.make_contiguous();
+        (rows.len().saturating_sub(SUSPECT)..rows.len())
+            .try_for_each(|at| check(table, &rows[..at], &rows[at], at + 1 == rows.len()))
+    }
+}
+
+/// A row that says that it is totals needs one column that agrees. One that does not must be the
+/// last, and needs all of them to agree exactly, over enough values to rule out chance. A word that
+/// also stands in the rows `before`, such as the rating `average`, is a label and so a sign of data.
+fn check(
+    table: &Table,
+    before: &[(usize, Record)],
+    &(row, ref record): &(usize, Record),
+    is_last: bool,
+) -> Result<(), TableProblem> {
+    let words = record.iter().enumerate().filter(|(_, text)| text.contains(char::is_alphabetic));
+    let (labels, new): (Vec<_>, Vec<_>) =
+        words.partition(|&(at, text)| before.iter().any(|(_, above)| above.get(at) == text));
     let says = |known: &str| {
-        record.iter().map(cell::folded).any(|text| {
+        new.iter().map(|(_, text)| cell::folded(text)).any(|text| {
             let mut words = text.split([' ', ':', '(']).filter(|word| !word.is_empty());
             words.clone().count() <= 3 && words.any(|word| known.split(' ').any(|it| it == word))
         })
@@ -23,7 +55,7 @@ pub(super) fn check(table: &Table, row: usize, record: &Record) -> Result<(), Ta
     let totals = |column: &str, statistic| {
         Err(TableProblem::Totals { line: record.line, column: column.to_owned(), statistic })
     };
-    let (mut summed, mut all_summed) = (None, true);
+    let (mut summed, mut all_summed) = (None, is_last && labels.is_empty());
     for ((name, column), kind) in table.data.iter().zip(&table.kinds) {
         if !(all_summed || says_sum || says_mean) {
             break;

@@ -96,6 +96,42 @@ fn names_find_the_header_in_any_letter_case_and_other_columns_do_not_matter() {
 }
 
 #[test]
+fn a_title_may_hold_the_names_and_any_separator_or_quote() {
+    let titles = [
+        "Site",
+        "Site§§§§",
+        "Site§2024",
+        "Site, by day; rain",
+        "site; y",
+        "Y, site",
+        "y§site§a§b§c§d§e",
+        "\"Site, y\" by day",
+        "\"Rain by site",
+    ];
+    for (title, separator) in titles.iter().flat_map(|it| [",", ";", "\t"].map(|s| (it, s))) {
+        let text =
+            format!("{}\n{}", title.replace('§', separator), cells(separator, str::to_owned));
+        for names in [&["site"][..], &["y"], &["site", "y"]] {
+            let table = read(&asking(names), &text).unwrap_or_else(|it| panic!("{it}\n{text}"));
+            assert_eq!(table.data(), read(&asking(names), CLEAN).unwrap().data(), "{text}");
+        }
+    }
+    // Rows that a title spans by chance: through their decimal commas, or an empty last cell.
+    for text in ["X, y\nx;y\n0,5;1\n1,5;2\n2,5;3\n", "Y, x\nx,y,note\n0,1,\n1,2,\n2,3,\n"] {
+        assert_eq!(
+            read(&asking(&["x", "y"]), text).unwrap().numbers("y").unwrap(),
+            [1.0, 2.0, 3.0]
+        );
+    }
+    // A label that is its column's name is no header.
+    for text in ["male,g\nmale,a\nfemale,b\n", "male\nmale\nfemale\n", "male,2\nmale,1\nfemale,3\n"]
+    {
+        let table = read(&asking(&["male"]), text).unwrap();
+        assert_eq!(table.labels("male").unwrap(), ["male", "female"]);
+    }
+}
+
+#[test]
 fn lines_are_the_files_own() {
     let text = "Title\n\nx,note\n1,\"two\nlines\"\n\nNA,\n3,\n4,\n";
     for end in ["\n", "\r\n", "\r"] {
@@ -194,7 +230,10 @@ fn categories_stay_apart_and_words_stay_labels() {
     for labels in [
         &["a", "b", "1"][..],
         &["18-24", "25-34", "65+"],
+        &["<18", "18-64", "65+"],
+        &["≤30", ">30"],
         &["AA", "Aa", "aa"],
+        &[&["None"; 1200][..], &["Some"]].concat(),
         &["F", "T"],
         &["+", "-"],
         &["inf", "sup"],

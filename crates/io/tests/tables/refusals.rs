@@ -91,6 +91,23 @@ fn broken_rows_are_refused_by_line() {
 }
 
 #[test]
+fn an_empty_last_cell_does_not_hide_a_stray_separator() {
+    let xy = asking(&["x", "y"]);
+    for text in [
+        "x,y,\n1,5,2,\n3,4,\n",
+        "x,y,\n1,5,2,\n3,5,4,\n",
+        "x,y,note\n1,5,2,\n3,4,\n",
+        "x,y,note\n1,5,2,,\n3,4,,\n5,6,a,\n",
+    ] {
+        refused(read(&xy, text), "put quotes around");
+        refused(read(&xy, text), "line 2 has");
+    }
+    for text in ["x,y\n1,2,\n3,4\n", "x,y,note\n1,2,a,\n3,4,,\n", "x,y,\n1,2,,\n3,4,a\n"] {
+        assert_eq!(read(&xy, text).unwrap().numbers("y").unwrap(), [2.0, 4.0]);
+    }
+}
+
+#[test]
 fn names_must_pick_one_column_each() {
     refused(read(&asking(&["mas"]), "mass,g\n1,a\n"), "did you mean `mass`?");
     refused(read(&asking(&["mas", "g"]), "Title\nmass;g\n1;a\n"), "did you mean `mass`?");
@@ -114,7 +131,9 @@ fn labels_that_are_probably_one_are_not_split_quietly() {
 #[test]
 fn a_row_of_totals_is_not_data() {
     let rows = "g,x\na,1\nb,2\nc,4\nd,8\ne,10\n";
-    for last in ["Total,25\n", "Grand total:,25\nSource,\n", ",25\n", "Mean,5\n"] {
+    let several = ["Total,25\nMean,5\n", "Mean,5\nSD,3.9\nN,5\n"];
+    let single = ["Total,25\n", "Grand total:,25\nSource,\n", ",25\n", "Mean,5\n"];
+    for last in single.into_iter().chain(several) {
         refused(
             read(&asking(&["x"]), format!("{rows}{last}")),
             "line 7 looks like a row of totals",
@@ -124,6 +143,9 @@ fn a_row_of_totals_is_not_data() {
     assert_eq!(rows_with(all().last_line(6), "Total,25\n"), 5);
     assert_eq!(rows_with(all().last_line(7), "Total,25\n"), 6);
     assert_eq!(rows_with(all(), "Total,12\n"), 6);
+    assert_eq!(rows_with(all(), "a,25\n"), 6);
+    let ratings = "rating,year\naverage,2001\ngood,2002\npoor,2003\naverage,2004\n";
+    assert_eq!(read(&all(), ratings).unwrap().rows(), 4);
     assert_eq!(column(Use::Any, &["1", "2", "3"]).unwrap().rows(), 3);
 }
 
