@@ -29,6 +29,9 @@ def check(path: Path) -> bool:
     names = [entry["stored"] for entry in entries if posterior[entry["stored"]].size > 0]
     tables = [az.summary(tree, var_names=[name], round_to="none") for name in names]
     theirs, ours = pd.concat(tables), pd.read_csv(path.with_suffix(".csv"))
+    # The summary of all at once must give each element the same label.
+    whole = az.summary(tree, var_names=sorted(names), round_to="none", kind="stats")
+    is_right &= np.allclose(whole.loc[theirs.index, "mean"], theirs["mean"])
     # ArviZ's summary takes the tails of its interval; flujo takes 5% and 95%, as R's posterior does.
     tails = az.ess(tree, var_names=names, method="tail", prob=(0.05, 0.95))
     theirs["ess_tail"] = np.concatenate([tails[name].values.ravel() for name in names])

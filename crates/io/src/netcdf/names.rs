@@ -11,11 +11,14 @@ use flujo_core::Dimension;
 /// netCDF allows 256 bytes, and a suffix may be added.
 const LONGEST_NAME: usize = 200;
 
+/// Dimensions of one name, each with its place among the stored ones.
+type Namesakes = Vec<(Dimension, usize)>;
+
 /// The names in one group.
 pub(super) struct Names {
     taken: Unique,
-    /// For each of the user's names of dimensions: those that bear it, with their places below.
-    known: HashMap<String, Vec<(Dimension, usize)>>,
+    /// By the user's name of a dimension, and the place below of the axis before it.
+    known: HashMap<(String, Option<usize>), Namesakes>,
     /// The dimensions as they are stored.
     pub dimensions: Vec<Dimension>,
 }
@@ -31,14 +34,17 @@ impl Names {
         (Self { taken, known: HashMap::new(), dimensions: leading.to_vec() }, stored)
     }
 
-    /// The stored dimensions of a variable. One that is used twice, as by a correlation matrix, is
-    /// stored twice, since xarray cannot tell two axes of one name apart.
+    /// The stored dimensions of a variable. Variables share one only after the same axes.
+    ///
+    /// xarray cannot tell two axes of one name apart, as in a correlation matrix. And ArviZ's summary
+    /// orders values by the group's dimensions but labels by the variable's, so beside `a[site]` it
+    /// would give the elements of `b[year, site]` each other's labels.
     pub fn axes(&mut self, variable: &str, dimensions: &[Dimension]) -> Vec<Dimension> {
         let mut places = Vec::new();
         for (axis, dimension) in dimensions.iter().enumerate() {
             let wanted = dimension.name().map_or_else(|| format!("{variable}_dim_{axis}"), valid);
-            let alike = self.known.entry(wanted.clone()).or_default();
-            let free = alike.iter().find(|(own, at)| own == dimension && !places.contains(at));
+            let alike = self.known.entry((wanted.clone(), places.last().copied())).or_default();
+            let free = alike.iter().find(|(own, _)| own == dimension);
             let place = free.map(|&(_, place)| place).unwrap_or_else(|| {
                 let name = self.taken.claim(&wanted, "_");
                 alike.push((dimension.clone(), self.dimensions.len()));

@@ -92,6 +92,24 @@ fn thousands_of_variables_and_of_labels_come_back() {
     assert!(read(&[bytes_of(&archive)]).unwrap() == archive);
 }
 
+/// ArviZ mislabels a variable whose axes are in another order than the group first has them in.
+#[test]
+fn variables_share_a_stored_dimension_only_after_the_same_axes() {
+    let [site, year] = ["site", "year"].map(|name| Dimension::labelled(name, ["p", "q"]));
+    let mut trace = Trace::new(1, 2);
+    add(&mut trace, "a", Role::Parameter, vec![site.clone()]);
+    add(&mut trace, "b", Role::Parameter, vec![year.clone(), site.clone()]);
+    add(&mut trace, "c", Role::Parameter, vec![year, site.clone()]);
+    add(&mut trace, "d", Role::Parameter, vec![site]);
+    let archive = Archive::new(trace);
+    assert_round_trip(&archive);
+    let file = hdf5_reader::Hdf5File::from_bytes(&bytes_of(&archive)).unwrap();
+    let datasets = file.group("posterior").unwrap().datasets().unwrap();
+    let mut names: Vec<_> = datasets.iter().map(|dataset| dataset.name()).collect();
+    names.sort_unstable();
+    assert_eq!(names, ["a", "b", "c", "chain", "d", "draw", "site", "site_2", "year"]);
+}
+
 fn name() -> impl Strategy<Value = String> {
     let awkward = [
         "x:z",
