@@ -5,6 +5,7 @@ use flujo::formula::{Formula, Likelihood, Regression};
 use flujo::io::Archive;
 use flujo::ndarray::Array1;
 use flujo::prelude::*;
+use tempfile::NamedTempFile;
 
 use crate::{assert_mentions, fixture, quickly, saved};
 
@@ -63,6 +64,34 @@ fn format_1_keeps_opening_and_predicting() {
             assert_relative_eq!(found, expected, max_relative = 1e-9);
         }
         assert!(!fit.is_reliable(), "80 draws are too few");
+    }
+}
+
+/// Loading checks each term of the density against the file. So this fails if a family, a term or a
+/// default that the recipe does not spell out changes its meaning, its name or its shape.
+#[test]
+fn families_and_terms_keep_their_meaning_in_format_1() {
+    let files: Vec<_> = std::fs::read_dir(fixture("format_1")).unwrap().collect();
+    assert!(!files.is_empty());
+    for file in files {
+        Fit::load(file.unwrap().path()).unwrap_or_else(|error| panic!("{error}"));
+    }
+}
+
+#[test]
+fn the_draws_open_even_if_the_model_has_become_another_or_none() {
+    let whole = Saved::open(&[fixture("format_1.nc")]).unwrap();
+    for (text, old, new) in [
+        ("recipe", "flujo-formula 1", "flujo-formula 2"),
+        ("recipe", "link log", "link sqrt"),
+        ("identity", "shape", "outline"),
+    ] {
+        let (mut archive, file) = (whole.archive().clone(), NamedTempFile::new().unwrap());
+        archive.texts.insert(text.to_owned(), archive.texts[text].replace(old, new));
+        archive.save(&file).unwrap();
+        let opened = Saved::open(&[&file]).unwrap();
+        assert!(opened.fit().is_none() && opened.notes().len() == 1 && !opened.is_reliable());
+        assert_eq!(opened.trace(), whole.trace());
     }
 }
 

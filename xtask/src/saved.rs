@@ -24,13 +24,53 @@ pub fn run(arguments: &[String]) -> Result<()> {
         std::fs::write(folder.join(format!("{name}.elpd")), elpd.to_string())?;
     }
 
-    // A new format gets such a pair in tests/saved/files, where those of earlier formats stay.
+    // A new format gets such files in tests/saved/files, where those of earlier formats stay.
+    families(&folder.join("families"))?;
     let small = regression.fit(Nuts::default().seed(1).chains(2).draws(40))?;
     small.save(folder.join("small.netcdf"))?;
     let rows = Data::new().with("x", [0.3, -1.0]).with("t", [2.5, 7.0]);
     let rows = rows.with("kind", ["b", "a"]).with("g", ["ñ", "p"]);
     let expected = small.simulation().data(rows).expected().only("count").run()?;
     Ok(expected.save_csv(folder.join("small_expected.csv"))?)
+}
+
+/// Small fits that pin what the families and the kinds of term mean.
+fn families(folder: &Path) -> Result<()> {
+    const FORMULAS: [(&str, &str); 16] = [
+        ("gaussian", "log(time) ~ gp(x)"),
+        ("student-t", "weighted(time, count) ~ bs(x, df=4); sigma ~ center(x)"),
+        ("lognormal", "censored(time, event) ~ poly(x, 2)"),
+        ("gamma", "time ~ S(g) + (x || h)"),
+        ("weibull", "Surv(time, event) ~ g * x"),
+        ("beta", "share ~ gp(x, cov='Matern32', by=h)"),
+        ("bernoulli", "h ~ hsgp(x, m=6, c=1.5, cov='Matern52')"),
+        ("binomial", "p(event, count) ~ 0 + g + (1 | h/g)"),
+        ("poisson", "count ~ hsgp(x, period=2) + offset(log(time))"),
+        ("categorical", "g ~ x + (1 | h)"),
+        ("ordinal", "ordered(g, levels=['c', 'a', 'b']) ~ x + (1 | h)"),
+        ("zero-inflated-poisson", "zeros ~ T(g, 'b'); psi ~ x"),
+        ("zero-inflated-negative-binomial", "zeros ~ hsgp(x, time, m=4, c=1.5)"),
+        ("hurdle-negative-binomial", "zeros ~ I(x > 1)"),
+        ("hurdle-gamma", "zeros ~ C(event)"),
+        ("hurdle-lognormal", "zeros ~ x"),
+    ];
+    let column = |value: fn(usize) -> f64| Vec::from_iter((0..24).map(value));
+    let data = Data::new()
+        .with("x", column(|row| row as f64 / 8.0))
+        .with("time", column(|row| (row * 7 % 11 + 1) as f64 / 4.0))
+        .with("share", column(|row| (row * 5 % 13 + 1) as f64 / 16.0))
+        .with("count", column(|row| (row * 3 % 7 + 1) as f64))
+        .with("zeros", column(|row| (row * row % 5) as f64))
+        .with("event", column(|row| f64::from(row % 5 < 2)))
+        .with("g", ["a", "b", "c"].repeat(8))
+        .with("h", ["p", "p", "q", "q"].repeat(6));
+    std::fs::create_dir_all(folder)?;
+    for (family, formula) in FORMULAS {
+        let regression = Regression::new(formula, family.parse()?, &data)?;
+        let fit = regression.fit(Nuts::default().seed(1).chains(1).draws(10))?;
+        fit.save(folder.join(format!("{family}.nc")))?;
+    }
+    Ok(())
 }
 
 fn regression() -> Result<Regression> {

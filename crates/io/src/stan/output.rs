@@ -42,7 +42,8 @@ impl<'p> Output<'p> {
             .zip(text.split(line_end).map(str::trim))
             .filter(|(_, line)| !line.bytes().all(|byte| matches!(byte, b',' | b';' | b'"')));
         let (header_line, header) = loop {
-            let empty = || FileError::unusable(path, "has no draws; name a file that Stan wrote");
+            let empty =
+                || FileError::unusable(path, "has no draws; name a netCDF file, or Stan's CSV");
             let (number, line) = lines.next().ok_or_else(empty)?;
             match comment(line) {
                 Some(comment) => settings.note(comment, number),
