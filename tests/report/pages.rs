@@ -127,11 +127,11 @@ fn of_many_quantities_the_worst_are_shown() {
 
 #[test]
 fn a_small_model_gets_a_few_repairs_and_no_more() {
-    // Each row has a parameter of its own, so every k is high.
+    // Each row has a step of its own, so every k is high, and no step can be integrated out.
     let own_levels = |rows: usize| {
         let model = Model::build(|m| {
             let level = m.param_over("level", rows, Normal::new(0.0, 1.0));
-            m.observe("y", Normal::new(level, 0.3), normals(rows, 0));
+            m.observe("y", Normal::new(level.cumulative_sum(), 0.3), normals(rows, 0));
         });
         html(&fit(&model.unwrap()))
     };
@@ -211,5 +211,8 @@ fn a_comparison_ranks_what_it_can() {
     assert!(comparison_report(&[("a", &sloped)]).is_err());
     assert!(comparison_report(&[("a", &sloped), ("a", &flat)]).is_err());
     let missing = std::env::temp_dir().join("flujo-no-such-folder/report.html");
-    assert_has(&report.save(missing).unwrap_err().to_string(), &["cannot be written", "report.html"]);
+    assert_has(
+        &report.save(missing).unwrap_err().to_string(),
+        &["cannot be written", "report.html"],
+    );
 }

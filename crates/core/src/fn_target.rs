@@ -129,7 +129,7 @@ mod tests {
         let message = |values| placed(values).unwrap_err();
         assert_eq!(
             message(Data::new().with("maen", 1.0)),
-            "there is no parameter `maen`; choose from `mean`, `effect`"
+            "there is no parameter `maen` (did you mean `mean`?); choose from `mean`, `effect`"
         );
         assert!(message(Data::new().with("effect", [1.0])).contains("shape [2]"));
         assert!(

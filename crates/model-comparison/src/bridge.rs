@@ -142,7 +142,12 @@ impl Bridge {
             |points: &[Point]| points.iter().map(|point| point.log_ratio).collect::<Vec<_>>();
         let slowest = (0..size).into_par_iter().map(|at| worth(&kept.column(at).to_vec(), chains));
         let slowest = slowest.reduce(|| f64::INFINITY, f64::min);
-        let log = solve(&ratios(&of_draws), (chains, slowest), &ratios(&of_proposals))?;
+        let mut log = solve(&ratios(&of_draws), (chains, slowest), &ratios(&of_proposals))?;
+        // Mass that neither sample reaches shows in no variance, and slow chains keep out of the
+        // same regions. Beyond n effective draws, one coordinate's tail holds a share of 1 / n. More
+        // coordinates hide more, but by the rule of three no one region holds over 3 / n.
+        let unseen = size.min(3) as f64 * (slowest.recip() - 1.0).max(0.0) / of_draws.len() as f64;
+        log.error = log.error.map(|error| error.hypot(unseen));
 
         let mut evidence = Evidence::new(log);
         if log.error.is_none_or(|error| error > GREATEST_ERROR) {
@@ -318,8 +323,5 @@ fn solve(
     };
     let variance = variance(terms(of_proposals, 1.0, value - odds))?
         + variance(terms(of_draws, -1.0, value - odds))? / worth(value, odds);
-    // Mass that neither sample reaches shows in no variance. By the rule of three, n effective draws
-    // can miss a share of 3 / n, and slow chains do miss it: they keep out of the same regions.
-    let unseen = 3.0 * (slowest.recip() - 1.0).max(0.0) / of_draws.len() as f64;
-    Ok(Estimate { value, error: Some(variance.sqrt().hypot(unseen)) })
+    Ok(Estimate { value, error: Some(variance.sqrt()) })
 }

@@ -51,13 +51,18 @@ mod tests {
         }
 
         fn pullback(&self, _: Inputs, gradients: &mut Gradients, _: &mut [f64]) {
-            gradients.of(0)[0] = 1.0 / (3.0 * gradients.output[0].powi(2));
+            let roots = gradients.output;
+            gradients
+                .of(0)
+                .iter_mut()
+                .zip(roots)
+                .for_each(|(slope, root)| *slope = root.powi(-2) / 3.0);
         }
     }
 
     #[test]
     #[should_panic = "differences give"]
     fn the_check_catches_a_forgotten_adjoint() {
-        assert_pullback_agrees(Careless, &[(Shape::Scalar, &[5.0])]);
+        assert_pullback_agrees(Careless, &[(Shape::Vector(2), &[5.0, 1.0])]);
     }
 }

@@ -119,7 +119,7 @@ fn rows_are_found_by_variable_or_element() {
     );
     assert_eq!(
         summary.row("a[Dakota]").unwrap_err().to_string(),
-        "there is no element `a[Dakota]`; choose from `a[Anoka]`, `a[Hennepin]`"
+        "there is no element `a[Dakota]` (did you mean `a[Anoka]`?); choose from `a[Anoka]`, `a[Hennepin]`"
     );
 }
 

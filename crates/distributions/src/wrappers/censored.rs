@@ -166,10 +166,14 @@ impl<D: Cumulative<R>, R: Real> Censored<D, R> {
 /// ```
 #[inline(always)]
 pub fn is_at_limit<R: Real>(x: R, limit: R) -> R {
-    // Veltkamp's split keeps the first 24 bits. Whole numbers, such as times, were never rounded.
+    // Veltkamp's split keeps so many bits.
+    let has_bits = |value: R, bits: u32| {
+        let scaled = value * ((1_u64 << (53 - bits)) + 1) as f64;
+        (scaled - (scaled - value)).equals(value)
+    };
+    // Whole numbers, such as times, and short fractions, such as 2.5, were never rounded.
     let is_single = |value: R| {
-        let scaled = value * f64::from((1 << 29) + 1);
-        (scaled - (scaled - value)).equals(value).and(value.floor().less_than(value))
+        has_bits(value, 24).and(has_bits(value, 12).equals(0.0)).and(value.floor().less_than(value))
     };
     let (single, double) = (0.5 * f64::from(f32::EPSILON), 8.0 * f64::EPSILON);
     (x - limit)

@@ -93,7 +93,7 @@ fn refits_take_over_when_moment_matching_is_declined() {
 fn the_budget_goes_to_the_worst_rows_and_the_rest_stay_marked() {
     let model = Regression::simulated(25, 20, 1);
     let mut loo = model.loo();
-    let bad = loo.unreliable().len();
+    let (bad, before) = (loo.unreliable().len(), loo.clone());
     Repair::default()
         .moment_matching(&model)
         .most_matches(0)
@@ -102,7 +102,7 @@ fn the_budget_goes_to_the_worst_rows_and_the_rest_stay_marked() {
         .apply(&mut loo)
         .unwrap();
     assert_eq!((loo.repaired().len(), model.refits.lock().unwrap().len()), (3, 3));
-    let k = |row: usize| loo.rows[row].k.unwrap().severity();
+    let k = |row: usize| before.rows[row].greatest_k.unwrap();
     let least = loo.repaired().into_iter().map(k).fold(f64::INFINITY, f64::min);
     assert_eq!(model.all().into_iter().filter(|&row| k(row) >= least).count(), 3);
     assert!(loo.unreliable().len() >= bad - 3 && loo.to_string().contains("UNRELIABLE in"));
@@ -138,8 +138,8 @@ fn a_model_of_other_data_is_refused() {
 fn unreliable_rows_come_before_doubtful_ones() {
     let model = Regression::simulated(30, 3, 1);
     let mut loo = model.loo();
-    loo.rows.iter_mut().for_each(|row| row.k = Some(ParetoK::Fitted(0.6)));
-    (loo.rows[7].k, loo.rows[7].reliable) = (Some(ParetoK::Fitted(0.1)), false);
+    loo.rows.iter_mut().for_each(|row| row.greatest_k = Some(0.6));
+    (loo.rows[7].greatest_k, loo.rows[7].reliable) = (Some(0.1), false);
     Repair::default().refits(&model).threshold(0.5).most_refits(1).apply(&mut loo).unwrap();
     assert!(loo.repaired() == [7] && loo.is_reliable(), "{loo}");
 }
@@ -149,7 +149,7 @@ fn a_match_that_leaves_a_doubt_gets_a_refit() {
     let model = Regression::simulated(30, 3, 1);
     let mut loo = model.loo();
     for (row, k) in [(2, 0.6), (3, 0.3)] {
-        loo.rows[row].k = Some(ParetoK::Fitted(2.0));
+        loo.rows[row].greatest_k = Some(2.0);
         loo.rows[row].method = Method::MomentMatched { k: ParetoK::Fitted(k) };
     }
     Repair::default().refits(&model).threshold(0.5).apply(&mut loo).unwrap();
@@ -181,8 +181,8 @@ fn a_poor_refit_spoils_a_reliable_row_only_if_it_disagrees() {
     let model = Shaky(Regression::simulated(30, 3, 1));
     for (mistake, is_reliable) in [(0.0, true), (1.0, false)] {
         let mut loo = model.0.loo();
-        loo.rows.iter_mut().for_each(|row| row.k = Some(ParetoK::Fitted(0.1)));
-        loo.rows[4].k = Some(ParetoK::Fitted(0.6));
+        loo.rows.iter_mut().for_each(|row| row.greatest_k = Some(0.1));
+        loo.rows[4].greatest_k = Some(0.6);
         loo.rows[4].elpd = model.0.exact(&[4], &[4]) + mistake;
         Repair::default().refits(&model).threshold(0.5).apply(&mut loo).unwrap();
         assert_eq!((loo.refits, loo.is_reliable()), (1, is_reliable), "{loo}");
