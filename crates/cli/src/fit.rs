@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use flujo::core::{Cancel, Group, SampleError};
+use flujo::core::{Group, SampleError};
 use flujo::formula::{Formula, Regression, Usage};
 use flujo::io::{Archive, Extra, Kind, Use};
 use flujo::prelude::*;
@@ -11,10 +11,7 @@ use flujo::workflow::{Save, SavedError};
 use crate::arguments::{FitArguments, SavedGroup};
 use crate::console::tell;
 use crate::input::Input;
-use crate::{Result, Status, paths, sampler, saved};
-
-/// The exit status of a process that Ctrl-C ends.
-const INTERRUPTED: i32 = 130;
+use crate::{Result, Status, paths, sampler, saved, signals};
 
 /// All that can be settled before sampling.
 struct Job {
@@ -31,7 +28,7 @@ pub fn run(arguments: &FitArguments, group: Option<&dyn Group>) -> Result<Status
     }
     let fit = match sample(arguments, &job, group) {
         Err(error @ SampleError::Stopped { .. }) => {
-            tell(format_args!("error: {error}"));
+            tell(format_args!("No results are printed or saved, since {error}."));
             return Ok(Status::Unreliable);
         }
         fit => fit?,
@@ -105,7 +102,7 @@ fn sample(
     job: &Job,
     group: Option<&dyn Group>,
 ) -> std::result::Result<Fit, SampleError> {
-    let (flags, cancel) = (&arguments.long_run, on_interrupt());
+    let (flags, cancel) = (&arguments.long_run, signals::stop_on_request());
     let mut fitting = job.regression.fitting(&*job.sampler).cancel_by(&cancel);
     fitting = flags.checkpoint.iter().fold(fitting, |it, folder| it.checkpoint(folder));
     fitting = flags.time_limit.into_iter().fold(fitting, |it, time| it.time_limit(time));
@@ -115,21 +112,6 @@ fn sample(
         fitting = fitting.keep(&flags.keep);
     }
     fitting.run()
-}
-
-/// A token that the first Ctrl-C cancels. The second ends the process.
-fn on_interrupt() -> Cancel {
-    let cancel = Cancel::new();
-    let token = cancel.clone();
-    // Without a handler, Ctrl-C still ends the process.
-    let _ = ctrlc::set_handler(move || {
-        if token.is_cancelled() {
-            std::process::exit(INTERRUPTED);
-        }
-        token.cancel();
-        tell("\nStopping with the draws so far. Press Ctrl-C again to quit without them.");
-    });
-    cancel
 }
 
 /// A misspelt `--only` is an error, but must not cost the results.

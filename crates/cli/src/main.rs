@@ -10,6 +10,7 @@ mod predict;
 mod results;
 mod sampler;
 mod saved;
+mod signals;
 
 use std::process::ExitCode;
 
@@ -36,6 +37,7 @@ impl Status {
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
+    signals::survive_file_limit();
     #[cfg(feature = "mpi")]
     if flujo::mpi::is_launched() {
         let job =

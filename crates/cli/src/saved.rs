@@ -133,6 +133,7 @@ fn summarise_checkpoint(arguments: &SummaryArguments, folder: &Path) -> Result<S
     let summary = results.summarise(&trace)?;
     results.print(select(&summary, None, &arguments.only)?)?;
     summary.warnings().iter().for_each(|warning| tell(format_args!("Warning: {warning}")));
+    tell("A checkpoint has no model, so only its draws are checked; `flujo fit` checks the rest.");
     results.export(&trace)?;
     Ok(Status::of(summary.warnings().is_empty() && trace.run.partial.is_none()))
 }

@@ -29,12 +29,46 @@ fn only_the_chosen_variables_are_kept() {
 #[test]
 fn a_time_limit_stops_the_run() {
     let output = Folder::new().run(3, &format!("{FIT} --warmup 1000000 --time-limit 0.05s"));
-    assert!(output.err.contains("time limit"), "{}", output.err);
+    for words in ["No results", "the run is partial", "time limit"] {
+        assert!(output.err.contains(words), "{}", output.err);
+    }
+}
+
+#[test]
+fn damage_to_a_checkpoint_is_told_of() {
+    let (folder, command) = (Folder::new(), format!("{FIT} --draws 3000 --checkpoint run"));
+    let whole = folder.run(0, &command).out;
+    folder.write("run/flujo-0/draws-0-2.f64", "");
+    let output = folder.run(0, &command);
+    assert!(output.out == whole && output.err.contains("draws-0-2.f64` is torn"), "{}", output.err);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_limit_on_the_size_of_files_is_an_error_that_keeps_the_checkpoint() {
+    let (folder, fit) = (Folder::new(), "fit y~x line.csv --seed 1 --json");
+    let mut command = std::process::Command::new("sh");
+    command.args(["-c", r#"ulimit -f 40; exec "$@""#, "sh", env!("CARGO_BIN_EXE_flujo")]);
+    command.args(fit.split(' ')).args(["--checkpoint", "run"]).current_dir(folder.path(""));
+    let output = crate::Output::of(2, command.output().unwrap());
+    assert!(output.err.contains("had saved is kept"), "{}", output.err);
+    assert_eq!(folder.run(0, &format!("{fit} --checkpoint run")).out, folder.run(0, fit).out);
 }
 
 #[cfg(unix)]
 #[test]
 fn ctrl_c_prints_and_saves_the_draws_so_far() {
+    stop_by("INT");
+}
+
+#[cfg(unix)]
+#[test]
+fn so_does_a_schedulers_request_to_end() {
+    stop_by("TERM");
+}
+
+#[cfg(unix)]
+fn stop_by(signal: &str) {
     use std::process::{Command, Stdio};
 
     let folder = Folder::new();
@@ -49,7 +83,7 @@ fn ctrl_c_prints_and_saves_the_draws_so_far() {
         std::thread::sleep(std::time::Duration::from_millis(20));
         flujo::io::Checkpoint::read(folder.path("run")).is_ok_and(|trace| trace.draws() > 10)
     });
-    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]).status().unwrap();
     let output = crate::Output::of(3, child.wait_with_output().unwrap());
     let summary = folder.run(3, "summary part.nc --json");
     assert!(has_draws && summary.out == output.out);
