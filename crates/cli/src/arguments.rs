@@ -285,6 +285,9 @@ pub struct EffectsArguments {
     /// Hold the other predictors at their medians or commonest labels [default: average over rows]
     #[arg(long)]
     pub typical: bool,
+    /// Draw effects for groups that the fit has not seen
+    #[arg(long)]
+    pub new_groups: bool,
     #[command(flatten)]
     pub results: Results,
 }

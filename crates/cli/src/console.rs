@@ -11,7 +11,7 @@ use crate::Result;
 static IS_MUTE: AtomicBool = AtomicBool::new(false);
 
 /// Where the library's advice names a setting in Rust, the flag that stands for it.
-const FLAGS: [(&str, &str); 11] = [
+const FLAGS: &[(&str, &str)] = &[
     ("`.draws(n)`", "--draws"),
     ("`draws` is now", "--draws is now"),
     ("aise `target_accept`", "aise --target-accept"),
@@ -20,8 +20,15 @@ const FLAGS: [(&str, &str); 11] = [
     ("`keep` ", "--keep "),
     ("to `keep`", "to --keep"),
     ("with `at`", "with --at"),
+    ("`Checkpoint::read`", "`flujo summary`"),
     ("give a checkpoint", "give a --checkpoint"),
     ("use `Nuts` or another Markov chain", "use --method nuts or metropolis"),
+    (", or `Advi::full_rank` if parameters are correlated", ""),
+    ("`Nuts`", "--method nuts"),
+    ("`Smc`", "--method smc"),
+    ("`Inla`", "--method inla"),
+    ("`Pathfinder`", "--method pathfinder"),
+    ("use `contrasts`", "use --contrast"),
     ("print it to see why", "`flujo report` shows why"),
 ];
 

@@ -23,6 +23,9 @@ pub fn run(arguments: &EffectsArguments) -> Result<Status> {
     if arguments.typical {
         effects = effects.typical();
     }
+    if arguments.new_groups {
+        effects = effects.new_groups();
+    }
     let covariate = [along, contrast, ratio, slope].into_iter().find_map(Option::as_ref);
     if let Some(covariate) = covariate.filter(|_| !arguments.at.is_empty()) {
         effects = effects.at(values(&loaded, covariate, &arguments.at)?);

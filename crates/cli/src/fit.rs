@@ -70,7 +70,7 @@ fn prepare(arguments: &FitArguments, writes: bool) -> Result<Job> {
     let columns: Vec<_> =
         formula.columns().into_iter().map(|(name, it)| (name, usage(it))).collect();
     let input = Input::read(&arguments.file, &arguments.layout, &columns)?;
-    let regression = formula.on(input.table.data()).map_err(|error| input.locate(error))?;
+    let regression = input.regression(formula)?;
     tell(&regression);
 
     let names = columns.iter().map(|(name, _)| name.as_str());

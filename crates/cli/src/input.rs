@@ -4,7 +4,7 @@ use std::error::Error;
 use std::path::Path;
 
 use flujo::core::UnknownName;
-use flujo::formula::FormulaError;
+use flujo::formula::{Formula, FormulaError, Regression};
 use flujo::io::{Decimal, Table, TableError, TableProblem, TableReader, Use};
 use flujo::model::ModelError;
 
@@ -12,9 +12,12 @@ use crate::arguments::{Layout, Mark};
 use crate::{Result, console, paths};
 
 /// A table with no missing values, and its name for messages.
+#[derive(Clone)]
 pub struct Input {
     pub table: Table,
     pub name: String,
+    /// The table before any rows were dropped.
+    whole: Table,
 }
 
 impl Input {
@@ -28,15 +31,32 @@ impl Input {
             (reader.read(path), path.display().to_string())
         };
         let mut table = table.map_err(with_way_out)?;
-        let complete = table.check_complete();
+        let (complete, whole) = (table.check_complete(), table.clone());
         if layout.drop_missing {
             table = table.drop_missing();
         }
         if !layout.drop_missing || table.rows() == 0 {
-            complete.map_err(with_way_out)?;
+            complete.map_err(|error| match &*error.problem {
+                TableProblem::Missing { column, .. } if table.labels(column).is_ok() => {
+                    format!("{} or, if NA is a label, give --missing \"\"", with_way_out(error))
+                        .into()
+                }
+                _ => with_way_out(error),
+            })?;
         }
         console::tell(&table);
-        Ok(Self { table, name })
+        Ok(Self { table, name, whole })
+    }
+
+    /// The formula drops the rows itself, so that a saved fit knows which they were.
+    pub fn regression(&self, formula: Formula) -> Result<Regression> {
+        let formula = if self.table.dropped() > 0 { formula.drop_missing() } else { formula };
+        formula.on(self.whole.data()).map_err(|error| match error {
+            FormulaError::Row { .. } => {
+                Self { table: self.whole.clone(), ..self.clone() }.locate(error)
+            }
+            _ => self.locate(error),
+        })
     }
 
     fn at(&self, row: usize, column: &str, problem: &str) -> Option<Box<dyn Error>> {
@@ -114,6 +134,7 @@ fn reader(layout: &Layout, columns: &[(String, Use)]) -> Result<TableReader> {
 /// Adds the flags that are the error's way out.
 fn with_way_out(error: TableError) -> Box<dyn Error> {
     use TableProblem as Problem;
+    let may_separate = |character: char| !character.is_alphanumeric() && character != '_';
     let flags = match &*error.problem {
         Problem::AmbiguousMark(_) | Problem::Thousands(_) => "--decimal point, or comma".to_owned(),
         Problem::MixedMarks { .. } => "--decimal point, comma or either".to_owned(),
@@ -129,7 +150,7 @@ fn with_way_out(error: TableError) -> Box<dyn Error> {
         {
             "the table has no header: name its columns with --names".to_owned()
         }
-        Problem::UnknownColumn(unknown) if unknown.known.len() == 1 => {
+        Problem::UnknownColumn(unknown) if matches!(&unknown.known[..], [only] if only.contains(may_separate)) => {
             "if that is several columns, give the --separator".to_owned()
         }
         _ => return error.into(),

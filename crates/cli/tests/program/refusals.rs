@@ -14,6 +14,8 @@ fn errors_about_a_row_give_the_files_line_and_the_column() {
     folder.refuses("fit n~w t.csv", "`oops` (line 7, column `w`)");
     folder.refuses("fit n~w t.csv", "--labels \"w\"");
     folder.refuses("fit n~v t.csv", "--decimal");
+    folder.write("regions.csv", "y,region\n1,EU\n2,NA\n");
+    folder.refuses("fit y~region regions.csv", "if NA is a label, give --missing \"\"");
 }
 
 #[test]

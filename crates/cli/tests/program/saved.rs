@@ -58,6 +58,13 @@ fn ids_keep_their_spelling_and_a_new_group_must_be_asked_for() {
     folder.refuses("predict groups.nc new.csv", "--new-groups");
     let rows = folder.run(0, "predict groups.nc new.csv --new-groups --expected --json").json();
     assert!(rows[1]["sd"].as_f64().unwrap() > 2.0 * rows[0]["sd"].as_f64().unwrap());
+
+    folder.refuses("effects groups.nc --hold g=077", "--new-groups");
+    let effect = folder.run(0, "effects groups.nc --hold g=077 --new-groups --json").json();
+    assert!(effect[0]["sd"].as_f64().unwrap() > 2.0 * rows[0]["sd"].as_f64().unwrap());
+    folder.refuses("effects groups.nc --slope g", "use --contrast");
+    folder.write("other.csv", "x\n1\n");
+    assert!(!folder.run(2, "predict groups.nc other.csv").err.contains("--separator"));
 }
 
 #[test]
@@ -117,6 +124,19 @@ fn compare_ranks_fits_of_the_same_data_and_refuses_others() {
     folder.run(0, "report line.nc --out one.html");
     folder.run(0, "report line.nc mean.nc --out two.html");
     assert!(folder.read("one.html").contains("<svg") && folder.read("two.html").contains("mean"));
+}
+
+#[test]
+fn fits_that_dropped_different_rows_are_not_compared_though_their_outcomes_read_alike() {
+    let folder = Folder::new();
+    folder.write("gaps.csv", "y,u,v\n0,NA,1\n0,2,3\n0,1,NA\n0,4,2\n1,3,5\n1,1,1\n1,5,2\n");
+    for name in ["u", "v"] {
+        let flags = "--family bernoulli --drop-missing --seed 1";
+        folder.run(0, &format!("fit y~{name} gaps.csv {flags} --out {name}.nc"));
+    }
+    folder.refuses("compare u.nc v.nc", "dropped different rows");
+    assert!(folder.run(0, "summary u.nc").err.contains("after dropping 1"));
+    folder.refuses("fit y~log(4-u) gaps.csv --drop-missing", "line 5: `u` is 4");
 }
 
 #[test]
