@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use flujo::core::Trace;
 use flujo::diagnostics::{Row, Summary, printable};
-use flujo::io::{CsvWriter, write_atomically, write_draws};
+use flujo::io::CsvWriter;
+use flujo::workflow::ExportCsv;
 use serde_json::Value;
 
 use crate::arguments::Results;
@@ -95,7 +96,7 @@ impl Results {
     /// Writes the draws, if that was asked for.
     pub fn export(&self, trace: &Trace) -> Result<()> {
         let Some(path) = &self.export_draws else { return Ok(()) };
-        write_atomically(path, |out| write_draws(trace, out))?;
+        trace.save_csv(path)?;
         console::tell(format_args!("Wrote the draws to {}.", path.display()));
         Ok(())
     }
