@@ -88,7 +88,8 @@ def run(command: list[str]) -> tuple[Any, float, float]:
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     done = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
     wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
-    if done.returncode != 0:
+    # A short run may be unreliable, which is status 3, and still has an effective sample size.
+    if done.returncode not in (0, 3):
         sys.exit(f"{command[0]} exited with {done.returncode}:\n{done.stderr}")
     cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     text = done.stdout if done.stdout.startswith("[") else done.stdout.splitlines()[-1]

@@ -97,3 +97,18 @@ fn fewer_than_one_in_fifty_healthy_fits_get_an_alarm() {
     println!("{} alarms\n{}", alarms.len(), alarms.join("\n"));
     assert!(alarms.len() < 10);
 }
+
+#[test]
+fn a_mixed_model_with_correlated_effects_gets_no_note() {
+    let (x, errors) = (noise(200, 1), noise(200, 2));
+    let group = Vec::from_iter((0..200).map(|row| row % 5));
+    let line =
+        |row: usize| (group[row] as f64 - 2.0) * (1.0 + 0.3 * x[row] * (-1_f64).powi(group[row]));
+    let y = Vec::from_iter((0..200).map(|row| line(row) + 0.5 * errors[row]));
+    let data = Data::new().with("x", &x).with("g", &group).with("y", y);
+    for formula in ["y ~ x + (1 | g)", "y ~ x + (x | g)"] {
+        let model = Regression::new(formula, Likelihood::Gaussian, &data).unwrap();
+        let fit = model.fit(Nuts::default().seed(1)).unwrap();
+        assert!(fit.diagnosis().findings().is_empty(), "{formula}: {}", fit.diagnosis());
+    }
+}

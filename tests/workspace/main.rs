@@ -67,7 +67,10 @@ fn no_crate_reaches_what_it_must_not_know() {
         }
     }
     let mut of_program = dependencies["flujo-cli"].iter();
-    assert!(of_program.all(|used| !used.starts_with("flujo-")), "the program uses the umbrella only");
+    assert!(
+        of_program.all(|used| !used.starts_with("flujo-")),
+        "the program uses the umbrella only"
+    );
 }
 
 fn pages(folder: &Path) -> Vec<PathBuf> {
@@ -76,7 +79,9 @@ fn pages(folder: &Path) -> Vec<PathBuf> {
         let name = path.file_name().unwrap().to_string_lossy();
         !name.starts_with('.') && name != "target" && !path.join("CACHEDIR.TAG").exists()
     };
-    let found = paths.filter(is_ours).flat_map(|path| if path.is_dir() { pages(&path) } else { vec![path] });
+    let found = paths
+        .filter(is_ours)
+        .flat_map(|path| if path.is_dir() { pages(&path) } else { vec![path] });
     found.filter(|path| path.extension().is_some_and(|extension| extension == "md")).collect()
 }
 
@@ -85,12 +90,14 @@ fn links_lead_somewhere_and_the_code_of_every_page_is_run() {
     let tested = read_to_string(root().join("tests/docs.rs")).unwrap();
     for page in pages(root()) {
         let text = read_to_string(&page).unwrap();
-        let prose: String = text.split("```").step_by(2).flat_map(|part| part.split('`').step_by(2)).collect();
+        let prose: String =
+            text.split("```").step_by(2).flat_map(|part| part.split('`').step_by(2)).collect();
         for link in prose.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()) {
             let is_local = !link.contains(':') && link.contains(['.', '/']);
             assert!(!is_local || page.with_file_name(link).exists(), "{page:?} links to {link}");
         }
-        if page.parent().is_some_and(|folder| folder.ends_with("docs")) && text.contains("```rust") {
+        if page.parent().is_some_and(|folder| folder.ends_with("docs")) && text.contains("```rust")
+        {
             let name = page.file_name().unwrap().to_string_lossy();
             assert!(tested.contains(&format!("/{name}\"")), "add {name} to tests/docs.rs");
         }

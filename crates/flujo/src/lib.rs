@@ -45,7 +45,6 @@ pub use ndarray;
 pub mod prelude {
     pub use flujo_core::{Cancel, Data, Dimension, Sampler, Trace};
     pub use flujo_diagnostics::Summary;
-    pub use flujo_io::Extra;
     pub use flujo_distributions::*;
     pub use flujo_formula::{Formula, Likelihood, Link, Regression};
     pub use flujo_gaussian_processes::{
@@ -53,6 +52,7 @@ pub mod prelude {
         Marginal, Matern12, Matern32, Matern52, Mean, Periodic, Polynomial, RationalQuadratic,
         WhiteNoise, length_scale_prior,
     };
+    pub use flujo_io::Extra;
     pub use flujo_model::{Builder, Expr, Factor, Model};
     #[cfg(feature = "plots")]
     pub use flujo_plots::{self as plots, Figure};
@@ -66,6 +66,6 @@ pub mod prelude {
     pub use flujo_workflow::Explorer;
     #[cfg(feature = "plots")]
     pub use flujo_workflow::comparison_report;
-    pub use flujo_workflow::{ExportCsv, LoadFit, Save, Saved};
     pub use flujo_workflow::{CheckPrior, Fit, FitModel, ManyFits, average_predictions, compare};
+    pub use flujo_workflow::{ExportCsv, LoadFit, Save, Saved};
 }

@@ -1,8 +1,8 @@
 //! A model's columns of data, by the part that they play.
 
 use flujo_autodiff::{NodeId, Shape};
-use flujo_core::{Column, Data};
 use flujo_core::Dimension;
+use flujo_core::{Column, Data};
 
 use crate::observed::known;
 use crate::structure::{Input, InputKind};

@@ -77,7 +77,11 @@ impl<T: Multivariate<With<f64> = T> + Send + Sync> Simulator for Rowwise<T> {
             let value = match request {
                 Request::Draw => family.draw(stream),
                 Request::Mean => family.mean(),
-                Request::Mass | Request::Survival => return Err(fail("it is multivariate, so only draws and means can be given".to_owned())),
+                Request::Mass | Request::Survival => {
+                    return Err(fail(
+                        "it is multivariate, so only draws and means can be given".to_owned(),
+                    ));
+                }
             };
             let value = value.map_err(|error| fail(error.to_string()))?.into_array().transpose();
             if value.len() != size {

@@ -4,10 +4,10 @@
 //! If the likelihood depends on `a` and `b` only through `a + 2 b`, its slope in `b` is twice that in
 //! `a` at every draw. That tells a ridge from parameters that are merely correlated, however highly.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use flujo_core::Role;
+use flujo_core::{Role, Target};
 use flujo_model::Influence;
 
 use super::{Case, Cause, Element, Finding};
@@ -53,11 +53,21 @@ impl<'c> Probe<'c> {
         has_likelihood.then_some(Self { case, influence, places, elements })
     }
 
+    fn is_array(&self, name: &str) -> bool {
+        self.places.get(name).is_some_and(|place| place.len() > 1)
+    }
+
     /// The elements that the model uses, but to no effect, as with a predictor that is always 0.
     pub fn uninformed(&mut self) -> Vec<String> {
         let passed =
             self.case.priors.iter().filter(|prior| prior.is_unused || prior.is_standardised);
-        let passed: std::collections::HashSet<_> = passed.map(|prior| prior.name).collect();
+        // Elements that a constraint ties, such as a correlation matrix's, act through each other.
+        let layout = self.case.model.layout();
+        let blocks =
+            layout.blocks().iter().map(|block| (block, &layout.variables()[block.variable]));
+        let tied = blocks.filter(|(block, variable)| block.coordinates.len() < variable.size());
+        let passed: HashSet<_> =
+            passed.map(|prior| prior.name).chain(tied.map(|it| &*it.1.name)).collect();
         let flat = self.elements.iter().filter(|(element, _, looseness)| {
             *looseness < TOLERANCE && !passed.contains(&*element.row.variable)
         });
@@ -157,6 +167,14 @@ impl<'c> Probe<'c> {
                 slow.flat_map(|name| [name.as_str(), name.split('[').next().unwrap_or(name)]);
             stems.any(|stem| finding.variables.iter().any(|name| name == stem))
         };
+        // An intercept beside effects whose spread is learned is what a mixed model means.
+        let is_pooled = |name: &String| {
+            let mut arrays = self.case.priors.iter().filter(|prior| self.is_array(prior.name));
+            arrays.any(|prior| {
+                prior.name == name && (prior.is_standardised || !prior.parents.is_empty())
+            })
+        };
+        found.retain(|finding| explains(finding) || !finding.variables.iter().any(is_pooled));
         let findings = found.into_iter().take(3);
         findings
             .map(|finding| (explains(&finding), finding))
@@ -225,7 +243,6 @@ impl Relation {
 
     fn as_sum(&self, probe: &Probe<'_>) -> Finding {
         let variables = self.variables();
-        let is_array = |name: &String| probe.places.get(&**name).is_some_and(|at| at.len() > 1);
         let term = |(index, (name, weight)): (usize, &(String, f64))| {
             let sign = if index == 0 {
                 ""
@@ -248,7 +265,7 @@ impl Relation {
                 names(&variables)
             ),
         };
-        let remedy = match variables.iter().find(|name| is_array(name)) {
+        let remedy = match variables.iter().find(|name| probe.is_array(name)) {
             Some(array) => format!(
                 "Only the priors split it. Read the sum, or make `{array}` sum to zero with \
                  `ZeroSumNormal`."
