@@ -100,7 +100,7 @@ fn fewer_than_one_in_fifty_healthy_fits_get_an_alarm() {
 
 #[test]
 fn a_mixed_model_with_correlated_effects_gets_no_note() {
-    let (x, errors) = (noise(200, 1), noise(200, 2));
+    let (x, errors) = (noise(1, 200), noise(2, 200));
     let group = Vec::from_iter((0..200).map(|row| row % 5));
     let line =
         |row: usize| (group[row] as f64 - 2.0) * (1.0 + 0.3 * x[row] * (-1_f64).powi(group[row]));
