@@ -147,7 +147,14 @@ fn labelled_outcomes_give_probabilities_and_no_mean() {
     assert!(fit.simulation().expected().run().unwrap_err().to_string().contains("`probabilities`"));
     let figure = fit.plot_prediction("answer", "x").unwrap();
     assert!(figure.panels[0].marks.iter().any(|mark| mark.label.contains("middle")));
-    assert!(fit.report().unwrap().html().contains("answer"));
+    let labels = plots::Ticks::Categories(["low", "middle", "high"].map(String::from).to_vec());
+    let prior = fit.model().prior_check("answer", 1).unwrap();
+    assert!(prior.to_string().contains("share of `middle`: observed 0.333333"), "{prior}");
+    for figure in [prior.plot(), fit.plot_predictive("answer")] {
+        assert_eq!(figure.unwrap().panels[0].x.ticks, labels);
+    }
+    let report = fit.report().unwrap();
+    assert!(report.html().contains(">middle<") && !report.html().contains("share of zeros"));
 }
 
 #[test]

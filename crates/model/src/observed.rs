@@ -61,6 +61,12 @@ pub struct Observations {
 }
 
 impl Observations {
+    /// The [levels](Observations::levels), if there are more than two. The values are then no
+    /// quantities, as 0 and 1 still are.
+    pub fn categories(&self) -> Option<&Dimension> {
+        self.levels.as_ref().filter(|levels| levels.length() > 2)
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.steps.len()

@@ -7,8 +7,8 @@ use flujo_diagnostics::pooled;
 use flujo_model::{Observations, Simulation};
 use ndarray::{Array2, Array4, Axis};
 
-use super::Averages;
 use super::population::{Population, length, pick_rows};
+use super::study::Averages;
 use super::values::Step;
 use crate::Fit;
 use crate::validation::{Result, refuse};
@@ -99,7 +99,7 @@ impl<'f> Predictor<'f> {
             name,
             columns,
             allows_new_groups: false,
-            quantity: match outcome.levels.as_ref().is_some_and(|levels| levels.length() > 2) {
+            quantity: match outcome.categories().is_some() {
                 true => Quantity::Probabilities,
                 false => Quantity::Mean,
             },

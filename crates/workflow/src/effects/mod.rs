@@ -1,23 +1,19 @@
 //! Predictions, contrasts and slopes on the outcome's scale.
 
+mod answer;
 mod averages;
 pub(crate) mod population;
+mod study;
 mod values;
 
-use std::fmt;
-
-use flujo_core::{Column, Data, Dimension, Role, Trace, Variable};
-use flujo_diagnostics::Summary;
-use flujo_model::Observations;
-use ndarray::{Array4, Axis, Zip};
+use flujo_core::{Column, Data, Dimension, Trace};
+use ndarray::{Axis, Zip};
 
 use crate::Fit;
-use crate::validation::rows::position;
 use crate::validation::{Result, refuse};
-use crate::words::names;
-use averages::Scenario;
-pub(crate) use averages::{Predictor, Quantity};
-use population::Population;
+pub use answer::Effect;
+pub(crate) use averages::Predictor;
+use averages::{Quantity, Scenario};
 use values::grid;
 #[cfg(feature = "plots")]
 pub(crate) use values::spaced;
@@ -286,140 +282,5 @@ impl Effects<'_> {
             Some(1..) => Ok(at),
             _ => refuse(format!("there is no value of `{covariate}`"), "give some with `at`"),
         }
-    }
-
-    fn study<'s>(&'s self, covariate: Option<&'s str>, keeps_covariate: bool) -> Result<Study<'s>> {
-        self.fit.require_posterior()?;
-        let mut outcomes = self.fit.model().outcomes()?;
-        let outcome = match (&self.outcome, outcomes.len()) {
-            (Some(name), _) => outcomes.swap_remove(position(&outcomes, name)?),
-            (None, 1) => outcomes.swap_remove(0),
-            (None, count) => {
-                return refuse(
-                    format!("the model has {count} observed variables"),
-                    "name one with `of`",
-                );
-            }
-        };
-        let mut predictor = Predictor::new(self.fit, &outcome, covariate)?;
-        predictor.allows_new_groups = self.allows_new_groups;
-        predictor.quantity = self.quantity.clone().unwrap_or(predictor.quantity);
-        let dropped = covariate.filter(|_| !keeps_covariate);
-        let population = Population::new(self, &outcome, &predictor.columns, covariate, dropped)?;
-        Ok(Study { request: self, outcome, covariate, predictor, population })
-    }
-}
-
-/// A request, with its outcome and its rows settled.
-struct Study<'s> {
-    request: &'s Effects<'s>,
-    outcome: Observations,
-    covariate: Option<&'s str>,
-    predictor: Predictor<'s>,
-    population: Population,
-}
-
-/// Draw × group × value of the covariate × category. An axis that is not needed has length one.
-type Averages = Array4<f64>;
-
-impl Study<'_> {
-    fn at_each(&self, values: &Column) -> Vec<Scenario> {
-        let count = population::length(values).unwrap_or(0);
-        let repeated = |at| population::pick(values, &vec![at; self.population.rows()]);
-        (0..count).map(|at| Scenario::at(at, repeated(at))).collect()
-    }
-
-    fn averages(&self, scenarios: &[Scenario]) -> Result<Averages> {
-        let trace = self.request.fit.loaded();
-        self.predictor.averages(trace, &self.population, self.covariate, scenarios)
-    }
-
-    fn effect(
-        &self,
-        opening: &str,
-        change: &str,
-        scenarios: Option<(&str, Vec<String>)>,
-        averages: Averages,
-    ) -> Result<Effect> {
-        let (Effects { fit, by, held, .. }, name) = (self.request, &self.outcome.name);
-        let groups = by.as_ref().map(|by| {
-            Dimension::labelled(
-                by,
-                self.population.groups.iter().map(|label| format!("{by} = {label}")),
-            )
-        });
-        let scenarios =
-            scenarios.map(|(name, labels)| Dimension::labelled(&format!("{name}_at"), labels));
-        let categories = self.predictor.categories.get().cloned();
-        let axes = groups.into_iter().chain(scenarios).chain(categories.clone()).collect();
-        let variable = Variable::new(name, Role::Derived, axes);
-
-        let (chains, draws) = (fit.trace().chains(), fit.trace().draws());
-        debug_assert_eq!(averages.len_of(Axis(0)), chains * draws);
-        let mut trace = Trace::new(chains, draws);
-        trace.run = fit.trace().run.clone();
-        let values = averages.iter().copied().collect::<Vec<_>>();
-        trace.insert_buffer(variable, values.into()).map_err(flujo_model::ModelError::from)?;
-
-        let quantity = match self.predictor.quantity {
-            Quantity::Mean => "expected",
-            Quantity::Draw => "new observations of",
-            _ => "probabilities of",
-        };
-        let mut description = format!("{opening} {quantity} `{name}`{change}");
-        if self.outcome.is_censored {
-            description += ", before censoring";
-        }
-        let how = if self.request.is_summed { "summed" } else { "averaged" };
-        let rows = if self.request.population.is_some() { "given" } else { "training" };
-        if self.request.is_typical {
-            description += ", with other predictors at their medians or commonest labels";
-        }
-        if !self.request.is_typical || self.request.is_summed {
-            description += &format!(", {how} over the {rows} rows");
-        }
-        let held: Vec<_> = held.iter().map(|(name, _)| name).collect();
-        if !held.is_empty() {
-            description += &format!(", with {} held as given", names(&held));
-        }
-        Ok(Effect { trace, description: description + ".", is_reliable: fit.is_reliable() })
-    }
-}
-
-/// An answer from [`Effects`]: draws of one variable, which is named after the outcome.
-///
-/// Its axes are the groups, the covariate's values and the outcome's categories, where there are
-/// such. It prints as a summary.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Effect {
-    trace: Trace,
-    description: String,
-    is_reliable: bool,
-}
-
-impl Effect {
-    /// The draws.
-    pub fn trace(&self) -> &Trace {
-        &self.trace
-    }
-
-    /// A sentence that says what they are.
-    pub fn description(&self) -> &str {
-        &self.description
-    }
-
-    /// Their means, intervals and errors, with a warning if the fit is unreliable.
-    pub fn summary(&self) -> Summary {
-        let summary = Summary::of(&self.trace);
-        match self.is_reliable {
-            true => summary,
-            false => summary.explained("UNRELIABLE: read the fit's diagnosis first.".to_owned()),
-        }
-    }
-}
-
-impl fmt::Display for Effect {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}\n\n{}", flujo_diagnostics::printable(&self.description), self.summary())
     }
 }

@@ -1,9 +1,9 @@
 //! Figures that need a model as well as its draws.
 
-use flujo_core::Target;
+use flujo_core::{Dimension, Target};
 use flujo_model::Observations;
 use flujo_model_comparison::LooPit;
-use flujo_plots::{Checks, Figure};
+use flujo_plots::{Checks, Figure, Ticks};
 
 use super::Result;
 use super::predictive::prior_figure;
@@ -17,6 +17,15 @@ const MOST_PRIOR_NUMBERS: usize = 4_000_000;
 /// The check that suits the data. Counts that no rootogram can hold get an ECDF.
 pub(super) fn suited(checks: &Checks<'_>) -> Result<Figure> {
     Ok(checks.plot().or_else(|_| checks.ecdf())?)
+}
+
+/// Writes the categories' labels, in place of their positions, along the axes of the outcome.
+pub(super) fn labelled(outcome: &Observations, mut figure: Figure) -> Figure {
+    let Some(labels) = outcome.categories().and_then(Dimension::labels) else { return figure };
+    for panel in figure.panels.iter_mut().filter(|panel| panel.x.label == outcome.name) {
+        panel.x.ticks = Ticks::Categories(labels.to_vec());
+    }
+    figure
 }
 
 impl PredictiveCheck {
@@ -51,13 +60,14 @@ impl PredictiveCheck {
     ///
     /// If the figure's statistic does not exist.
     pub fn plot(&self) -> Result<Figure> {
-        match self.is_prior() {
+        let figure = match self.is_prior() {
             true => {
                 let figure = prior_figure(self.name(), self.kind(), &self.predictive()?, &[])?;
-                Ok(self.warnings().into_iter().fold(figure, Figure::note))
+                self.warnings().into_iter().fold(figure, Figure::note)
             }
-            false => suited(&self.figures()?),
-        }
+            false => suited(&self.figures()?)?,
+        };
+        Ok(labelled(self.outcome(), figure))
     }
 }
 
@@ -97,6 +107,7 @@ impl Fit {
     pub fn plot_predictive(&self, outcome: &str) -> Result<Figure> {
         let replicates = Replicates::posterior(self, &self.outcome(outcome)?)?;
         let figure = suited(&Checks::new(outcome, &replicates.predictive()?))?;
+        let figure = labelled(&replicates.sample.outcome, figure);
         Ok(self.with_doubt(replicates.sample.note().into_iter().fold(figure, Figure::note)))
     }
 

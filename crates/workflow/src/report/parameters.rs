@@ -25,6 +25,7 @@ const MOST_FORESTS: usize = 4;
 const FOREST_ROWS: usize = 20;
 
 /// The elements that a finding names, and then the others by how far R-hat and ESS fall short.
+/// Standard weights, such as a process's, mean nothing to a reader, and come last if they pass.
 pub(super) fn worst_first<'s>(
     trace: &Trace,
     fit: Option<&Fit>,
@@ -34,10 +35,14 @@ pub(super) fn worst_first<'s>(
     let named = alarms.flat_map(|finding| finding.variables.iter().take(MOST_FIGURES / 2));
     let named: HashSet<_> = named.collect();
     let wanted = wanted_ess(trace) as f64;
+    let priors = fit.into_iter().flat_map(|fit| fit.model().priors());
+    let weights: HashSet<_> = priors.filter(|it| it.is_standardised).map(|it| it.name).collect();
     let key = |row: &Row| {
         let rhat = row.rhat.map_or(0.0, |rhat| (rhat - 1.0) / (RHAT_LIMIT - 1.0));
         let ess = row.least_ess().map_or(0.0, |ess| wanted / ess);
-        (named.contains(&row.name), if row.mean.is_ok() { rhat.max(ess) } else { f64::INFINITY })
+        let shortfall = if row.mean.is_ok() { rhat.max(ess) } else { f64::INFINITY };
+        let is_idle = shortfall <= 1.0 && weights.contains(&*row.variable);
+        (named.contains(&row.name), if is_idle { shortfall - 2.0 } else { shortfall })
     };
     let mut rows: Vec<_> = summary.rows().iter().map(|row| (key(row), row)).collect();
     rows.sort_by(|(a, _), (b, _)| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));

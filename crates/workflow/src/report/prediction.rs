@@ -9,7 +9,7 @@ use ndarray::{Array2, ArrayViewD, Axis, Slice};
 use super::Result;
 use crate::Fit;
 use crate::effects::population::{length, typical};
-use crate::effects::{Predictor, Quantity, spaced};
+use crate::effects::{Predictor, spaced};
 use crate::words::names;
 
 const GRID_POINTS: usize = 100;
@@ -86,7 +86,7 @@ impl Request<'_> {
     }
 
     fn categories(&self) -> Option<&Dimension> {
-        self.outcome.levels.as_ref().filter(|_| self.predictor.quantity != Quantity::Mean)
+        self.outcome.categories()
     }
 
     fn by_level(&self, levels: &Dimension) -> Result<Figure> {

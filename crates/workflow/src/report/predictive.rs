@@ -5,7 +5,7 @@ use flujo_model::{Observations, OutcomeKind};
 use flujo_model_comparison::Elpd;
 use flujo_plots::{Checks, Figure};
 
-use super::figures::suited;
+use super::figures::{labelled, suited};
 use super::page::Page;
 use super::replicates::{FEWEST_DRAWS, Replicates};
 use super::{Result, loo};
@@ -68,10 +68,10 @@ pub(crate) fn show_prior(
     references: &[(f64, String)],
 ) -> Result<()> {
     let (name, predictive) = (replicates.name(), replicates.predictive()?);
-    let kind = replicates.sample.outcome.kind;
+    let (outcome, kind) = (&replicates.sample.outcome, replicates.sample.outcome.kind);
     let (mut figures, mut lines) =
         (vec![prior_figure(name, kind, &predictive, references)], Vec::new());
-    if kind != OutcomeKind::Binary {
+    if kind != OutcomeKind::Binary && outcome.categories().is_none() {
         let medians = Checks::new(name, &predictive).prior().statistic(Statistic::Median);
         figures.push(medians.map_err(Into::into));
         let Interval { lower, upper } = bulk(&predictive);
@@ -80,7 +80,9 @@ pub(crate) fn show_prior(
         let [lower, upper] = [lower, upper].map(|end| number(end, scale));
         lines.push(format!("94% of the simulated `{name}` lie from {lower} to {upper}."));
     }
-    page.figures(figures.into_iter().map(|figure| Ok(figure?.panel_height(HEIGHT))));
+    page.figures(
+        figures.into_iter().map(|figure| Ok(labelled(outcome, figure?).panel_height(HEIGHT))),
+    );
     lines.extend(replicates.overflow.clone());
     lines.extend(replicates.sample.note());
     if !lines.is_empty() {
@@ -147,6 +149,9 @@ fn check(page: &mut Page, fit: &Fit, outcome: &Observations, loo: Option<&Elpd>)
              keep to the band.",
             &[Mean][..],
         ),
+        _ if outcome.categories().is_some() => {
+            ("Each category should be seen about as often as predicted.", &[][..])
+        }
         OutcomeKind::Count => {
             ("Each count should be seen about as often as predicted.", &[Sd, Zeros, Max][..])
         }
@@ -196,10 +201,13 @@ fn check(page: &mut Page, fit: &Fit, outcome: &Observations, loo: Option<&Elpd>)
     if !misses.is_empty() {
         page.concern(format!("the model may not suit `{name}`: {}.", misses.join("; ")));
     }
-    page.reading(
-        &(reading + " A statistic far out in its histogram is one that the model misses."),
+    if !statistics.is_empty() {
+        reading += " A statistic far out in its histogram is one that the model misses.";
+    }
+    page.reading(&reading);
+    page.figures(
+        figures.into_iter().map(|figure| Ok(labelled(outcome, figure?).panel_height(HEIGHT))),
     );
-    page.figures(figures.into_iter().map(|figure| Ok(figure?.panel_height(HEIGHT))));
     replicates.sample.note().iter().for_each(|note| page.paragraph(note));
     if outcome.is_own_predictor {
         page.paragraph("Each row is replicated from the observed rows that it depends on.");

@@ -167,6 +167,10 @@ impl Source {
 }
 
 impl PredictiveCheck {
+    pub(crate) fn outcome(&self) -> &Observations {
+        &self.source.outcome
+    }
+
     /// The variable's name.
     pub fn name(&self) -> &str {
         &self.source.outcome.name
@@ -299,7 +303,7 @@ impl fmt::Display for PredictiveCheck {
         let ((draws, values), name) = (self.replicates.dim(), self.name());
         let origin = if self.is_prior() { "Prior" } else { "Posterior" };
         write!(f, "{origin} predictive check of `{name}`: {values} values, {draws} replicates")?;
-        let levels = self.source.outcome.levels.as_ref().filter(|levels| levels.length() > 2);
+        let levels = self.outcome().categories();
         for (at, label) in
             levels.and_then(|levels| levels.labels()).into_iter().flatten().enumerate()
         {
