@@ -1,5 +1,7 @@
 //! The code in the README and the manual, run as tests.
 
+#![cfg(doctest)]
+
 #[doc = include_str!("../README.md")]
 pub mod readme {}
 
