@@ -91,7 +91,7 @@ impl<'c> Controls<'c> {
         Self { store: Some(store), ..self }
     }
 
-    /// Saves at this interval. By default it is a hundredth of the time so far, from 10 ms to a
+    /// Saves at this interval. By default it is a thirtieth of the time so far, from 10 ms to a
     /// minute, or longer where saving would otherwise take over 2.5% of the time.
     pub fn checkpoint_every(self, interval: Duration) -> Self {
         Self { interval: Some(interval), ..self }

@@ -36,7 +36,7 @@ impl Pace {
         // One slow write says little of the next.
         self.cost = cost.min(4 * self.cost + Duration::from_millis(1));
         let longest = if controls.group.is_some() { LONGEST_SILENCE } else { LONGEST_INTERVAL };
-        let share = (self.began.elapsed() / 100).clamp(SHORTEST_INTERVAL, longest);
+        let share = (self.began.elapsed() / 30).clamp(SHORTEST_INTERVAL, longest);
         let interval = share.max(THRIFT * self.cost);
         // Iterations this slow may be abandoned at the deadline, with no last checkpoint.
         let deadline = controls.deadline.filter(|_| halting > GRACE);

@@ -12,6 +12,7 @@ use ndarray::{Axis, Zip};
 use crate::Fit;
 use crate::validation::{Result, refuse};
 pub use answer::Effect;
+#[cfg(feature = "plots")]
 pub(crate) use averages::Predictor;
 use averages::{Quantity, Scenario};
 use values::grid;
