@@ -150,7 +150,7 @@ fn process() -> GaussianProcess {
     GaussianProcess::new(Matern32::new(1.0)).with_noise(0.5)
 }
 
-fn conditioned() -> flujo::gaussian_processes::Posterior {
+fn conditioned() -> flujo::gaussian_processes::ProcessPosterior {
     process().condition(line(100), line(100)).unwrap()
 }
 

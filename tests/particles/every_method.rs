@@ -1,7 +1,7 @@
 //! One test for all the methods that draw.
 
 use flujo::prelude::*;
-use flujo::workflow::{Conformance, Outcome};
+use flujo::workflow::{Conformance, Showing};
 
 #[test]
 fn exact_samplers_find_the_conjugate_posteriors() {
@@ -32,7 +32,7 @@ fn the_others_are_never_quietly_wrong_and_are_right_on_a_normal_posterior() {
     ];
     let results = samplers.map(|(name, sampler)| (name, Conformance::of(sampler)));
     let passes = |it: &Conformance| {
-        it.is_honest() && it.cases.contains(&("normal, known sd", Outcome::Right))
+        it.is_honest() && it.cases.contains(&("normal, known sd", Showing::Right))
     };
     let failures = results.iter().filter(|(_, conformance)| !passes(conformance));
     let failures: Vec<_> = failures.map(|(name, it)| format!("{name}\n{it}")).collect();
@@ -69,7 +69,7 @@ fn a_sampler_that_is_a_little_wrong_is_caught() {
 
     let conformance = Conformance::of(Shifted(1));
     assert!(
-        conformance.cases.iter().all(|case| matches!(case.1, Outcome::Wrong(_))),
+        conformance.cases.iter().all(|case| matches!(case.1, Showing::Wrong(_))),
         "{conformance}"
     );
 }

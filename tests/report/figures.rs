@@ -1,11 +1,11 @@
-use flujo::plots::{Figure, Shape};
+use flujo::plots::{Figure, Geometry};
 use flujo::prelude::*;
 
 use crate::{assert_has, fit, line, normals};
 
 /// The x, the lower edges and the upper edges of a band.
 fn band<'f>(figure: &'f Figure, label: &str) -> [&'f [f64]; 3] {
-    let Some(Shape::Band { x, lower, upper }) = figure.panels[0].mark(label) else {
+    let Some(Geometry::Band { x, lower, upper }) = figure.panels[0].mark(label) else {
         panic!("{label}")
     };
     [x, lower, upper]
@@ -49,7 +49,7 @@ fn other_predictors_are_held_at_typical_values() {
     assert_has(&figure.notes[0], &["shop and z"]);
 
     let figure = fit.plot_prediction("y", "shop").unwrap();
-    let Some(Shape::Points(medians)) = figure.panels[0].mark("median") else { panic!() };
+    let Some(Geometry::Points(medians)) = figure.panels[0].mark("median") else { panic!() };
     assert_eq!(medians.iter().map(|at| at[0].round()).collect::<Vec<_>>(), [312.0, 322.0, 332.0]);
     assert_has(&fit.plot_prediction("y", "xx").unwrap_err().to_string(), &["xx"]);
     assert_has(&fit.plot_prediction("y", "y").unwrap_err().to_string(), &["depends on"]);
@@ -93,7 +93,7 @@ fn priors_and_checks_take_one_call() {
     let fit = fit(&model);
     let figure = fit.plot_prior_posterior(&["b"]).unwrap();
     let prior = figure.panels[0].mark("prior");
-    let Some(Shape::Lines(lines)) = prior else { panic!("{prior:?}") };
+    let Some(Geometry::Lines(lines)) = prior else { panic!("{prior:?}") };
     let peak = lines[0].iter().map(|point| point[1]).fold(0.0, f64::max);
     assert!((peak / 0.0399 - 1.0).abs() < 0.15, "{peak}");
     assert_eq!(model.prior_check("y", 1).unwrap().plot().unwrap().panels[0].y.label, "ECDF");

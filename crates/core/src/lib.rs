@@ -35,7 +35,8 @@ pub use stop::{Cancel, Interruptible, Stop};
 pub use store::{Identify, Keeping, Manifest, Snapshot, Store};
 pub use stored::StoredDraws;
 pub use target::{
-    Block, BlockKind, Coordinates, Evaluator, Layout, Parts, PriorDraws, Target, ValueError,
+    BlockKind, Coordinates, Evaluator, Layout, ParameterBlock, Parts, PriorDraws, Target,
+    ValueError,
 };
 pub use trace::{Draws, Estimate, Origin, Run, Trace, TraceError, statistic};
 pub use variable::{Dimension, Role, Variable};

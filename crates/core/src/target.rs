@@ -136,12 +136,12 @@ pub struct Parts {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Layout {
     variables: Vec<Variable>,
-    blocks: Vec<Block>,
+    blocks: Vec<ParameterBlock>,
 }
 
 /// The coordinates of a position that belong to one parameter.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Block {
+pub struct ParameterBlock {
     /// The parameter's index in [`Layout::variables`].
     pub variable: usize,
     /// Its coordinates. A constraint, such as summing to one, leaves fewer than it has elements.
@@ -150,7 +150,7 @@ pub struct Block {
     pub kind: BlockKind,
 }
 
-/// What the coordinates of a [`Block`] range over.
+/// What the coordinates of a [`ParameterBlock`] range over.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum BlockKind {
@@ -171,7 +171,7 @@ impl Layout {
     pub fn push_block(&mut self, variable: Variable, coordinates: usize, kind: BlockKind) {
         let start = self.dimension();
         let coordinates = start..start + coordinates;
-        self.blocks.push(Block { variable: self.variables.len(), coordinates, kind });
+        self.blocks.push(ParameterBlock { variable: self.variables.len(), coordinates, kind });
         self.variables.push(variable);
     }
 
@@ -186,7 +186,7 @@ impl Layout {
     }
 
     /// The blocks, in the order of their coordinates.
-    pub fn blocks(&self) -> &[Block] {
+    pub fn blocks(&self) -> &[ParameterBlock] {
         &self.blocks
     }
 
@@ -203,7 +203,7 @@ impl Layout {
     /// If a position has no such coordinate.
     pub fn coordinate_name(&self, coordinate: usize) -> String {
         let block = self.blocks.partition_point(|block| block.coordinates.end <= coordinate);
-        let Block { variable, coordinates, .. } = &self.blocks[block];
+        let ParameterBlock { variable, coordinates, .. } = &self.blocks[block];
         let variable = &self.variables[*variable];
         match coordinates.len() == variable.size() {
             true => variable.element_name(coordinate - coordinates.start),
@@ -222,7 +222,10 @@ impl Layout {
     /// # Errors
     ///
     /// If a name is not that of a parameter, a shape is wrong or a value is not finite.
-    pub fn match_values(&self, values: &Data) -> Result<Vec<(&Block, Vec<f64>)>, ValueError> {
+    pub fn match_values(
+        &self,
+        values: &Data,
+    ) -> Result<Vec<(&ParameterBlock, Vec<f64>)>, ValueError> {
         let names = || self.blocks.iter().map(|block| &self.variables[block.variable].name);
         if let Some((name, _)) = values.iter().find(|(name, _)| names().all(|known| known != name))
         {

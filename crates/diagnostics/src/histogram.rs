@@ -15,23 +15,23 @@ const MOST_BINS: usize = 10_000_000;
 /// equally many of them.
 ///
 /// ```
-/// use flujo_diagnostics::Bins;
+/// use flujo_diagnostics::Binning;
 ///
-/// let histogram = Bins::default().count(2).histogram(&[0.0, 0.5, 3.5, 4.0, 1.0])?;
+/// let histogram = Binning::default().count(2).histogram(&[0.0, 0.5, 3.5, 4.0, 1.0])?;
 /// assert_eq!(histogram.counts, [3.0, 2.0]);
 /// assert_eq!(histogram.widths(), [2.0, 2.0]);
 /// # Ok::<(), flujo_diagnostics::Undefined>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
-pub struct Bins<'a> {
+pub struct Binning<'a> {
     count: Option<usize>,
     range: Option<(f64, f64)>,
     edges: Option<&'a [f64]>,
     weights: Option<&'a [f64]>,
 }
 
-impl<'a> Bins<'a> {
+impl<'a> Binning<'a> {
     /// Uses this many bins of equal width, up to ten million.
     pub fn count(self, count: usize) -> Self {
         Self { count: Some(count), ..self }
@@ -134,7 +134,7 @@ pub(crate) fn bin_of(edges: &[f64], value: f64) -> Option<usize> {
     inside.then(|| edges[1..last].partition_point(|&edge| edge <= value))
 }
 
-/// Values counted in [`Bins`].
+/// Values counted in [`Binning`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Histogram {
     /// The edges, in increasing order: one more than there are bins.

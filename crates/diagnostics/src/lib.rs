@@ -33,10 +33,10 @@ pub use conformance::assert_is_sound;
 pub use correlation::{correlation, correlation_matrix};
 pub use crossings::Crossings;
 pub use curves::{Band, Pointwise};
-pub use density::{Density, Density2d, Kde, Kde2d, hdi_multimodal};
+pub use density::{DensityCurve, DensitySurface, Kde, Kde2d, hdi_multimodal};
 pub use ecdf::Ecdf;
 pub use flujo_core::{Seed, Trace};
-pub use histogram::{Bins, Histogram};
+pub use histogram::{Binning, Histogram};
 pub use html::{escape_html, html_table};
 pub use layout::{evenly_spread, groups, pooled};
 pub use mixing::{
@@ -46,7 +46,9 @@ pub use mixing::{
 pub use ndarray;
 pub use order::Interval;
 pub use pareto::{ParetoK, WeightError, Weights, log_sum_exp, resample};
-pub use predictive::{CalibrationCurve, Check, Fitted, PValue, Predictive, Rootogram, Statistic};
+pub use predictive::{
+    CalibrationCurve, Fitted, PValue, Predictive, Rootogram, Statistic, StatisticCheck,
+};
 pub use sample::{BoxPlot, equal_tailed, hdi, mean, median, mode, quantile, sd};
 pub use sensitivity::{PowerScaling, SensitivityError};
 pub use smooth::smooth;

@@ -26,7 +26,7 @@ pub use continuous::*;
 pub use cumulative::{Cumulative, Tail, Tails};
 pub use discrete::*;
 pub use divergence::kl_divergence;
-pub use elicit::{Elicit, ElicitError, Elicitable, Moment, Role};
+pub use elicit::{Elicit, ElicitError, Elicitable, Moment, ParameterRole};
 pub use family::{Density, Family, IntoFamily, Parameters, Support};
 pub use flujo_math::Real;
 pub use multivariate::{

@@ -7,7 +7,7 @@ use flujo_model::ModelError;
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the messages explain the fields")]
-pub enum GpError {
+pub enum ProcessError {
     /// A hyperparameter has a value that it cannot have.
     #[error("{owner}'s `{parameter}` is {value}, but it must be {expected}")]
     Hyperparameter { owner: String, parameter: String, value: String, expected: &'static str },
@@ -39,7 +39,7 @@ pub enum GpError {
     Graph(#[from] GraphError),
 }
 
-impl GpError {
+impl ProcessError {
     pub(crate) fn input(name: &str, problem: impl Into<String>) -> Self {
         Self::Input { name: name.to_owned(), problem: problem.into() }
     }

@@ -5,7 +5,7 @@ use flujo_distributions::{Elicitable, InverseGamma};
 use ndarray::{Array1, Array2};
 
 use crate::points::{Points, extent};
-use crate::{GpError, Kernel};
+use crate::{Kernel, ProcessError};
 
 const MOST_BINS: usize = 100_000_000;
 /// The distances between this many points take about a second.
@@ -24,14 +24,14 @@ const MOST_POINTS: usize = 50_000;
 /// let hours: Vec<f64> = (0..24).map(f64::from).collect();
 /// let prior = flujo_gaussian_processes::length_scale_prior(&hours)?;
 /// assert!((prior.shape() - 5.055).abs() < 1e-3 && (prior.scale() - 30.607).abs() < 1e-2);
-/// # Ok::<(), flujo_gaussian_processes::GpError>(())
+/// # Ok::<(), flujo_gaussian_processes::ProcessError>(())
 /// ```
 ///
 /// # Errors
 ///
 /// If an input is not finite, the inputs are too few to leave such an interval, or a matrix has
 /// over 50,000 rows.
-pub fn length_scale_prior(x: impl Into<Column>) -> Result<InverseGamma, GpError> {
+pub fn length_scale_prior(x: impl Into<Column>) -> Result<InverseGamma, ProcessError> {
     let mut points = Points::read("x", x)?;
     if let [column] = &mut points.columns[..] {
         column.sort_by(f64::total_cmp);
@@ -39,7 +39,7 @@ pub fn length_scale_prior(x: impl Into<Column>) -> Result<InverseGamma, GpError>
         return prior_within("x", gaps.chain([extent(column).1 - extent(column).0]));
     }
     if points.rows() > MOST_POINTS {
-        return Err(GpError::input(
+        return Err(ProcessError::input(
             "x",
             format!("has over {MOST_POINTS} rows; give a sample of them"),
         ));
@@ -58,11 +58,11 @@ pub fn length_scale_prior(x: impl Into<Column>) -> Result<InverseGamma, GpError>
 /// If a distance is negative or not finite, or the distances leave no such interval.
 pub fn length_scale_prior_from_distances(
     distances: impl Into<Column>,
-) -> Result<InverseGamma, GpError> {
+) -> Result<InverseGamma, ProcessError> {
     let distances = Points::read("distances", distances)?.columns.concat();
     match distances.iter().find(|distance| **distance < 0.0) {
         Some(distance) => {
-            Err(GpError::input("distances", format!("has {distance}, which is negative")))
+            Err(ProcessError::input("distances", format!("has {distance}, which is negative")))
         }
         None => prior_within("distances", distances.into_iter()),
     }
@@ -76,7 +76,7 @@ pub fn length_scale_prior_from_distances(
 /// let places = ndarray::array![[0.0, 0.0], [45.0, 90.0]];
 /// let distances = flujo_gaussian_processes::great_circle_distances(places, 6371.0)?;
 /// assert_eq!(distances[[0, 1]].round(), 10_008.0);
-/// # Ok::<(), flujo_gaussian_processes::GpError>(())
+/// # Ok::<(), flujo_gaussian_processes::ProcessError>(())
 /// ```
 ///
 /// # Errors
@@ -85,14 +85,17 @@ pub fn length_scale_prior_from_distances(
 pub fn great_circle_distances(
     places: impl Into<Column>,
     radius: f64,
-) -> Result<Array2<f64>, GpError> {
+) -> Result<Array2<f64>, ProcessError> {
     let distance = Kernel::<f64>::custom("Distance", [], |pair, []| pair.distance());
     let table = distance.on_great_circles(radius).covariance(places)?;
     // Rounding leaves a place about 1e-16 radians from itself, which would pass for the least gap.
     Ok(table.mapv_into(|distance| if distance < 1e-13 * radius { 0.0 } else { distance }))
 }
 
-fn prior_within(name: &str, distances: impl Iterator<Item = f64>) -> Result<InverseGamma, GpError> {
+fn prior_within(
+    name: &str,
+    distances: impl Iterator<Item = f64>,
+) -> Result<InverseGamma, ProcessError> {
     let positive = distances.filter(|distance| *distance > 0.0);
     let (least, greatest) =
         positive.fold((f64::INFINITY, 0.0), |(low, high), d| (d.min(low), d.max(high)));
@@ -100,10 +103,10 @@ fn prior_within(name: &str, distances: impl Iterator<Item = f64>) -> Result<Inve
     if lower >= upper {
         let problem =
             "has too few distinct points to suggest a length-scale; state a prior yourself";
-        return Err(GpError::input(name, problem));
+        return Err(ProcessError::input(name, problem));
     }
     let prior = InverseGamma::elicit().max_entropy(lower, upper, 0.95);
-    prior.map_err(|error| GpError::input(name, format!("suggests no length-scale: {error}")))
+    prior.map_err(|error| ProcessError::input(name, format!("suggests no length-scale: {error}")))
 }
 
 /// Events counted in equal bins, for a Cox process: counts ~ Poisson(exposure · exp f(centres)).
@@ -114,7 +117,7 @@ fn prior_within(name: &str, distances: impl Iterator<Item = f64>) -> Result<Inve
 /// let bins = flujo_gaussian_processes::Bins::of([0.0, 0.5, 3.0, 6.0], [3])?;
 /// assert_eq!(bins.counts.to_vec(), [2.0, 1.0, 1.0]);
 /// assert_eq!((bins.centres[[0, 0]], bins.widths[0]), (1.0, 2.0));
-/// # Ok::<(), flujo_gaussian_processes::GpError>(())
+/// # Ok::<(), flujo_gaussian_processes::ProcessError>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bins {
@@ -140,7 +143,7 @@ impl Bins {
     pub fn of<const N: usize>(
         events: impl Into<Column>,
         bins: [usize; N],
-    ) -> Result<Self, GpError> {
+    ) -> Result<Self, ProcessError> {
         let events = Points::read("events", events)?;
         Self::count(&events, &bins, &events.columns.iter().map(|x| extent(x)).collect::<Vec<_>>())
     }
@@ -155,11 +158,11 @@ impl Bins {
         events: impl Into<Column>,
         bins: [usize; N],
         window: [(f64, f64); N],
-    ) -> Result<Self, GpError> {
+    ) -> Result<Self, ProcessError> {
         Self::count(&Points::read("events", events)?, &bins, &window)
     }
 
-    fn count(events: &Points, bins: &[usize], window: &[(f64, f64)]) -> Result<Self, GpError> {
+    fn count(events: &Points, bins: &[usize], window: &[(f64, f64)]) -> Result<Self, ProcessError> {
         let total = bins.iter().fold(1, |total: usize, &count| total.saturating_mul(count));
         if events.columns.len() != bins.len() || !(1..=MOST_BINS).contains(&total) {
             let problem = format!(
@@ -167,7 +170,7 @@ impl Bins {
                  1 to {MOST_BINS} in all",
                 events.columns.len()
             );
-            return Err(GpError::input("bins", problem));
+            return Err(ProcessError::input("bins", problem));
         }
         let (mut places, mut widths, mut all_edges) =
             (vec![0; events.rows()], Vec::new(), Vec::new());
@@ -176,7 +179,7 @@ impl Bins {
             if !(width.is_finite() && width > 0.0) {
                 let problem =
                     format!("span {low} to {high}, which has no width; give `within` a window");
-                return Err(GpError::input("events", problem));
+                return Err(ProcessError::input("events", problem));
             }
             let edges: Vec<_> =
                 (0..count).map(|at| low + at as f64 * width).chain([high]).collect();
@@ -184,7 +187,7 @@ impl Bins {
                 if !(low..=high).contains(x) {
                     let problem =
                         format!("has {x} in row {row}, outside the window from {low} to {high}");
-                    return Err(GpError::input("events", problem));
+                    return Err(ProcessError::input("events", problem));
                 }
                 *place = *place * count + edges[1..count].partition_point(|edge| edge <= x);
             }

@@ -2,7 +2,7 @@
 
 use flujo_autodiff::{Expr, Real, Shape};
 
-use crate::GpError;
+use crate::ProcessError;
 
 /// One number of a kernel or a mean.
 #[derive(Clone, Debug, PartialEq)]
@@ -56,7 +56,7 @@ impl<R: Real> Hyperparameter<R> {
 }
 
 impl Hyperparameter<Expr<'_>> {
-    pub(crate) fn check(&self) -> Result<(), GpError> {
+    pub(crate) fn check(&self) -> Result<(), ProcessError> {
         let (value, expected) = match (self.value.known(), self.domain) {
             _ if self.value.shape() != Shape::Scalar => {
                 (self.value.shape().to_string(), "one number")
@@ -67,7 +67,7 @@ impl Hyperparameter<Expr<'_>> {
             _ => return Ok(()),
         };
         let (owner, parameter) = (self.owner.clone(), self.name.clone());
-        Err(GpError::Hyperparameter { owner, parameter, value, expected })
+        Err(ProcessError::Hyperparameter { owner, parameter, value, expected })
     }
 }
 

@@ -15,9 +15,9 @@ mod neighbours;
 mod points;
 mod review;
 
-pub use alone::{GaussianProcess, Posterior, Prediction};
+pub use alone::{GaussianProcess, Prediction, ProcessPosterior};
 pub use conformance::assert_is_covariance;
-pub use error::GpError;
+pub use error::ProcessError;
 pub use exact::{Latent, Marginal};
 pub use flujo_autodiff::Real;
 pub use helpers::{

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use flujo_autodiff::{Expr, Real};
 
-use crate::GpError;
+use crate::ProcessError;
 use crate::hyperparameter::{Domain, Hyperparameter, PerColumn};
 
 type Formula = dyn for<'g> Fn(&[Expr<'g>], &[Expr<'g>]) -> Expr<'g> + Send + Sync;
@@ -82,12 +82,12 @@ impl<'g> Mean<Expr<'g>> {
     /// # Errors
     ///
     /// If a coefficient is not finite, or a linear mean lacks a slope for each column.
-    pub(crate) fn at(&self, columns: &[Expr<'g>]) -> Result<Expr<'g>, GpError> {
+    pub(crate) fn at(&self, columns: &[Expr<'g>]) -> Result<Expr<'g>, ProcessError> {
         let mut known = self.coefficients.iter().filter(|found| found.value.known().is_some());
         known.try_for_each(Hyperparameter::check)?;
         if let Some(slopes) = self.columns.filter(|&slopes| slopes != columns.len()) {
             let problem = format!("has {slopes} slope(s) for {} input column(s)", columns.len());
-            return Err(GpError::unsuitable(OWNER, problem));
+            return Err(ProcessError::unsuitable(OWNER, problem));
         }
         let values: Vec<_> = self.coefficients.iter().map(|found| found.value).collect();
         Ok((self.formula)(columns, &values))

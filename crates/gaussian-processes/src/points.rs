@@ -5,7 +5,7 @@ use flujo_core::Column;
 use flujo_model::Builder;
 use ndarray::ArrayViewD;
 
-use crate::GpError;
+use crate::ProcessError;
 
 /// At least one column, of finite numbers.
 #[derive(Clone, Debug)]
@@ -15,10 +15,11 @@ pub(crate) struct Points {
 
 impl Points {
     /// Reads a vector as one column, or a matrix with a row for each point.
-    pub fn read(name: &str, values: impl Into<Column>) -> Result<Self, GpError> {
+    pub fn read(name: &str, values: impl Into<Column>) -> Result<Self, ProcessError> {
         let values = values.into();
-        let numbers = values.numbers().ok_or_else(|| GpError::input(name, "must hold numbers"))?;
-        Self::of(numbers).map_err(|problem| GpError::input(name, problem))
+        let numbers =
+            values.numbers().ok_or_else(|| ProcessError::input(name, "must hold numbers"))?;
+        Self::of(numbers).map_err(|problem| ProcessError::input(name, problem))
     }
 
     /// [`Points::read`] for an array, with an error that follows its name.
@@ -39,14 +40,17 @@ impl Points {
     }
 
     /// The training rows of a model's inputs, and an expression for each column.
-    pub fn in_model<'g>(m: &Builder<'g>, x: Expr<'g>) -> Result<(Self, Vec<Expr<'g>>), GpError> {
+    pub fn in_model<'g>(
+        m: &Builder<'g>,
+        x: Expr<'g>,
+    ) -> Result<(Self, Vec<Expr<'g>>), ProcessError> {
         let values = m.value_of(x).filter(|values| values.ndim() > 0 && !values.is_empty());
         let values = values.ok_or_else(|| {
-            GpError::input("x", "must be a vector or matrix of data, with at least one row")
+            ProcessError::input("x", "must be a vector or matrix of data, with at least one row")
         })?;
         let columns =
             if matches!(x.shape(), Shape::Vector(_)) { vec![x] } else { x.into_iter().collect() };
-        Ok((Self::of(values.view()).map_err(|problem| GpError::input("x", problem))?, columns))
+        Ok((Self::of(values.view()).map_err(|problem| ProcessError::input("x", problem))?, columns))
     }
 
     pub fn rows(&self) -> usize {

@@ -9,7 +9,7 @@ use crate::blocks::{Reader, map_rows, names_or_numbers};
 use crate::error::{Result, at_least, same_shape};
 use crate::loo::efficiency;
 use crate::refit::possible;
-use crate::{ComparisonError, Criterion, Elpd, Joint, Method, Refit, Score};
+use crate::{ComparisonError, Criterion, Elpd, JointLikelihood, Method, Refit, Score};
 
 /// One fit scores this many rows at most, or eight forecasts' worth if that is more, which bounds
 /// what a refit that keeps its whole log likelihood must hold.
@@ -229,7 +229,7 @@ struct Forecaster<'a> {
     series: &'a Series,
     reader: Reader<'a>,
     below: Option<Reader<'a>>,
-    joint: Option<&'a Joint<'a>>,
+    joint: Option<&'a JointLikelihood<'a>>,
     origin: usize,
     /// Each draw's log likelihood of the first step after the fit, of the first two, and so on.
     sums: Vec<Vec<f64>>,
@@ -258,7 +258,7 @@ impl Forecaster<'_> {
         Ok(self.sums[end - self.origin - 1].clone())
     }
 
-    fn ask(&self, joint: &Joint<'_>, rows: &[usize]) -> Result<Vec<f64>> {
+    fn ask(&self, joint: &JointLikelihood<'_>, rows: &[usize]) -> Result<Vec<f64>> {
         let values = joint(&sorted(rows))?;
         same_shape("the number of joint log likelihoods", &[self.reader.draws], &[values.len()])?;
         Ok(values)

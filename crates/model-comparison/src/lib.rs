@@ -39,7 +39,7 @@ pub use matching::Movable;
 pub use ndarray;
 pub use predictions::{LooPit, LooPrediction};
 pub use reading::Reading;
-pub use refit::{Joint, Refit, Refitted};
+pub use refit::{JointLikelihood, Refit, Refitted};
 pub use repair::Repair;
 pub use savage_dickey::savage_dickey;
 pub use table::{Compare, Comparison, Ranked, Scale, Weighting, compare};

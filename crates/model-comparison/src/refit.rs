@@ -52,7 +52,8 @@ pub trait Refit: Sync {
 
 /// Gives each draw's joint log likelihood of some masked rows, which are in increasing order,
 /// given the rows that were fitted.
-pub type Joint<'a> = Box<dyn Fn(&[usize]) -> std::result::Result<Vec<f64>, SourceError> + 'a>;
+pub type JointLikelihood<'a> =
+    Box<dyn Fn(&[usize]) -> std::result::Result<Vec<f64>, SourceError> + 'a>;
 
 /// What a [`Refit`] says of the rows that it did not see.
 pub struct Refitted<'a> {
@@ -64,7 +65,7 @@ pub struct Refitted<'a> {
     pub below: Option<Box<dyn Blocks + 'a>>,
     /// The joint log likelihood, where that is not the sum of the rows' own, as when a Gaussian
     /// process is integrated out. Only leave-future-out uses it.
-    pub joint: Option<Joint<'a>>,
+    pub joint: Option<JointLikelihood<'a>>,
     /// Why the draws are in doubt, if they are.
     pub warning: Option<String>,
 }

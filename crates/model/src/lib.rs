@@ -40,7 +40,7 @@ mod transform;
 mod unsummed;
 
 pub use builder::{Around, Axes, Builder, Factor, Observed, Outcome};
-pub use component::{Conditional, Form, Review, Reviewed, Verdict};
+pub use component::{Form, LocalLikelihood, Review, Reviewed, Verdict};
 pub use conformance::assert_graph_agrees;
 pub use error::ModelError;
 pub use flujo_autodiff::{Expr, Real};

@@ -8,7 +8,7 @@ mod render;
 
 pub use error::PlotError;
 pub use figure::Figure;
-pub use figure::mark::{Color, Mark, Point, Shape, Shown};
+pub use figure::mark::{Color, Geometry, Mark, Point, Shown};
 pub use figure::panel::{Axis, Panel, Ticks};
 pub use kinds::chains::{autocorrelation, energy, ranks, trace, trace_histogram, trace_ranks};
 pub use kinds::checks::{Checks, replicate_densities, replicate_ecdfs};

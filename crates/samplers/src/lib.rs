@@ -26,8 +26,8 @@ mod vector;
 mod warmup;
 
 pub use approximate::{
-    Advi, AdviFit, Check, Ending, Gaussian, Inla, InlaFit, LaplaceApproximation, LaplaceFit,
-    MaximumAPosteriori, MaximumLikelihood, Mode, Path, Pathfinder, PathfinderFit,
+    Advi, AdviFit, Ending, Gaussian, ImportanceCheck, Inla, InlaFit, LaplaceApproximation,
+    LaplaceFit, MaximumAPosteriori, MaximumLikelihood, Mode, Path, Pathfinder, PathfinderFit,
 };
 pub use dynamics::{Dynamics, PhasePoint, Trajectory};
 pub use flujo_core::{Cancel, Controls, Data, FnTarget, SampleError, Sampler, Target, Trace};

@@ -1,6 +1,8 @@
 //! The search for a point from which a chain can start.
 
-use flujo_core::{Block, Data, Evaluator, Layout, SampleError, Stream, Target, ValueError};
+use flujo_core::{
+    Data, Evaluator, Layout, ParameterBlock, SampleError, Stream, Target, ValueError,
+};
 use ndarray::ArrayD;
 use rand::RngExt;
 
@@ -33,8 +35,9 @@ impl Search<'_> {
         let mut point = Point::zeros(target.layout().dimension());
         let mut first_failure: Option<Point> = None;
         let mut misplaced = None;
-        let is_given =
-            |block: &Block| given.get(&space.layout.variables()[block.variable].name).is_some();
+        let is_given = |block: &ParameterBlock| {
+            given.get(&space.layout.variables()[block.variable].name).is_some()
+        };
         let mut tries = 0;
         while tries < STAGES * TRIES_IN_A_STAGE {
             // A count may have to be huge while the continuous coordinates are not.

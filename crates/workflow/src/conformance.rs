@@ -28,7 +28,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 /// How a sampler did on one posterior.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub enum Outcome {
+pub enum Showing {
     /// Every mean and standard deviation is right, and so is the evidence if there is one.
     Right,
     /// The sampler gave this error.
@@ -56,7 +56,7 @@ pub enum Outcome {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Conformance {
     /// The name of each model, with the outcome.
-    pub cases: Vec<(&'static str, Outcome)>,
+    pub cases: Vec<(&'static str, Showing)>,
 }
 
 impl Conformance {
@@ -68,22 +68,22 @@ impl Conformance {
 
     /// Whether every outcome is right.
     pub fn is_exact(&self) -> bool {
-        self.cases.iter().all(|(_, outcome)| *outcome == Outcome::Right)
+        self.cases.iter().all(|(_, outcome)| *outcome == Showing::Right)
     }
 
     /// Whether every outcome is right, refused or flagged: what an approximation must meet.
     pub fn is_honest(&self) -> bool {
-        !self.cases.iter().any(|(_, outcome)| matches!(outcome, Outcome::Wrong(_)))
+        !self.cases.iter().any(|(_, outcome)| matches!(outcome, Showing::Wrong(_)))
     }
 }
 
 impl fmt::Display for Conformance {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.cases.iter().try_for_each(|(name, outcome)| match outcome {
-            Outcome::Right => writeln!(f, "{name:22}  right"),
-            Outcome::Refused(reason) => writeln!(f, "{name:22}  refused: {reason}"),
-            Outcome::Flagged(reason) => writeln!(f, "{name:22}  flagged: {reason}"),
-            Outcome::Wrong(mistake) => writeln!(f, "{name:22}  WRONG: {mistake}"),
+            Showing::Right => writeln!(f, "{name:22}  right"),
+            Showing::Refused(reason) => writeln!(f, "{name:22}  refused: {reason}"),
+            Showing::Flagged(reason) => writeln!(f, "{name:22}  flagged: {reason}"),
+            Showing::Wrong(mistake) => writeln!(f, "{name:22}  WRONG: {mistake}"),
         })
     }
 }
@@ -99,20 +99,20 @@ struct Case {
 }
 
 impl Case {
-    fn judge(&self, sampler: &dyn Sampler) -> Outcome {
+    fn judge(&self, sampler: &dyn Sampler) -> Showing {
         let first = self.attempt(sampler);
         let again = || sampler.reseeded(SECOND_SEED).map(|other| self.attempt(&*other));
-        let is_chance = matches!(first, Outcome::Wrong(_)) && again() == Some(Outcome::Right);
-        if is_chance { Outcome::Right } else { first }
+        let is_chance = matches!(first, Showing::Wrong(_)) && again() == Some(Showing::Right);
+        if is_chance { Showing::Right } else { first }
     }
 
-    fn attempt(&self, sampler: &dyn Sampler) -> Outcome {
+    fn attempt(&self, sampler: &dyn Sampler) -> Showing {
         match self.model.fit(sampler) {
-            Err(error) => Outcome::Refused(error.to_string()),
-            Ok(fit) if !fit.is_reliable() => Outcome::Flagged(fit.diagnosis().to_string()),
+            Err(error) => Showing::Refused(error.to_string()),
+            Ok(fit) if !fit.is_reliable() => Showing::Flagged(fit.diagnosis().to_string()),
             Ok(fit) => match self.check(fit.trace()) {
-                Ok(()) => Outcome::Right,
-                Err(mistake) => Outcome::Wrong(mistake.to_string()),
+                Ok(()) => Showing::Right,
+                Err(mistake) => Showing::Wrong(mistake.to_string()),
             },
         }
     }

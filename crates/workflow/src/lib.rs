@@ -19,7 +19,7 @@ mod study;
 mod validation;
 mod words;
 
-pub use conformance::{Conformance, Outcome};
+pub use conformance::{Conformance, Showing};
 pub use diagnosis::{Cause, Diagnosis, Finding, Severity};
 pub use effects::{Effect, Effects};
 #[cfg(feature = "explorer")]

@@ -1,7 +1,7 @@
 //! Draws of one distribution, weighted to stand for another.
 
 use flujo::core::{Purpose, Seed};
-use flujo::diagnostics::{Bins, Weights};
+use flujo::diagnostics::{Binning, Weights};
 use flujo::prelude::*;
 
 use crate::{Course, Result};
@@ -19,7 +19,7 @@ pub fn run(course: &mut Course) -> Result {
 
     course.value("limit of ESS / n", 1.0 / target.expectation(|x| log_ratio(x).exp())?);
 
-    let bins = Bins::default().range(0.0, 12.0).count(24).weights(weights.values());
+    let bins = Binning::default().range(0.0, 12.0).count(24).weights(weights.values());
     let figure = plots::histogram_with(bins, &draws)?.named("weighted draws");
     let figure = figure.overlay(plots::density(target)?.named("target"))?;
     let figure = figure.overlay(plots::density(proposal)?.named("proposal"))?;

@@ -37,7 +37,7 @@ fn one_quantity(draws: usize) -> Result<()> {
     time("rank histogram", || rank_histogram(&chains, 20))?;
     time("ESS in 20 regions", || ess_by_region(&chains, 20))?;
     time("ESS at 20 lengths", || ess_by_draws(&chains, 20))?;
-    time("histogram", || Bins::default().histogram(&values))?;
+    time("histogram", || Binning::default().histogram(&values))?;
     time("density", || Kde::default().estimate(&values))?;
     time("joint density", || Kde2d::default().estimate(&values, &others))?;
     time("multimodal HDI", || hdi_multimodal(&values, 0.94))?;

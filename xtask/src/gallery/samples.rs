@@ -1,6 +1,6 @@
 //! Data, distributions and matrices: what needs no fit.
 
-use flujo::diagnostics::{Bins, pooled};
+use flujo::diagnostics::{Binning, pooled};
 use flujo::ndarray::{Array2, array};
 use flujo::plots::{self, Figure};
 use flujo::prelude::*;
@@ -36,7 +36,7 @@ fn distributions() -> Result<Figures> {
     let proposal = Normal::new(0.0, 10.0)?;
     let draws = simulate(proposal, 1000, 3)?;
     let weights: Vec<_> = draws.iter().map(|&x| target.density(x) / proposal.density(x)).collect();
-    let weighted = plots::histogram_with(Bins::default().weights(&weights), &draws)?;
+    let weighted = plots::histogram_with(Binning::default().weights(&weights), &draws)?;
     let skewed = simulate(LogNormal::new(1.0, 1.5)?, 300, 4)?;
     let values = simulate(target, 300, 5)?;
     let partner: Vec<_> = values.iter().zip(&draws).map(|(x, noise)| x + 0.1 * noise).collect();

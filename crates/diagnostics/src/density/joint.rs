@@ -10,7 +10,7 @@ use crate::{Ecdf, Undefined, input};
 /// The cells along each side of the grid.
 const CELLS: usize = 128;
 
-/// How to estimate a [`Density2d`]. Bounds work as in [`Kde`]. The kernel has the correlation of
+/// How to estimate a [`DensitySurface`]. Bounds work as in [`Kde`]. The kernel has the correlation of
 /// the values, so a narrow ridge stays narrow.
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
@@ -45,7 +45,7 @@ impl<'a> Kde2d<'a> {
         self,
         x: impl AsArray<'b, f64, D>,
         y: impl AsArray<'c, f64, E>,
-    ) -> Result<Density2d, Undefined> {
+    ) -> Result<DensitySurface, Undefined> {
         let (x, y) = (input::finite("x", x.into())?, input::finite("y", y.into())?);
         input::length("values of y", y.len(), x.len())?;
         let place = |margin: Kde<'_>, what, values: &[f64]| {
@@ -78,7 +78,7 @@ impl<'a> Kde2d<'a> {
             *height /= total * share_of_area(node) * area;
         }
         let [x, y] = [x_span, y_span].map(|span| evenly_spaced(span.lower, span.upper, CELLS));
-        Ok(Density2d { x, y, density })
+        Ok(DensitySurface { x, y, density })
     }
 }
 
@@ -135,7 +135,7 @@ fn spread(masses: &Array2<f64>, kernel: &Array2<f64>) -> Array2<f64> {
 /// A joint density on an even grid.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Density2d {
+pub struct DensitySurface {
     /// The grid of the first quantity, in increasing order.
     pub x: Vec<f64>,
     /// The grid of the second.
@@ -144,7 +144,7 @@ pub struct Density2d {
     pub density: Array2<f64>,
 }
 
-impl Density2d {
+impl DensitySurface {
     /// The height of the contour that holds this mass; 0 if the whole grid holds less.
     ///
     /// # Errors

@@ -7,7 +7,7 @@ mod modes;
 
 use ndarray::{AsArray, Dimension};
 
-pub use joint::{Density2d, Kde2d};
+pub use joint::{DensitySurface, Kde2d};
 pub use modes::hdi_multimodal;
 
 use crate::histogram::evenly_spaced;
@@ -20,7 +20,7 @@ const MOST_CELLS: usize = 1 << 14;
 /// A kernel is negligible this many bandwidths from its centre.
 const REACH: f64 = 4.0;
 
-/// How to estimate a [`Density`], with a Gaussian kernel.
+/// How to estimate a [`DensityCurve`], with a Gaussian kernel.
 ///
 /// What a kernel would put beyond a bound is reflected back. By default the bounds are the extreme
 /// values themselves, so a scale is never given mass below 0, nor a probability above 1.
@@ -67,7 +67,7 @@ impl<'a> Kde<'a> {
     pub fn estimate<'b, D: Dimension>(
         self,
         values: impl AsArray<'b, f64, D>,
-    ) -> Result<Density, Undefined> {
+    ) -> Result<DensityCurve, Undefined> {
         let values = input::finite("values", values.into())?;
         let ecdf = Ecdf::new(&values, self.weights)?;
         let (span, bandwidth) = self.place("values", &values, &ecdf)?;
@@ -77,7 +77,7 @@ impl<'a> Kde<'a> {
         let outside = ecdf.steps().filter(|&(value, _)| !span.contains(value));
         let mut density = cosines.smoothed(bandwidth / span.width());
         density.iter_mut().for_each(|height| *height /= span.width());
-        Ok(Density {
+        Ok(DensityCurve {
             points: evenly_spaced(span.lower, span.upper, cells),
             density,
             bandwidth,
@@ -111,7 +111,7 @@ impl<'a> Kde<'a> {
 /// A density on an even grid.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Density {
+pub struct DensityCurve {
     /// The grid, in increasing order.
     pub points: Vec<f64>,
     /// The density at each point. By the trapezoid rule it integrates to `1 − outside`.
@@ -123,7 +123,7 @@ pub struct Density {
     pub outside: f64,
 }
 
-impl Density {
+impl DensityCurve {
     /// The density at `x`, interpolated linearly; 0 off the grid.
     pub fn at(&self, x: f64) -> f64 {
         let cells = self.points.len() - 1;

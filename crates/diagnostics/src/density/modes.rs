@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use ndarray::{AsArray, Dimension};
 
-use super::{Density, Kde};
+use super::{DensityCurve, Kde};
 use crate::order::Order;
 use crate::{Interval, Undefined, input};
 
@@ -56,7 +56,7 @@ pub fn hdi_multimodal<'a, D: Dimension>(
 }
 
 /// The lowest point between each two modes.
-fn valleys(density: &Density, count: usize) -> Vec<f64> {
+fn valleys(density: &DensityCurve, count: usize) -> Vec<f64> {
     // The root of an estimate has the variance 1 / (8 √π n h), however high it is.
     let depth = DEPTH / (4.0 * PI.sqrt() * count as f64 * density.bandwidth).sqrt();
     let mut valleys = Vec::new();

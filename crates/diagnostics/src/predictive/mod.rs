@@ -17,7 +17,7 @@ pub use calibration::CalibrationCurve;
 pub use fitted::Fitted;
 pub use p_value::PValue;
 pub use rootogram::Rootogram;
-pub use statistic::{Check, Statistic};
+pub use statistic::{Statistic, StatisticCheck};
 
 use crate::moments::Moments;
 use crate::order::Order;

@@ -100,7 +100,7 @@ impl fmt::Display for Statistic {
 /// A statistic of the observations, against the same of each replicated data set.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Check {
+pub struct StatisticCheck {
     /// The statistic's name.
     pub name: String,
     /// Its value for the observations.
@@ -119,7 +119,7 @@ impl Predictive<'_> {
     /// # Errors
     ///
     /// If it does not exist for the observations, or exists for no replicated data set.
-    pub fn check(&self, statistic: Statistic) -> Result<Check, Undefined> {
+    pub fn check(&self, statistic: Statistic) -> Result<StatisticCheck, Undefined> {
         statistic.of_finite(&self.0.observed)?;
         self.check_with(&statistic.to_string(), |data| {
             statistic.of_finite(data).unwrap_or(f64::NAN)
@@ -135,7 +135,7 @@ impl Predictive<'_> {
         &self,
         name: &str,
         statistic: impl Fn(&[f64]) -> f64 + Sync,
-    ) -> Result<Check, Undefined> {
+    ) -> Result<StatisticCheck, Undefined> {
         let observed = statistic(&self.0.observed);
         input::setting("the observed statistic", observed, "finite", observed.is_finite())?;
         let all = self.0.map_rows(statistic);
@@ -146,7 +146,7 @@ impl Predictive<'_> {
         let tolerance = 64.0 * f64::EPSILON * observed.abs() + 1e-10 * spread;
         // An infinite statistic still lies on one side.
         let comparable: Vec<f64> = all.iter().copied().filter(|value| !value.is_nan()).collect();
-        Ok(Check {
+        Ok(StatisticCheck {
             name: name.to_owned(),
             observed,
             undefined: all.len() - comparable.len(),
@@ -156,7 +156,7 @@ impl Predictive<'_> {
     }
 }
 
-impl fmt::Display for Check {
+impl fmt::Display for StatisticCheck {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             out,

@@ -19,7 +19,7 @@ fn bell(x: f64, mean: f64, sd: f64) -> f64 {
     (-0.5 * ((x - mean) / sd).powi(2)).exp() / (sd * TAU.sqrt())
 }
 
-fn integral(density: &Density, of: impl Fn(f64, f64) -> f64) -> f64 {
+fn integral(density: &DensityCurve, of: impl Fn(f64, f64) -> f64) -> f64 {
     let terms: Vec<f64> =
         density.points.iter().zip(&density.density).map(|(&x, &y)| of(x, y)).collect();
     let step = (density.points[terms.len() - 1] - density.points[0]) / (terms.len() - 1) as f64;
@@ -29,7 +29,7 @@ fn integral(density: &Density, of: impl Fn(f64, f64) -> f64) -> f64 {
 /// Checks the mass, and that under 5% of it is misplaced. For 4000 normal draws and the best
 /// bandwidth, theory gives about 2%.
 #[track_caller]
-fn assert_estimates(kde: Kde<'_>, values: &[f64], truth: impl Fn(f64) -> f64) -> Density {
+fn assert_estimates(kde: Kde<'_>, values: &[f64], truth: impl Fn(f64) -> f64) -> DensityCurve {
     let density = kde.estimate(values).unwrap();
     assert_abs_diff_eq!(integral(&density, |_, y| y) + density.outside, 1.0, epsilon = 1e-9);
     let misplaced = 0.5 * integral(&density, |x, y| (y - truth(x)).abs());
@@ -91,7 +91,8 @@ fn weights_turn_one_density_into_another() {
         wide.iter().map(|&x| 1e300 * bell(x, 4.0, 1.5) / bell(x, 0.0, 10.0)).collect();
     assert_estimates(Kde::default().weights(&weights), &wide, |x| bell(x, 4.0, 1.5));
     assert_abs_diff_eq!(Ecdf::weighted(&wide, &weights).unwrap().at(4.0), 0.5, epsilon = 0.025);
-    let histogram = Bins::default().edges(&[2.5, 5.5]).weights(&weights).histogram(&wide).unwrap();
+    let histogram =
+        Binning::default().edges(&[2.5, 5.5]).weights(&weights).histogram(&wide).unwrap();
     assert_abs_diff_eq!(histogram.density()[0] * 3.0, 0.6827, epsilon = 0.025);
 }
 
@@ -154,15 +155,16 @@ fn noise_makes_no_modes() {
 
 #[test]
 fn whole_numbers_get_bins_of_their_own() {
-    let histogram = Bins::default().histogram(&[3.0, 1.0, 3.0, 4.0]).unwrap();
+    let histogram = Binning::default().histogram(&[3.0, 1.0, 3.0, 4.0]).unwrap();
     assert_eq!(
         (histogram.centres(), histogram.counts),
         (vec![1.0, 2.0, 3.0, 4.0], vec![1.0, 0.0, 2.0, 1.0])
     );
-    let wide = Bins::default().histogram(&mapped(1000, |z| (1e4 * z).round())).unwrap();
+    let wide = Binning::default().histogram(&mapped(1000, |z| (1e4 * z).round())).unwrap();
     assert!(wide.edges.iter().all(|edge| edge.fract().abs() == 0.5) && wide.outside == 0.0);
-    assert_eq!(Bins::default().histogram(&[2.5; 3]).unwrap().counts, [3.0]);
-    let part = Bins::default().range(0.0, 1.0).count(2).histogram(&[0.0, 0.5, 1.0, 7.0]).unwrap();
+    assert_eq!(Binning::default().histogram(&[2.5; 3]).unwrap().counts, [3.0]);
+    let part =
+        Binning::default().range(0.0, 1.0).count(2).histogram(&[0.0, 0.5, 1.0, 7.0]).unwrap();
     assert_eq!((part.density(), part.outside), (vec![0.5, 1.0], 1.0));
 }
 
@@ -176,7 +178,7 @@ fn bad_input_is_named() {
     assert!(message(kde.weights(&[0.0; 3])).starts_with("too few weights above 0"));
     assert!(message(kde.bandwidth(f64::NAN)).starts_with("the bandwidth is NaN"));
     assert_eq!(kde.estimate(&[2.5; 9]), Err(Undefined::Constant));
-    let bins = Bins::default();
+    let bins = Binning::default();
     for bins in [bins.count(0), bins.count(usize::MAX), bins.range(1.0, 1.0), bins.edges(&[1.0])] {
         assert!(bins.histogram(&values).is_err());
     }

@@ -102,7 +102,7 @@ proptest! {
         let draws = draws * scale;
         let (first, last) = (draws.row(0).to_vec(), draws.row(draws.nrows() - 1).to_vec());
         let predictive = Predictive::new(&first, &draws).unwrap();
-        let histogram = Bins::default().histogram(&draws).unwrap();
+        let histogram = Binning::default().histogram(&draws).unwrap();
         prop_assert_eq!(histogram.counts.iter().sum::<f64>(), draws.len() as f64);
         prop_assert!(histogram.edges.is_sorted_by(|a, b| a < b));
         let mut numbers = smooth(&first, &last).unwrap();

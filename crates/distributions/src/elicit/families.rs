@@ -1,12 +1,12 @@
 //! The role of each parameter of each family.
 
-use super::{Elicit, Elicitable, Role};
+use super::{Elicit, Elicitable, ParameterRole};
 
 macro_rules! elicitable {
     ($($family:ident($($parameter:ident: $role:ident),+) $(with $option:ident)?;)*) => {$(
         impl Elicitable for crate::$family {
             fn elicit() -> Elicit<Self> {
-                let roles = [$((stringify!($parameter), Role::$role)),+];
+                let roles = [$((stringify!($parameter), ParameterRole::$role)),+];
                 Elicit { $($option: true,)? ..Elicit::new(roles, |[$($parameter),+]| Self::new($($parameter),+)) }
             }
         }

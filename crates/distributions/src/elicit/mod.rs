@@ -1,6 +1,6 @@
 //! The member of a family that fits what someone knows.
 //!
-//! A family joins by naming the [`Role`] of each parameter. The roles give coordinates that have no
+//! A family joins by naming the [`ParameterRole`] of each parameter. The roles give coordinates that have no
 //! units and no bounds (`space`), in which equations are solved (`solve`) and maxima found
 //! (`descend`).
 
@@ -22,7 +22,7 @@ use flujo_math::Block;
 
 pub use error::ElicitError;
 pub use moments::Moment;
-pub use role::Role;
+pub use role::ParameterRole;
 
 use crate::{Cumulative, Density, ParameterError, Univariate};
 use member::{Member, OverValues};
@@ -75,9 +75,9 @@ impl<D: Univariate + Cumulative<f64> + 'static> Elicit<D> {
     /// This serves a new family, a wrapper, or another parameterisation:
     ///
     /// ```
-    /// use flujo_distributions::{Elicit, Gamma, Role, Univariate};
+    /// use flujo_distributions::{Elicit, Gamma, ParameterRole, Univariate};
     ///
-    /// let by_mean = Elicit::new([("mean", Role::Scale), ("shape", Role::Shape)], |[mean, shape]| {
+    /// let by_mean = Elicit::new([("mean", ParameterRole::Scale), ("shape", ParameterRole::Shape)], |[mean, shape]| {
     ///     Gamma::new(shape, shape / mean)
     /// });
     /// let prior = by_mean.fix("mean", 4.0).max_entropy(1.0, 10.0, 0.9)?;
@@ -85,7 +85,7 @@ impl<D: Univariate + Cumulative<f64> + 'static> Elicit<D> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn new<const N: usize>(
-        parameters: [(&'static str, Role); N],
+        parameters: [(&'static str, ParameterRole); N],
         build: impl Fn([f64; N]) -> Result<D, ParameterError> + Send + Sync + 'static,
     ) -> Self {
         Self {

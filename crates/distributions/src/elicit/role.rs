@@ -5,7 +5,7 @@ use flujo_math::Real;
 /// What kind of number a parameter is, which tells a search its range and its units.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Role {
+pub enum ParameterRole {
     /// Any number in the units of the values. It stays between a `Lower` and an `Upper`.
     Location,
     /// A positive number in the units of the values, or about as large as they are.
@@ -56,7 +56,7 @@ impl Frame {
     }
 }
 
-impl Role {
+impl ParameterRole {
     /// The parameter at the coordinate `t`, where `unit` is a typical scale. An end of the support
     /// is a square away from its limit, so that it can touch the limit and still move smoothly.
     pub(super) fn value(self, t: f64, frame: &Frame, unit: f64) -> f64 {

@@ -5,13 +5,13 @@ use flujo_math::normal_quantile;
 use super::member::Member;
 use super::role::Frame;
 use super::solve::{Basis, Point, solve};
-use super::{ElicitError, Role};
+use super::{ElicitError, ParameterRole};
 use crate::{ParameterError, Support};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Parameter {
     pub name: &'static str,
-    pub role: Role,
+    pub role: ParameterRole,
     pub fixed: Option<f64>,
 }
 
@@ -36,7 +36,7 @@ impl Candidates<'_> {
             Err(ElicitError::UnknownParameter { family, name: name.to_owned(), known })
         } else if free.peek().is_none() {
             Err(ElicitError::NothingFree { family })
-        } else if let Some(given) = free.find(|parameter| parameter.role == Role::Given) {
+        } else if let Some(given) = free.find(|parameter| parameter.role == ParameterRole::Given) {
             Err(ElicitError::MustFix { family, parameter: given.name })
         } else {
             let mut fixed = self
@@ -49,7 +49,7 @@ impl Candidates<'_> {
         }
     }
 
-    fn fixed(&self, role: Role) -> Option<f64> {
+    fn fixed(&self, role: ParameterRole) -> Option<f64> {
         self.parameters.iter().filter(|parameter| parameter.role == role).find_map(|p| p.fixed)
     }
 }
@@ -72,16 +72,20 @@ impl<'a> Space<'a> {
         let parameters = candidates.parameters;
         let mut free: Vec<_> =
             (0..parameters.len()).filter(|&i| parameters[i].fixed.is_none()).collect();
-        free.sort_by_key(|&index| parameters[index].role == Role::Location);
+        free.sort_by_key(|&index| parameters[index].role == ParameterRole::Location);
 
-        let given = candidates.fixed(Role::Scale).or(candidates.fixed(Role::Rate).map(f64::recip));
-        let anchor = [Role::Location, Role::Lower, Role::Upper]
+        let given = candidates
+            .fixed(ParameterRole::Scale)
+            .or(candidates.fixed(ParameterRole::Rate).map(f64::recip));
+        let anchor = [ParameterRole::Location, ParameterRole::Lower, ParameterRole::Upper]
             .into_iter()
             .find_map(|role| candidates.fixed(role));
         let offset = anchor.map(|anchor| (anchor - frame.centre).abs());
         let widths = [Some(frame.width), given, offset, Some(frame.centre.abs())];
         frame.width = widths.into_iter().flatten().find(|&width| width > 0.0).unwrap_or(1.0);
-        let shifts = parameters.iter().any(|p| matches!(p.role, Role::Location | Role::Lower));
+        let shifts = parameters
+            .iter()
+            .any(|p| matches!(p.role, ParameterRole::Location | ParameterRole::Lower));
         let unit = frame.width.max(if shifts { offset.unwrap_or(0.0) } else { frame.centre.abs() });
 
         let mut space = Self { candidates, frame, support: Support::real(), unit, free };
@@ -102,15 +106,16 @@ impl<'a> Space<'a> {
         let (candidates, mut frame) = (&self.candidates, self.frame);
         let mut values: Vec<_> =
             candidates.parameters.iter().map(|p| p.fixed.unwrap_or(f64::NAN)).collect();
-        let (floor, ceiling) = (candidates.fixed(Role::Lower), candidates.fixed(Role::Upper));
-        let mut inside = candidates.fixed(Role::Location);
+        let (floor, ceiling) =
+            (candidates.fixed(ParameterRole::Lower), candidates.fixed(ParameterRole::Upper));
+        let mut inside = candidates.fixed(ParameterRole::Location);
         // Backwards, so that the ends of the support can make room for a location.
         for (&index, &coordinate) in self.free.iter().zip(point.iter()).rev() {
             frame.least = [inside, ceiling].into_iter().flatten().fold(frame.least, f64::min);
             frame.most = [inside, floor].into_iter().flatten().fold(frame.most, f64::max);
             let role = candidates.parameters[index].role;
             values[index] = role.value(coordinate, &frame, self.unit);
-            if role == Role::Location {
+            if role == ParameterRole::Location {
                 values[index] = ceiling
                     .into_iter()
                     .fold(floor.into_iter().fold(values[index], f64::max), f64::min);

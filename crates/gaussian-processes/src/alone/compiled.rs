@@ -5,7 +5,7 @@ use std::ops::Range;
 use flujo_autodiff::{Executor, Expr, Graph};
 
 use crate::points::Points;
-use crate::{GpError, Kernel, Mean, Pair};
+use crate::{Kernel, Mean, Pair, ProcessError};
 
 /// The most pairs in one run, which then stays in the first cache.
 const STRIP: usize = 256;
@@ -23,7 +23,7 @@ pub(super) struct CompiledKernel {
 
 impl CompiledKernel {
     /// For rows like those of `points`.
-    pub fn new(kernel: &Kernel, points: &Points) -> Result<Self, GpError> {
+    pub fn new(kernel: &Kernel, points: &Points) -> Result<Self, ProcessError> {
         let (columns, strip) = (points.columns.len(), points.rows().clamp(8, STRIP));
         kernel.in_model().check(columns)?;
         let graph = Graph::new();
@@ -62,7 +62,7 @@ impl CompiledKernel {
         others: &Points,
         range: Range<usize>,
         covariances: &mut [f64],
-    ) -> Result<(), GpError> {
+    ) -> Result<(), ProcessError> {
         for (start, part) in range.step_by(self.strip).zip(covariances.chunks_mut(self.strip)) {
             self.load(row, own, others, start..start + part.len());
             self.value.run(&self.input, &mut self.output[..self.strip]);
@@ -75,7 +75,7 @@ impl CompiledKernel {
     }
 
     /// Writes the lower triangle of the covariance matrix.
-    pub fn fill_lower(&mut self, points: &Points, matrix: &mut [f64]) -> Result<(), GpError> {
+    pub fn fill_lower(&mut self, points: &Points, matrix: &mut [f64]) -> Result<(), ProcessError> {
         for (row, line) in matrix.chunks_mut(points.rows().max(1)).enumerate() {
             self.fill(&points.row(row), Some(row), points, 0..row + 1, &mut line[..=row])?;
         }
@@ -83,7 +83,7 @@ impl CompiledKernel {
     }
 
     /// The variance of one of the points.
-    pub fn variance(&mut self, points: &Points, row: usize) -> Result<f64, GpError> {
+    pub fn variance(&mut self, points: &Points, row: usize) -> Result<f64, ProcessError> {
         let mut variance = [0.0];
         self.fill(&points.row(row), Some(row), points, row..row + 1, &mut variance)?;
         Ok(variance[0])
@@ -124,7 +124,7 @@ pub(super) struct CompiledMean {
 }
 
 impl CompiledMean {
-    pub fn new(mean: &Mean, points: &Points) -> Result<Self, GpError> {
+    pub fn new(mean: &Mean, points: &Points) -> Result<Self, ProcessError> {
         let graph = Graph::new();
         let columns: Vec<_> = points.columns.iter().map(|x| graph.constant(x.clone())).collect();
         mean.map(Expr::from).at(&columns)?;

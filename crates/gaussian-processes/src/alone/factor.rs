@@ -13,7 +13,7 @@ use rand_distr::StandardNormal;
 
 use super::compiled::CompiledKernel;
 use crate::points::{Points, dot};
-use crate::{GpError, Kernel};
+use crate::{Kernel, ProcessError};
 
 /// Shares of each variance that are added to it, in turn, until the matrix has a factor.
 pub(super) const JITTERS: [f64; 4] = [0.0, 1e-10, 1e-8, 1e-6];
@@ -40,7 +40,7 @@ impl Factor {
         (kernel, compiled): (&Kernel, &mut CompiledKernel),
         points: &Points,
         jitters: &[f64],
-    ) -> Result<(), GpError> {
+    ) -> Result<(), ProcessError> {
         let mut row = 0;
         for &jitter in jitters {
             compiled.fill_lower(points, &mut self.lower)?;
@@ -49,7 +49,7 @@ impl Factor {
                 Err(failed) => row = failed,
             }
         }
-        Err(GpError::NotPositiveDefinite { kernel: kernel.to_string(), row })
+        Err(ProcessError::NotPositiveDefinite { kernel: kernel.to_string(), row })
     }
 
     /// Replaces the matrix by its factor, or gives the row at which that fails.
@@ -124,11 +124,11 @@ pub(super) fn draw(
     (mean, covariance): (&[f64], Vec<f64>),
     scale: f64,
     (count, seed): (usize, u64),
-) -> Result<Array2<f64>, GpError> {
+) -> Result<Array2<f64>, ProcessError> {
     let size = mean.len();
     let limit = super::MOST_ROWS.pow(2);
     if count.saturating_mul(size) > limit {
-        return Err(GpError::input(
+        return Err(ProcessError::input(
             "count",
             format!("is {count}, and the limit is {limit} numbers in all the draws; take fewer"),
         ));
@@ -141,7 +141,10 @@ pub(super) fn draw(
             let mut eigen = symmetric_eigen(&covariance, size)
                 .ok()
                 .filter(|eigen| eigen.values[0] >= -1e-8 * scale * size as f64)
-                .ok_or_else(|| GpError::NotPositiveDefinite { kernel: kernel.to_string(), row })?;
+                .ok_or_else(|| ProcessError::NotPositiveDefinite {
+                    kernel: kernel.to_string(),
+                    row,
+                })?;
             for (vector, value) in eigen.vectors.chunks_mut(size).zip(&eigen.values) {
                 vector.iter_mut().for_each(|element| *element *= value.max(0.0).sqrt());
             }

@@ -8,10 +8,10 @@ mod posterior;
 use flujo_core::Column;
 use ndarray::Array2;
 
-pub use posterior::{Posterior, Prediction};
+pub use posterior::{Prediction, ProcessPosterior};
 
 use crate::points::{Points, extent};
-use crate::{GpError, Kernel, Mean, WhiteNoise};
+use crate::{Kernel, Mean, ProcessError, WhiteNoise};
 use compiled::{CompiledKernel, CompiledMean};
 
 /// One covariance matrix of this many rows takes 3.2 GB.
@@ -24,7 +24,7 @@ impl Kernel {
     ///
     /// If the kernel has a mistake or does not suit the inputs, an input is not finite, or there
     /// are over 20,000 rows.
-    pub fn covariance(&self, x: impl Into<Column>) -> Result<Array2<f64>, GpError> {
+    pub fn covariance(&self, x: impl Into<Column>) -> Result<Array2<f64>, ProcessError> {
         let points = Points::read("x", x)?;
         Ok(matrix(points.rows(), points.rows(), self.covariance_of(&points)?))
     }
@@ -38,7 +38,7 @@ impl Kernel {
         &self,
         x: impl Into<Column>,
         other: impl Into<Column>,
-    ) -> Result<Array2<f64>, GpError> {
+    ) -> Result<Array2<f64>, ProcessError> {
         let points = Points::read("x", x)?;
         let others = read_like("other", other, &points)?;
         let (rows, columns) = (points.rows(), others.rows());
@@ -51,7 +51,7 @@ impl Kernel {
         Ok(matrix(rows, columns, values))
     }
 
-    fn covariance_of(&self, points: &Points) -> Result<Vec<f64>, GpError> {
+    fn covariance_of(&self, points: &Points) -> Result<Vec<f64>, ProcessError> {
         let size = check_size(points.rows())?;
         let mut values = vec![0.0; size * size];
         CompiledKernel::new(self, points)?.fill_lower(points, &mut values)?;
@@ -131,7 +131,7 @@ impl GaussianProcess {
         x: impl Into<Column>,
         count: usize,
         seed: u64,
-    ) -> Result<Array2<f64>, GpError> {
+    ) -> Result<Array2<f64>, ProcessError> {
         let points = Points::read("x", x)?;
         let covariance = self.kernel.covariance_of(&points)?;
         let scale = extent(&covariance).1;
@@ -148,9 +148,9 @@ impl GaussianProcess {
         &self,
         x: impl Into<Column>,
         y: impl Into<Column>,
-    ) -> Result<Posterior, GpError> {
+    ) -> Result<ProcessPosterior, ProcessError> {
         let (points, y) = read_observations(x, y)?;
-        Posterior::new(self.clone(), points, &y)
+        ProcessPosterior::new(self.clone(), points, &y)
     }
 
     /// The process given these observations, with the hyperparameters, mean and noise that
@@ -167,9 +167,9 @@ impl GaussianProcess {
         &self,
         x: impl Into<Column>,
         y: impl Into<Column>,
-    ) -> Result<Posterior, GpError> {
+    ) -> Result<ProcessPosterior, ProcessError> {
         let (points, y) = read_observations(x, y)?;
-        Posterior::new(optimise::maximise(self, &points, &y)?, points, &y)
+        ProcessPosterior::new(optimise::maximise(self, &points, &y)?, points, &y)
     }
 
     /// The kernel of y, whose last hyperparameter is the noise.
@@ -182,32 +182,32 @@ impl GaussianProcess {
         self.mean.coefficients.iter().map(|coefficient| coefficient.value).collect()
     }
 
-    fn means(&self, points: &Points) -> Result<Vec<f64>, GpError> {
+    fn means(&self, points: &Points) -> Result<Vec<f64>, ProcessError> {
         if points.rows() == 0 {
             return Ok(Vec::new());
         }
         let means = CompiledMean::new(&self.mean, points)?.values(&self.coefficients());
         match means.iter().position(|mean| !mean.is_finite()) {
             Some(row) => {
-                Err(GpError::unsuitable("the mean", format!("is {} in row {row}", means[row])))
+                Err(ProcessError::unsuitable("the mean", format!("is {} in row {row}", means[row])))
             }
             None => Ok(means),
         }
     }
 }
 
-fn check_size(rows: usize) -> Result<usize, GpError> {
-    if rows > MOST_ROWS { Err(GpError::TooLarge { rows, limit: MOST_ROWS }) } else { Ok(rows) }
+fn check_size(rows: usize) -> Result<usize, ProcessError> {
+    if rows > MOST_ROWS { Err(ProcessError::TooLarge { rows, limit: MOST_ROWS }) } else { Ok(rows) }
 }
 
 fn read_observations(
     x: impl Into<Column>,
     y: impl Into<Column>,
-) -> Result<(Points, Vec<f64>), GpError> {
+) -> Result<(Points, Vec<f64>), ProcessError> {
     let (points, mut y) = (Points::read("x", x)?, Points::read("y", y)?);
     match check_size(points.rows())? {
-        0 => Err(GpError::input("x", "has no rows")),
-        rows if y.rows() != rows || y.columns.len() != 1 => Err(GpError::input(
+        0 => Err(ProcessError::input("x", "has no rows")),
+        rows if y.rows() != rows || y.columns.len() != 1 => Err(ProcessError::input(
             "y",
             format!("must have one number for each of the {rows} rows of `x`"),
         )),
@@ -215,11 +215,11 @@ fn read_observations(
     }
 }
 
-fn read_like(name: &str, values: impl Into<Column>, like: &Points) -> Result<Points, GpError> {
+fn read_like(name: &str, values: impl Into<Column>, like: &Points) -> Result<Points, ProcessError> {
     let points = Points::read(name, values)?;
     let (found, expected) = (points.columns.len(), like.columns.len());
     if found != expected {
-        return Err(GpError::input(
+        return Err(ProcessError::input(
             name,
             format!("has {found} column(s), but must have {expected}"),
         ));

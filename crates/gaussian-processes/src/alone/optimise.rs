@@ -10,7 +10,7 @@ use super::compiled::{CompiledKernel, CompiledMean};
 use super::factor::{Factor, JITTERS};
 use crate::hyperparameter::{Domain, Hyperparameter};
 use crate::points::{Points, dot, extent};
-use crate::{GpError, Kernel};
+use crate::{Kernel, ProcessError};
 
 /// The relative gradient at which a search stops.
 const TOLERANCE: f64 = 1e-5;
@@ -40,10 +40,10 @@ pub(super) fn maximise(
     process: &GaussianProcess,
     points: &Points,
     y: &[f64],
-) -> Result<GaussianProcess, GpError> {
+) -> Result<GaussianProcess, ProcessError> {
     let starts = process.starts;
     if !(1..=MOST_STARTS).contains(&starts) {
-        return Err(GpError::input(
+        return Err(ProcessError::input(
             "starts",
             format!("is {starts}, but must be from 1 to {MOST_STARTS}"),
         ));
@@ -70,9 +70,9 @@ pub(super) fn maximise(
     }
     let Some((_, values, coefficients)) = best else {
         // A covariance that is at fault explains more than a failed search does.
-        super::Posterior::new(process.clone(), points.clone(), y)?;
+        super::ProcessPosterior::new(process.clone(), points.clone(), y)?;
         let reason = failure.map(|error| error.to_string()).unwrap_or_default();
-        return Err(GpError::NoMaximum { kernel: process.kernel.to_string(), starts, reason });
+        return Err(ProcessError::NoMaximum { kernel: process.kernel.to_string(), starts, reason });
     };
     let mut values = values.into_iter().chain(coefficients);
     let mut next = |old| values.next().unwrap_or(old);
@@ -101,7 +101,11 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(process: &GaussianProcess, points: &'a Points, y: &'a [f64]) -> Result<Self, GpError> {
+    fn new(
+        process: &GaussianProcess,
+        points: &'a Points,
+        y: &'a [f64],
+    ) -> Result<Self, ProcessError> {
         let kernel = process.noisy_kernel();
         let compiled = CompiledKernel::new(&kernel, points)?;
         let is_free = |one: &Hyperparameter| {

@@ -9,7 +9,7 @@ use ndarray::{Array1, Array2};
 use super::compiled::CompiledKernel;
 use super::factor::{self, Factor, JITTERS};
 use super::{GaussianProcess, check_size, matrix, optimise, read_like};
-use crate::GpError;
+use crate::ProcessError;
 use crate::points::{Points, extent};
 
 /// New rows are predicted this many at a time, so that memory does not grow with their number.
@@ -17,7 +17,7 @@ const BLOCK: usize = 512;
 
 /// A [`GaussianProcess`] given observations.
 #[derive(Clone, Debug)]
-pub struct Posterior {
+pub struct ProcessPosterior {
     process: GaussianProcess,
     points: Points,
     factor: Factor,
@@ -37,12 +37,12 @@ pub struct Prediction {
     pub noisy_variance: Array1<f64>,
 }
 
-impl Posterior {
+impl ProcessPosterior {
     pub(super) fn new(
         process: GaussianProcess,
         points: Points,
         y: &[f64],
-    ) -> Result<Self, GpError> {
+    ) -> Result<Self, ProcessError> {
         let kernel = process.noisy_kernel();
         let mut compiled = CompiledKernel::new(&kernel, &points)?;
         let mut factor = Factor::of_size(points.rows());
@@ -69,7 +69,7 @@ impl Posterior {
     /// # Errors
     ///
     /// If a kernel of your own cannot be compiled.
-    pub fn gradient(&self) -> Result<Vec<f64>, GpError> {
+    pub fn gradient(&self) -> Result<Vec<f64>, ProcessError> {
         let kernel = self.process.noisy_kernel();
         let mut compiled = CompiledKernel::new(&kernel, &self.points)?;
         let (mut gradient, mut work) = (vec![0.0; kernel.hyperparameters.len()], Vec::new());
@@ -89,7 +89,7 @@ impl Posterior {
     /// # Errors
     ///
     /// If the inputs are not finite, or have other columns than those that were observed.
-    pub fn predict(&self, x: impl Into<Column>) -> Result<Prediction, GpError> {
+    pub fn predict(&self, x: impl Into<Column>) -> Result<Prediction, ProcessError> {
         let new = read_like("x", x, &self.points)?;
         let mut compiled = CompiledKernel::new(&self.process.kernel, &new)?;
         let (mut mean, mut variance) = (self.process.means(&new)?, Vec::with_capacity(new.rows()));
@@ -102,7 +102,7 @@ impl Posterior {
                 let prior = compiled.variance(&new, row)?;
                 if explained > prior * (1.0 + 1e-3) {
                     let kernel = self.process.kernel.to_string();
-                    return Err(GpError::NotPositiveDefinite { kernel, row });
+                    return Err(ProcessError::NotPositiveDefinite { kernel, row });
                 }
                 variance.push((prior - explained).max(0.0));
             }
@@ -116,8 +116,8 @@ impl Posterior {
     ///
     /// # Errors
     ///
-    /// As [`Posterior::predict`], or if there are over 20,000 rows.
-    pub fn covariance(&self, x: impl Into<Column>) -> Result<Array2<f64>, GpError> {
+    /// As [`ProcessPosterior::predict`], or if there are over 20,000 rows.
+    pub fn covariance(&self, x: impl Into<Column>) -> Result<Array2<f64>, ProcessError> {
         let (mean, covariance, _) = self.joint(x.into())?;
         Ok(matrix(mean.len(), mean.len(), covariance))
     }
@@ -126,31 +126,36 @@ impl Posterior {
     ///
     /// # Errors
     ///
-    /// As [`Posterior::covariance`].
+    /// As [`ProcessPosterior::covariance`].
     pub fn draws(
         &self,
         x: impl Into<Column>,
         count: usize,
         seed: u64,
-    ) -> Result<Array2<f64>, GpError> {
+    ) -> Result<Array2<f64>, ProcessError> {
         self.draw(x.into(), 0.0, (count, seed))
     }
 
-    /// [`Posterior::draws`] with noise added, which are draws of new observations.
+    /// [`ProcessPosterior::draws`] with noise added, which are draws of new observations.
     ///
     /// # Errors
     ///
-    /// As [`Posterior::covariance`].
+    /// As [`ProcessPosterior::covariance`].
     pub fn noisy_draws(
         &self,
         x: impl Into<Column>,
         count: usize,
         seed: u64,
-    ) -> Result<Array2<f64>, GpError> {
+    ) -> Result<Array2<f64>, ProcessError> {
         self.draw(x.into(), self.process.noise, (count, seed))
     }
 
-    fn draw(&self, x: Column, noise: f64, request: (usize, u64)) -> Result<Array2<f64>, GpError> {
+    fn draw(
+        &self,
+        x: Column,
+        noise: f64,
+        request: (usize, u64),
+    ) -> Result<Array2<f64>, ProcessError> {
         let (mean, mut covariance, scale) = self.joint(x)?;
         covariance
             .iter_mut()
@@ -160,7 +165,7 @@ impl Posterior {
     }
 
     /// The mean and the covariance, and the largest prior variance.
-    fn joint(&self, x: Column) -> Result<(Vec<f64>, Vec<f64>, f64), GpError> {
+    fn joint(&self, x: Column) -> Result<(Vec<f64>, Vec<f64>, f64), ProcessError> {
         let new = read_like("x", x, &self.points)?;
         let (size, kernel) = (check_size(new.rows())?, &self.process.kernel);
         let (mut mean, mut covariance) = (self.process.means(&new)?, kernel.covariance_of(&new)?);
@@ -185,7 +190,7 @@ impl Posterior {
         new: &Points,
         rows: Range<usize>,
         mean: &mut [f64],
-    ) -> Result<Vec<f64>, GpError> {
+    ) -> Result<Vec<f64>, ProcessError> {
         let mut cross = vec![0.0; self.points.rows() * rows.len()];
         for (row, line) in cross.chunks_mut(rows.len()).enumerate() {
             compiled.fill(&self.points.row(row), None, new, rows.clone(), line)?;

@@ -13,7 +13,7 @@ use super::operations::Task;
 use super::points::{MOST_POINTS, Points, Rows, numbers};
 use super::process::{Factors, Process, covariance};
 use super::semidefinite::INDEFINITE;
-use crate::{GpError, Kernel, Pair};
+use crate::{Kernel, Pair, ProcessError};
 
 /// The process without its mean, at the rows of the inputs as a prediction has them.
 pub(super) struct Conditional<'g> {
@@ -30,7 +30,7 @@ impl<'g> Process<'_, 'g> {
         fitted: &Factors<'g>,
         values: Expr<'g>,
         is_given: Expr<'g>,
-    ) -> Result<Conditional<'g>, GpError> {
+    ) -> Result<Conditional<'g>, ProcessError> {
         let m = self.m;
         let [values, noise, factors] =
             [values, fitted.noise, fitted.factors].map(|expr| m.training(expr));
@@ -49,7 +49,7 @@ impl<'g> Process<'_, 'g> {
                 let joint = covariance(&term, (&all, left), (&all, right))?;
                 Ok(self.call(Task::Draw, &[orders, joint, m.fresh_normals(points)]))
             });
-            priors.push(terms.sum::<Result<Expr, GpError>>()?);
+            priors.push(terms.sum::<Result<Expr, ProcessError>>()?);
         }
         let simulated = priors.iter().map(|prior| prior.take(of_old)).sum::<Expr>()
             + noise.sqrt() * m.fresh_normals(values);
@@ -61,7 +61,7 @@ impl<'g> Process<'_, 'g> {
             let explained = self.call(Task::Explained, &[factors, cross, blocks]);
             let variance = prior - is_given.select(explained, 0.0);
             let rounded = variance.at_least(-INDEFINITE * prior).select(0.0, f64::NAN);
-            Ok::<_, GpError>(variance.at_least(0.0).select(variance, rounded))
+            Ok::<_, ProcessError>(variance.at_least(0.0).select(variance, rounded))
         };
         let mut whole = (Vec::new(), Vec::new(), Vec::new());
         for ((part, kernel), prior) in self.settings.parts.iter().zip(priors) {

@@ -6,7 +6,7 @@ use flujo_model::Verdict;
 use super::fitting::Use;
 use super::process::Process;
 use crate::review::some_draws;
-use crate::{GpError, Kernel, Pair};
+use crate::{Kernel, Pair, ProcessError};
 
 /// What a latent process adds to its diagonal, as a share of the mean variance.
 const LATENT: f64 = 1e-8;
@@ -22,7 +22,7 @@ const CHECKED: usize = 40;
 
 impl<'g> Process<'_, 'g> {
     /// The share of the mean variance to add to the diagonal, and the noise variance to use.
-    pub fn jitter(&self, noise: Expr<'g>, purpose: Use) -> Result<(f64, Expr<'g>), GpError> {
+    pub fn jitter(&self, noise: Expr<'g>, purpose: Use) -> Result<(f64, Expr<'g>), ProcessError> {
         let (m, name, count) = (self.m, self.name, self.points.rows.len());
         let note = |jitter: String| {
             format!(
@@ -61,7 +61,7 @@ impl<'g> Process<'_, 'g> {
         Ok((share, noise))
     }
 
-    fn variances(&self, kernel: &Kernel<Expr<'g>>) -> Result<Expr<'g>, GpError> {
+    fn variances(&self, kernel: &Kernel<Expr<'g>>) -> Result<Expr<'g>, ProcessError> {
         Ok(self.at_points(kernel.at(&Pair::diagonal(&self.columns))?))
     }
 

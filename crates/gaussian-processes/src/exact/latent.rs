@@ -7,7 +7,7 @@ use flujo_model::{Builder, Factor, Form};
 use super::conditional::Conditional;
 use super::fitting::Use;
 use super::process::{Process, Settings, with_mean};
-use crate::{GpError, Kernel, Mean};
+use crate::{Kernel, Mean, ProcessError};
 
 /// An exact Gaussian process as a prior for a function, under any likelihood.
 ///
@@ -78,13 +78,13 @@ impl<'g> Latent<'g> {
         })
     }
 
-    fn state(self, m: &Builder<'g>, name: &str, x: Expr<'g>) -> Result<Expr<'g>, GpError> {
+    fn state(self, m: &Builder<'g>, name: &str, x: Expr<'g>) -> Result<Expr<'g>, ProcessError> {
         let process = Process::new(m, name, self.0, x, None)?;
         let mut parts = process.settings.parts.iter();
         if let Some(part) = parts.find(|part| part.0.is_some() && part.1.has_white_noise()) {
             let problem = "has white noise, which cannot be predicted as a part; add a normal \
                            effect for each row, or give the whole kernel to `Latent::new`";
-            return Err(GpError::unsuitable(&part.1, problem));
+            return Err(ProcessError::unsuitable(&part.1, problem));
         }
         let z =
             m.param_over(&format!("{name}_z"), process.points.rows.len(), Normal::new(0.0, 1.0));

@@ -8,7 +8,7 @@ use super::conditional::Conditional;
 use super::fitting::Use;
 use super::operations::Task;
 use super::process::{Process, Settings, log_density, with_mean};
-use crate::{GpError, Kernel, Mean};
+use crate::{Kernel, Mean, ProcessError};
 
 /// Gaussian process regression: y ~ N(mean, K + σ² I), so that only hyperparameters are sampled.
 ///
@@ -102,9 +102,18 @@ impl<'g> Marginal<'g> {
         }
     }
 
-    fn state(self, m: &Builder<'g>, name: &str, x: Expr<'g>, y: Expr<'g>) -> Result<(), GpError> {
+    fn state(
+        self,
+        m: &Builder<'g>,
+        name: &str,
+        x: Expr<'g>,
+        y: Expr<'g>,
+    ) -> Result<(), ProcessError> {
         let outcomes = m.value_of(y).ok_or_else(|| {
-            GpError::input(&y.to_string(), "depends on parameters, but an outcome must be data")
+            ProcessError::input(
+                &y.to_string(),
+                "depends on parameters, but an outcome must be data",
+            )
         })?;
         let process = Process::new(m, name, self.settings, x, Some(&outcomes))?;
         let (level, noise) = (process.mean()?, self.sigma.square());

@@ -6,7 +6,7 @@ use std::ops::Range;
 use flujo_autodiff::Array;
 
 use super::factor::{factor_length, packed_length};
-use crate::GpError;
+use crate::ProcessError;
 
 /// The most points in one covariance matrix. Each chain then takes about 2 GB.
 pub(super) const MOST_POINTS: usize = 8000;
@@ -98,7 +98,11 @@ impl Block {
 impl Points {
     /// The `kept` rows as points, in order of first appearance. If `merges`, rows of one group with
     /// equal inputs are one point.
-    pub fn new(rows: &Rows, kept: impl Fn(usize) -> bool, merges: bool) -> Result<Self, GpError> {
+    pub fn new(
+        rows: &Rows,
+        kept: impl Fn(usize) -> bool,
+        merges: bool,
+    ) -> Result<Self, ProcessError> {
         let (mut numbers, mut firsts) = (HashMap::new(), HashMap::new());
         let (mut members, mut places) = (Vec::<Vec<usize>>::new(), vec![(0, 0); rows.count()]);
         for row in (0..rows.count()).filter(|&row| kept(row)) {
@@ -114,14 +118,14 @@ impl Points {
                 members[block].push(row);
             }
             if place == MOST_POINTS {
-                return Err(GpError::TooLarge { rows: rows.count(), limit: MOST_POINTS });
+                return Err(ProcessError::TooLarge { rows: rows.count(), limit: MOST_POINTS });
             }
             places[row] = (block, place);
         }
         let blocks: Vec<_> = Block::each(members.iter().map(Vec::len)).collect();
         let end = blocks.last().map_or_else(Block::default, |last| last.end());
         if end.packed > packed_length(MOST_POINTS) {
-            return Err(GpError::TooLarge { rows: end.first, limit: MOST_POINTS });
+            return Err(ProcessError::TooLarge { rows: end.first, limit: MOST_POINTS });
         }
         let point =
             |&(block, place): &(usize, usize)| blocks.get(block).map_or(0, |b| b.first + place);

@@ -8,7 +8,7 @@ use flujo_model::Builder;
 use super::fitting::{Factored, Use};
 use super::operations::{Predicting, Task};
 use super::points::{Points, Rows, numbers};
-use crate::{GpError, Kernel, Mean, Pair, mask};
+use crate::{Kernel, Mean, Pair, ProcessError, mask};
 
 #[derive(Clone, Debug)]
 pub(super) struct Settings<'g> {
@@ -64,21 +64,21 @@ impl<'b, 'g> Process<'b, 'g> {
         mut settings: Settings<'g>,
         x: Expr<'g>,
         outcomes: Option<&Array>,
-    ) -> Result<Self, GpError> {
+    ) -> Result<Self, ProcessError> {
         for (_, kernel) in &mut settings.parts {
             *kernel = kernel.in_training(m);
         }
         let kernel =
             settings.parts.iter().map(|part| part.1.clone()).reduce(|sum, part| sum + part);
-        let kernel =
-            kernel.ok_or_else(|| GpError::input("parts", "is empty; give at least one kernel"))?;
+        let kernel = kernel
+            .ok_or_else(|| ProcessError::input("parts", "is empty; give at least one kernel"))?;
         if let Some(jitter) = settings.jitter.filter(|jitter| !(0.0..1.0).contains(jitter)) {
             let problem = format!("is {jitter}, but it is a share of the variance, from 0 up to 1");
-            return Err(GpError::input("jitter", problem));
+            return Err(ProcessError::input("jitter", problem));
         }
         let columns: Vec<_> = match x.shape() {
             Shape::Scalar => {
-                return Err(GpError::input(
+                return Err(ProcessError::input(
                     &x.to_string(),
                     "is a scalar, but inputs are a vector, or a matrix with a row for each",
                 ));
@@ -90,7 +90,7 @@ impl<'b, 'g> Process<'b, 'g> {
         let zeros = Expr::from(0.0).filling(columns[0]);
         let (groups, known) = (settings.groups.unwrap_or(0.0.into()), m.value_of(x));
         let has_known_inputs = known.is_some();
-        let invalid = |problem| GpError::input(&x.to_string(), problem);
+        let invalid = |problem| ProcessError::input(&x.to_string(), problem);
         let arrays = known.or_else(|| m.value_of(zeros)).zip(m.value_of(groups));
         let (inputs, labels) = arrays.ok_or_else(|| invalid("cannot be read".to_owned()))?;
         if let Some(at) = inputs.iter().position(|value| !value.is_finite()) {
@@ -132,7 +132,7 @@ impl<'b, 'g> Process<'b, 'g> {
     }
 
     /// The mean of each row, or of all.
-    pub fn mean(&self) -> Result<Expr<'g>, GpError> {
+    pub fn mean(&self) -> Result<Expr<'g>, ProcessError> {
         self.settings.mean.at(&self.columns)
     }
 
@@ -156,7 +156,7 @@ impl<'b, 'g> Process<'b, 'g> {
         noise: Expr<'g>,
         vector: Expr<'g>,
         purpose: Use,
-    ) -> Result<Factors<'g>, GpError> {
+    ) -> Result<Factors<'g>, ProcessError> {
         let (m, count) = (self.m, self.points.rows.len());
         let [left, right] = self.points.pairs().map(|rows| m.graph().constant(rows));
         let covariance = covariance(&self.kernel, (&self.columns, left), (&self.columns, right))?;
@@ -224,7 +224,7 @@ pub(super) fn covariance<'g>(
     kernel: &Kernel<Expr<'g>>,
     left: (&[Expr<'g>], Expr<'g>),
     right: (&[Expr<'g>], Expr<'g>),
-) -> Result<Expr<'g>, GpError> {
+) -> Result<Expr<'g>, ProcessError> {
     let [first, second] = [left, right]
         .map(|(columns, rows)| columns.iter().map(|column| column.take(rows)).collect());
     Ok(kernel.at(&Pair::new(first, second, 0.0))?.filling(left.1))

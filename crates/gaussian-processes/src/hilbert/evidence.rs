@@ -6,7 +6,7 @@
 
 use flujo_core::{Purpose, Seed};
 use flujo_linalg::{Matrix, Scratch, cholesky, multiply, solve_lower};
-use flujo_model::{Conditional, ModelError};
+use flujo_model::{LocalLikelihood, ModelError};
 use rand::RngExt;
 
 use super::basis::Basis;
@@ -24,7 +24,7 @@ impl Quadratic {
     /// The curvature is a secant's, over about the posterior's `spread`, so that a kink has one
     /// too. Random signs keep what couples two rows out of it on average.
     pub fn around(
-        likelihood: &mut Conditional<'_>,
+        likelihood: &mut LocalLikelihood<'_>,
         draw: usize,
         f: &[f64],
         spread: f64,

@@ -17,7 +17,7 @@ use ndarray::{ArcArray1, ArcArray2};
 use crate::hyperparameter::{PerColumn, for_column};
 use crate::points::{Points, extent};
 use crate::review::STRETCHES;
-use crate::{GpError, Kernel, Mean};
+use crate::{Kernel, Mean, ProcessError};
 use basis::{Axis, Basis};
 use plan::{MOST_VALUES, Plan};
 use special::GroupedProduct;
@@ -110,7 +110,7 @@ impl<'g> Hsgp<'g> {
         })
     }
 
-    fn state(&self, m: &Builder<'g>, name: &str, x: Expr<'g>) -> Result<Expr<'g>, GpError> {
+    fn state(&self, m: &Builder<'g>, name: &str, x: Expr<'g>) -> Result<Expr<'g>, ProcessError> {
         let (points, columns) = Points::in_model(m, x)?;
         self.check_settings(columns.len())?;
         let spectra =
@@ -136,7 +136,7 @@ impl<'g> Hsgp<'g> {
         Ok(f)
     }
 
-    fn check_settings(&self, columns: usize) -> Result<(), GpError> {
+    fn check_settings(&self, columns: usize) -> Result<(), ProcessError> {
         let check = |name: &str, values: &[f64], least: f64| {
             let is_valid = values.iter().all(|value| value.is_finite() && *value > least);
             if is_valid && [1, columns].contains(&values.len()) {
@@ -146,7 +146,7 @@ impl<'g> Hsgp<'g> {
                 "is {values:?}, but must be one finite number above {least}, or one for each of the \
                  {columns} column(s)"
             );
-            Err(GpError::input(name, problem))
+            Err(ProcessError::input(name, problem))
         };
         let sizes = self.sizes.iter().map(|sizes| sizes.iter().map(|&size| size as f64).collect());
         sizes.into_iter().try_for_each(|sizes: Vec<_>| check("size", &sizes, 0.0))?;
@@ -173,9 +173,9 @@ impl<'g> Hsgp<'g> {
         name: String,
         spectrum: &Spectrum<'g>,
         points: &Points,
-    ) -> Result<Plan, GpError> {
+    ) -> Result<Plan, ProcessError> {
         if spectrum.directions.len() > 3 {
-            return Err(GpError::unsuitable(
+            return Err(ProcessError::unsuitable(
                 &self.kernel,
                 "has a term of over three columns; use `Inducing`",
             ));
@@ -185,7 +185,7 @@ impl<'g> Hsgp<'g> {
             let (low, high) = extent(&points.columns[column]);
             let (centre, half_range) = (0.5 * low + 0.5 * high, 0.5 * high - 0.5 * low);
             if half_range == 0.0 && period.is_none() {
-                return Err(GpError::input(
+                return Err(ProcessError::input(
                     "x",
                     format!("is {low} all through column {column}; leave it out"),
                 ));
@@ -202,7 +202,7 @@ impl<'g> Hsgp<'g> {
         if let Some(factor) = &self.factor {
             let index = m.value_of(factor.into()).filter(|index| index.len() == points.rows());
             let index =
-                index.ok_or_else(|| GpError::input("by", "must have a group for each row"))?;
+                index.ok_or_else(|| ProcessError::input("by", "must have a group for each row"))?;
             groups = vec![Vec::new(); factor.levels().length()];
             index.iter().enumerate().for_each(|(row, &group)| groups[group as usize].push(row));
         }
@@ -213,7 +213,7 @@ impl<'g> Hsgp<'g> {
         plan.choose(m, spectrum);
         match plan.basis.functions() {
             ..=MOST_FUNCTIONS => Ok(plan),
-            count => Err(GpError::input(
+            count => Err(ProcessError::input(
                 "size",
                 format!("gives {count} functions, and the limit is {MOST_FUNCTIONS}; lower it"),
             )),

@@ -8,7 +8,7 @@ use super::special::{LnScaleMixture, LnScaledBessel};
 use crate::hyperparameter::for_column;
 use crate::kernel::families::Family;
 use crate::kernel::form::{Form, View, shares};
-use crate::{GpError, Kernel, Pair};
+use crate::{Kernel, Pair, ProcessError};
 
 const MOST_TERMS: usize = 1000;
 
@@ -31,10 +31,10 @@ struct Factor<'g> {
 
 impl<'g> Spectrum<'g> {
     /// The spectra whose sum is the kernel's, for inputs of so many columns.
-    pub fn of(kernel: &Kernel<Expr<'g>>, columns: usize) -> Result<Vec<Self>, GpError> {
+    pub fn of(kernel: &Kernel<Expr<'g>>, columns: usize) -> Result<Vec<Self>, ProcessError> {
         kernel.check(columns)?;
         let unsuitable = |problem| {
-            GpError::unsuitable(
+            ProcessError::unsuitable(
                 kernel,
                 format!("{problem}; use `Latent`, `Marginal` or `Inducing`"),
             )
@@ -190,7 +190,7 @@ impl Kernel {
     /// ```
     /// let density = flujo_gaussian_processes::Matern12::new(1.0).spectral_density([3.0])?;
     /// assert!((density[0] - 2.0 / (1.0 + 9.0)).abs() < 1e-15);
-    /// # Ok::<(), flujo_gaussian_processes::GpError>(())
+    /// # Ok::<(), flujo_gaussian_processes::ProcessError>(())
     /// ```
     ///
     /// # Errors
@@ -201,13 +201,13 @@ impl Kernel {
     pub fn spectral_density(
         &self,
         frequencies: impl Into<flujo_core::Column>,
-    ) -> Result<ndarray::Array1<f64>, GpError> {
+    ) -> Result<ndarray::Array1<f64>, ProcessError> {
         let points = crate::points::Points::read("frequencies", frequencies)?;
         let graph = flujo_autodiff::Graph::new();
         let spectra = Spectrum::of(&self.in_model(), points.columns.len())?;
         let all: Vec<_> = (0..points.columns.len()).map(|column| (column, None)).collect();
         if spectra.iter().any(|spectrum| spectrum.directions != all) {
-            return Err(GpError::unsuitable(
+            return Err(ProcessError::unsuitable(
                 self,
                 "has no density, since it is periodic or flat in a column",
             ));

@@ -7,7 +7,7 @@ use std::f64::consts::TAU;
 use flujo_autodiff::{Array, Expr, Real};
 use flujo_model::Builder;
 
-use crate::{GpError, Kernel, Pair};
+use crate::{Kernel, Pair, ProcessError};
 
 /// The share of the mean variance that is added to the diagonal of K(Z, Z). It loosens the bound
 /// and keeps it a bound.
@@ -50,7 +50,7 @@ impl<'g> Layout<'g> {
     }
 
     /// What is added to the diagonal of K(Z, Z).
-    pub fn jitter(&self, kernel: &Kernel<Expr<'g>>) -> Result<Expr<'g>, GpError> {
+    pub fn jitter(&self, kernel: &Kernel<Expr<'g>>) -> Result<Expr<'g>, ProcessError> {
         Ok(kernel.at(&Pair::diagonal(&self.points))?.mean() * JITTER + 1e-200)
     }
 
@@ -59,7 +59,7 @@ impl<'g> Layout<'g> {
         &self,
         kernel: &Kernel<Expr<'g>>,
         jitter: Expr<'g>,
-    ) -> Result<Expr<'g>, GpError> {
+    ) -> Result<Expr<'g>, ProcessError> {
         let covariance = |others: &[Expr<'g>], like: Expr<'g>| {
             let left = self.points.iter().map(|z| z.as_columns_of(like)).collect();
             let right = others.iter().map(|x| x.as_rows_of(like)).collect();
@@ -75,7 +75,7 @@ impl<'g> Layout<'g> {
         &self,
         kernel: &Kernel<Expr<'g>>,
         projection: Expr<'g>,
-    ) -> Result<Expr<'g>, GpError> {
+    ) -> Result<Expr<'g>, ProcessError> {
         Ok((kernel.at(&Pair::diagonal(&self.inputs))? - column_squares(projection)).max(0.0))
     }
 }
@@ -106,7 +106,7 @@ impl<'g> Regression<'g> {
         kernel: &Kernel<Expr<'g>>,
         residuals: Expr<'g>,
         sigma: Expr<'g>,
-    ) -> Result<Self, GpError> {
+    ) -> Result<Self, ProcessError> {
         let projection = layout.project(kernel, layout.jitter(kernel)?)?;
         let (scaled, residuals) =
             (projection * sigma.recip().as_rows_of(projection), residuals / sigma);

@@ -16,7 +16,7 @@ use ndarray::{Array2, Axis, Ix2};
 use crate::neighbours::{self, Neighbours};
 use crate::points::Points;
 use crate::review::{DECISIVE, STRETCHES, exceeds, some_draws};
-use crate::{GpError, Kernel, Mean, mask};
+use crate::{Kernel, Mean, ProcessError, mask};
 use bound::{JITTER, Layout, MOST_VALUES, Regression, column_squares};
 use placement::{farthest_rows, matrix};
 
@@ -85,12 +85,18 @@ impl<'g> Inducing<'g> {
         }
     }
 
-    fn state(&self, m: &Builder<'g>, name: &str, x: Expr<'g>, y: Expr<'g>) -> Result<(), GpError> {
+    fn state(
+        &self,
+        m: &Builder<'g>,
+        name: &str,
+        x: Expr<'g>,
+        y: Expr<'g>,
+    ) -> Result<(), ProcessError> {
         let (kernel, sigma) = (&self.kernel, self.sigma);
         let (points, columns) = Points::in_model(m, x)?;
         kernel.check(columns.len())?;
         if kernel.has_white_noise() {
-            return Err(GpError::unsuitable(
+            return Err(ProcessError::unsuitable(
                 kernel,
                 "has white noise, which no points explain; move it to `sigma`",
             ));
@@ -98,7 +104,7 @@ impl<'g> Inducing<'g> {
         if y.shape() != columns[0].shape() {
             let problem =
                 format!("must have one number for each of the {} rows of `x`", points.rows());
-            return Err(GpError::input(name, problem));
+            return Err(ProcessError::input(name, problem));
         }
         let (placer, count) = self.placer(points)?;
         let resolution = m.resolution(&format!("{name}_points"), &[count as f64]);
@@ -159,16 +165,16 @@ impl<'g> Inducing<'g> {
         Ok(())
     }
 
-    fn placer(&self, inputs: Points) -> Result<(Arc<Placer>, usize), GpError> {
+    fn placer(&self, inputs: Points) -> Result<(Arc<Placer>, usize), ProcessError> {
         let given =
             self.points.as_ref().map(|points| Points::read("points", points)).transpose()?;
         if given.as_ref().is_some_and(|given| given.columns.len() != inputs.columns.len()) {
-            return Err(GpError::input("points", "must have the columns of the inputs"));
+            return Err(ProcessError::input("points", "must have the columns of the inputs"));
         }
         let count = given.as_ref().map(Points::rows).or(self.count).unwrap_or(FIRST_COUNT);
         let limit = MOST_POINTS.min(MOST_VALUES / inputs.rows());
         if !(1..=limit).contains(&count) {
-            return Err(GpError::input(
+            return Err(ProcessError::input(
                 "count",
                 format!("is {count}, but must be from 1 to {limit} for these rows"),
             ));
@@ -183,7 +189,7 @@ impl<'g> Inducing<'g> {
         name: &str,
         (z, x, columns): (Expr<'g>, Expr<'g>, &[Expr<'g>]),
         fitted: &Regression<'g>,
-    ) -> Result<[Expr<'g>; 3], GpError> {
+    ) -> Result<[Expr<'g>; 3], ProcessError> {
         let (kernel, layout) = (&self.kernel.in_training(m), Layout::new(m, name, z, (x, columns)));
         let (factor, white, is_posterior) =
             (m.training(fitted.factor), m.training(fitted.white), m.is_posterior());

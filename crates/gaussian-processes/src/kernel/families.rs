@@ -261,7 +261,7 @@ impl<R: Real> Kernel<R> {
     ///     rate * pair.left(0).min(pair.right(0))
     /// });
     /// assert_eq!(brownian.between(&[3.0], &[1.5])?, 3.0);
-    /// # Ok::<(), flujo_gaussian_processes::GpError>(())
+    /// # Ok::<(), flujo_gaussian_processes::ProcessError>(())
     /// ```
     pub fn custom<const N: usize>(
         name: &str,

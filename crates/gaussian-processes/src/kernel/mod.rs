@@ -18,7 +18,7 @@ pub use families::{
 };
 pub use pair::Pair;
 
-use crate::GpError;
+use crate::ProcessError;
 use crate::hyperparameter::{Domain, Hyperparameter};
 use families::Family;
 use form::{Form, View, shares};
@@ -33,7 +33,7 @@ use form::{Form, View, shares};
 ///
 /// let kernel: Kernel = ExpQuad::new(2.0).amplitude(3.0) + 0.5 * Linear::new(0.0).columns([1]);
 /// assert_eq!(kernel.between(&[1.0, 2.0], &[1.0, 2.0])?, 9.0 + 0.5 * 4.0);
-/// # Ok::<(), flujo_gaussian_processes::GpError>(())
+/// # Ok::<(), flujo_gaussian_processes::ProcessError>(())
 /// ```
 #[derive(Clone)]
 pub struct Kernel<R = f64> {
@@ -89,7 +89,7 @@ impl<R: Real> Kernel<R> {
     /// let city_blocks = Matern12::new(2.0)
     ///     .with_distance(|pair| pair.difference(0).abs() + pair.difference(1).abs());
     /// assert!((city_blocks.between(&[0.0, 0.0], &[1.0, 3.0])? - (-2f64).exp()).abs() < 1e-15);
-    /// # Ok::<(), flujo_gaussian_processes::GpError>(())
+    /// # Ok::<(), flujo_gaussian_processes::ProcessError>(())
     /// ```
     #[must_use]
     pub fn with_distance(
@@ -198,15 +198,15 @@ impl<'g> Kernel<Expr<'g>> {
     /// # Errors
     ///
     /// The first mistake in the kernel.
-    pub(crate) fn check(&self, columns: usize) -> Result<(), GpError> {
+    pub(crate) fn check(&self, columns: usize) -> Result<(), ProcessError> {
         self.hyperparameters.iter().try_for_each(Hyperparameter::check)?;
         if let Some(name) = &self.unknown {
-            return Err(GpError::unsuitable(self, format!("has no hyperparameter `{name}`")));
+            return Err(ProcessError::unsuitable(self, format!("has no hyperparameter `{name}`")));
         }
         if columns == 0 {
-            return Err(GpError::unsuitable(self, "has inputs with no columns"));
+            return Err(ProcessError::unsuitable(self, "has inputs with no columns"));
         }
-        self.form.check(columns).map_err(|problem| GpError::unsuitable(self, problem))
+        self.form.check(columns).map_err(|problem| ProcessError::unsuitable(self, problem))
     }
 
     /// The covariance of each pair. It is a scalar if it is the same for all.
@@ -214,7 +214,7 @@ impl<'g> Kernel<Expr<'g>> {
     /// # Errors
     ///
     /// As [`Kernel::check`].
-    pub(crate) fn at(&self, pair: &Pair<'g>) -> Result<Expr<'g>, GpError> {
+    pub(crate) fn at(&self, pair: &Pair<'g>) -> Result<Expr<'g>, ProcessError> {
         self.check(pair.columns())?;
         Ok(self.form.covariance(&self.values(), pair))
     }
@@ -226,7 +226,7 @@ impl<'g> Kernel<Expr<'g>> {
     /// A kernel that is no function of one distance, such as `Linear` or one on chosen columns,
     /// fails the model. A [custom](Kernel::custom) formula gets one column, at `distance` and at 0.
     pub fn at_distance(&self, m: &Builder<'g>, distance: Expr<'g>) -> Expr<'g> {
-        let refusal = || GpError::unsuitable(self, "is not a function of one distance");
+        let refusal = || ProcessError::unsuitable(self, "is not a function of one distance");
         let covariance = self.form.on_a_line().ok_or_else(refusal).and_then(|form| {
             let pair = Pair::new(vec![distance], vec![0.0.into()], 0.0);
             Self { form, ..self.clone() }.at(&pair)
@@ -243,7 +243,7 @@ impl<'g> Kernel<Expr<'g>> {
     /// # Errors
     ///
     /// As [`Kernel::check`].
-    pub(crate) fn white_variance(&self, columns: &[Expr<'g>]) -> Result<Expr<'g>, GpError> {
+    pub(crate) fn white_variance(&self, columns: &[Expr<'g>]) -> Result<Expr<'g>, ProcessError> {
         self.check(columns.len())?;
         let twin = Pair::new(columns.to_vec(), columns.to_vec(), 0.0);
         Ok(self.form.white_variance(&self.values(), &twin))
@@ -272,22 +272,22 @@ impl Kernel {
     /// # Errors
     ///
     /// If the kernel has a mistake, does not suit the inputs, or is not finite there.
-    pub fn between(&self, left: &[f64], right: &[f64]) -> Result<f64, GpError> {
+    pub fn between(&self, left: &[f64], right: &[f64]) -> Result<f64, ProcessError> {
         if left.len() != right.len() {
             let problem = format!("has {} columns, but `left` has {}", right.len(), left.len());
-            return Err(GpError::input("right", problem));
+            return Err(ProcessError::input("right", problem));
         }
         let [first, second] = [left, right].map(|row| row.iter().map(Expr::from).collect());
         let value = self.in_model().at(&Pair::new(first, second, 0.0))?.known();
         value.filter(|value| value.is_finite()).ok_or_else(|| self.not_finite(left, right))
     }
 
-    pub(crate) fn not_finite(&self, left: &[f64], right: &[f64]) -> GpError {
+    pub(crate) fn not_finite(&self, left: &[f64], right: &[f64]) -> ProcessError {
         let problem = format!(
             "is not finite between {left:?} and {right:?}; check that these are inputs that it can \
              take (a latitude comes second, and lies within ±90)"
         );
-        GpError::unsuitable(self, problem)
+        ProcessError::unsuitable(self, problem)
     }
 }
 

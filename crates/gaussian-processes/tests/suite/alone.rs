@@ -195,7 +195,7 @@ fn jitter_is_relative_and_reported() {
 #[test]
 fn bad_input_is_named() {
     let process = GaussianProcess::new(ExpQuad::new(1.0));
-    let fails = |result: Result<Posterior, GpError>, words: &str| {
+    let fails = |result: Result<ProcessPosterior, ProcessError>, words: &str| {
         let message = result.unwrap_err().to_string();
         assert!(message.contains(words), "{message}");
     };
@@ -223,5 +223,5 @@ fn bad_input_is_named() {
         process.condition(x, x),
         "ExpQuad(ell = 20) on a given distance] is not positive definite",
     );
-    assert!(matches!(process.draws(x, 1, 1), Err(GpError::NotPositiveDefinite { .. })));
+    assert!(matches!(process.draws(x, 1, 1), Err(ProcessError::NotPositiveDefinite { .. })));
 }

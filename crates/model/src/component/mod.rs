@@ -13,7 +13,7 @@ use flujo_autodiff::{Array, Compiler, NodeId};
 pub(crate) use combined::Combined;
 pub(crate) use forecast::Goal;
 pub(crate) use resolution::revise;
-pub use resolution::{Conditional, Review, Reviewed, Verdict};
+pub use resolution::{LocalLikelihood, Review, Reviewed, Verdict};
 pub use statements::Form;
 
 use crate::ModelError;

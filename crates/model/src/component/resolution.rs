@@ -110,7 +110,7 @@ impl Review<'_> {
     /// # Errors
     ///
     /// If that cannot be compiled.
-    pub fn likelihood_in(&self, watched: usize) -> Result<Conditional<'_>, ModelError> {
+    pub fn likelihood_in(&self, watched: usize) -> Result<LocalLikelihood<'_>, ModelError> {
         let ((mut compiler, mut inputs), node) = (self.compiler(), self.check.watched[watched]);
         compiler.free(node, self.structure.recording.shape(node));
         inputs.push(node);
@@ -121,7 +121,10 @@ impl Review<'_> {
             priors.filter(|term| structure.recording.sources(&term.inputs, is_end).contains(&node));
         let terms = priors.map(|term| term.log_density).chain([structure.parts[1]]);
         let executors = terms.map(|term| Ok(compiler.gradient(term, &inputs)?.executor()));
-        Ok(Conditional { review: self, executors: executors.collect::<Result<_, ModelError>>()? })
+        Ok(LocalLikelihood {
+            review: self,
+            executors: executors.collect::<Result<_, ModelError>>()?,
+        })
     }
 
     fn compiler(&self) -> (flujo_autodiff::Compiler<'_>, Vec<NodeId>) {
@@ -141,12 +144,12 @@ impl Review<'_> {
 }
 
 /// The log likelihood as a function of one expression, from [`Review::likelihood_in`].
-pub struct Conditional<'a> {
+pub struct LocalLikelihood<'a> {
     review: &'a Review<'a>,
     executors: Vec<Executor>,
 }
 
-impl Conditional<'_> {
+impl LocalLikelihood<'_> {
     /// Its value and gradient where the expression has these values, and all else is as in `draw`.
     ///
     /// # Errors

@@ -47,7 +47,7 @@ impl Color {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant explains its fields")]
-pub enum Shape {
+pub enum Geometry {
     /// Lines, each through its points in order.
     Lines(Vec<Vec<Point>>),
     /// The region between two curves over the same `x`.
@@ -88,7 +88,7 @@ pub enum Shown {
 #[non_exhaustive]
 pub struct Mark {
     /// What is drawn.
-    pub shape: Shape,
+    pub shape: Geometry,
     /// What it is, such as `94% HDI`.
     pub label: String,
     /// Where the label appears.
@@ -105,30 +105,31 @@ pub struct Mark {
 
 impl Mark {
     /// A mark with the usual look for its shape.
-    pub fn new(shape: Shape) -> Self {
-        let is_reference = matches!(shape, Shape::Vertical(_) | Shape::Horizontal(_));
+    pub fn new(shape: Geometry) -> Self {
+        let is_reference = matches!(shape, Geometry::Vertical(_) | Geometry::Horizontal(_));
         let (color, opacity, size) = match shape {
-            Shape::Lines(_) | Shape::Cells { .. } => (Color::Series(0), 1.0, 1.8),
-            Shape::Band { .. } => (Color::Series(0), 0.25, 0.0),
-            Shape::Points(_) => (Color::Series(0), 1.0, 5.0),
-            Shape::Bars(_) => (Color::Series(0), 0.65, 0.0),
-            Shape::Vertical(_) | Shape::Horizontal(_) => (Color::Grey, 1.0, 1.0),
-            Shape::Span(_) => (Color::Grey, 0.2, 0.0),
-            Shape::Rug(_) => (Color::Ink, 0.6, 1.0),
-            Shape::Text(_) => (Color::Ink, 1.0, 5.0),
+            Geometry::Lines(_) | Geometry::Cells { .. } => (Color::Series(0), 1.0, 1.8),
+            Geometry::Band { .. } => (Color::Series(0), 0.25, 0.0),
+            Geometry::Points(_) => (Color::Series(0), 1.0, 5.0),
+            Geometry::Bars(_) => (Color::Series(0), 0.65, 0.0),
+            Geometry::Vertical(_) | Geometry::Horizontal(_) => (Color::Grey, 1.0, 1.0),
+            Geometry::Span(_) => (Color::Grey, 0.2, 0.0),
+            Geometry::Rug(_) => (Color::Ink, 0.6, 1.0),
+            Geometry::Text(_) => (Color::Ink, 1.0, 5.0),
         };
-        let shown = if matches!(shape, Shape::Text(_)) { Shown::InPlace } else { Shown::InLegend };
+        let shown =
+            if matches!(shape, Geometry::Text(_)) { Shown::InPlace } else { Shown::InLegend };
         Self { shape, label: String::new(), shown, color, opacity, size, dashed: is_reference }
     }
 
     /// A line through the points, in order.
     pub fn line(points: impl IntoIterator<Item = Point>) -> Self {
-        Self::new(Shape::Lines(vec![points.into_iter().collect()]))
+        Self::new(Geometry::Lines(vec![points.into_iter().collect()]))
     }
 
     /// Several lines.
     pub fn lines<L: Into<Vec<Point>>>(lines: impl IntoIterator<Item = L>) -> Self {
-        Self::new(Shape::Lines(lines.into_iter().map(Into::into).collect()))
+        Self::new(Geometry::Lines(lines.into_iter().map(Into::into).collect()))
     }
 
     /// A line that keeps each point's y until the next point's x.
@@ -144,12 +145,12 @@ impl Mark {
             51..=500 => (4.5, 0.75),
             _ => (3.0, 0.35),
         };
-        Self::new(Shape::Points(points)).size(size).opacity(opacity)
+        Self::new(Geometry::Points(points)).size(size).opacity(opacity)
     }
 
     /// Text beside a point.
     pub fn text(at: Point, text: impl Into<String>) -> Self {
-        Self::new(Shape::Text(at)).label(text)
+        Self::new(Geometry::Text(at)).label(text)
     }
 
     /// Says what the mark is.
@@ -199,7 +200,7 @@ impl Mark {
     }
 }
 
-impl Shape {
+impl Geometry {
     /// Visits every value on the x axis (0) or the y axis (1).
     pub(crate) fn visit(&self, axis: usize, mut visit: impl FnMut(f64)) {
         match (self, axis) {

@@ -4,7 +4,7 @@ pub(crate) mod mark;
 mod output;
 pub(crate) mod panel;
 
-use mark::{Color, Mark, Shape, Shown};
+use mark::{Color, Geometry, Mark, Shown};
 use ndarray::{AsArray, Ix1};
 use panel::{Axis, Panel, Ticks};
 
@@ -137,22 +137,22 @@ impl Figure {
 
     /// Adds a reference line at `x`, with its label beside it.
     pub fn vertical(self, x: f64, label: &str) -> Self {
-        self.with(Mark::new(Shape::Vertical(x)).label(label).shown(Shown::InPlace))
+        self.with(Mark::new(Geometry::Vertical(x)).label(label).shown(Shown::InPlace))
     }
 
     /// Adds a reference line at `y`, with its label beside it.
     pub fn horizontal(self, y: f64, label: &str) -> Self {
-        self.with(Mark::new(Shape::Horizontal(y)).label(label).shown(Shown::InPlace))
+        self.with(Mark::new(Geometry::Horizontal(y)).label(label).shown(Shown::InPlace))
     }
 
     /// Shades an interval of x, such as the HDI of a boundary.
     pub fn interval(self, lower: f64, upper: f64, label: &str) -> Self {
-        self.with(Mark::new(Shape::Span([lower, upper])).label(label))
+        self.with(Mark::new(Geometry::Span([lower, upper])).label(label))
     }
 
     /// Adds a tick on the x axis for each value.
     pub fn rug<'x>(self, x: impl AsArray<'x, f64, Ix1>, label: &str) -> Self {
-        self.with(Mark::new(Shape::Rug(x.into().to_vec())).label(label))
+        self.with(Mark::new(Geometry::Rug(x.into().to_vec())).label(label))
     }
 
     /// Sets the title.

@@ -1,6 +1,6 @@
 //! One pair of axes, with its marks.
 
-use super::mark::{Mark, Shape};
+use super::mark::{Geometry, Mark};
 
 /// What is written along an axis.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -151,7 +151,7 @@ impl Panel {
     }
 
     /// The shape of the first mark with this label.
-    pub fn mark(&self, label: &str) -> Option<&Shape> {
+    pub fn mark(&self, label: &str) -> Option<&Geometry> {
         self.marks.iter().find(|mark| mark.label == label).map(|mark| &mark.shape)
     }
 

@@ -1,14 +1,14 @@
 //! How the chains moved: traces, ranks, autocorrelation and energy.
 
 use flujo_core::{Trace, statistic};
-use flujo_diagnostics::{self as diagnostics, Bins, EBFMI_LIMIT, Kde, Undefined};
+use flujo_diagnostics::{self as diagnostics, Binning, EBFMI_LIMIT, Kde, Undefined};
 use ndarray::{ArrayView1, ArrayView2, aview1};
 
 use super::samples::{Estimate, bars, beyond_bins};
 use super::selection::{Element, choose, divergences};
 use super::{MOST_PANELS, are_whole};
 use crate::error::{About, Result, unsuitable};
-use crate::{Axis, Color, Figure, Mark, Panel, Point, Shape, Ticks, number};
+use crate::{Axis, Color, Figure, Geometry, Mark, Panel, Point, Ticks, number};
 
 const MOST_ROWS: usize = 20;
 const MOST_CHAINS: usize = 16;
@@ -50,7 +50,7 @@ pub fn trace_histogram(trace: &Trace, names: &[&str]) -> Result<Figure> {
         history.y.group = Some(row + 1);
         let side = Panel { sideways: true, ..Panel::new(history.y.clone(), Axis::density()) };
         let side = side.or_say(|panel| {
-            let histogram = Bins::default().histogram(element.draws)?;
+            let histogram = Binning::default().histogram(element.draws)?;
             panel.notes.extend(beyond_bins(&histogram));
             let bars = bars(&histogram.edges, &histogram.density());
             panel.marks.push(bars.color(Color::Grey).named("histogram"));
@@ -85,10 +85,10 @@ pub fn autocorrelation(trace: &Trace, names: &[&str]) -> Result<Figure> {
                 return Err(*reason);
             }
             // The autocorrelations of n independent draws are about normal, with sd 1/√n.
-            let (length, zero) = (element.draws.ncols(), Mark::new(Shape::Horizontal(0.0)));
+            let (length, zero) = (element.draws.ncols(), Mark::new(Geometry::Horizontal(0.0)));
             let noise = 1.96 / (length as f64).sqrt();
             let strip =
-                Shape::Bars(vec![[[0.0, -noise], [MOST_LAG.min(length - 1) as f64, noise]]]);
+                Geometry::Bars(vec![[[0.0, -noise], [MOST_LAG.min(length - 1) as f64, noise]]]);
             panel.marks.extend([
                 Mark::new(strip)
                     .color(Color::Grey)
@@ -186,7 +186,7 @@ pub(super) fn in_order(values: ArrayView1<'_, f64>) -> Mark {
 
 fn rug(values: impl Iterator<Item = f64>) -> Option<Mark> {
     let values: Vec<_> = values.collect();
-    let mark = |values| Mark::new(Shape::Rug(values)).color(Color::Alarm).opacity(1.0);
+    let mark = |values| Mark::new(Geometry::Rug(values)).color(Color::Alarm).opacity(1.0);
     (!values.is_empty()).then(|| mark(values).label("divergence"))
 }
 
@@ -225,7 +225,7 @@ fn rank_panel(element: &Element<'_>) -> Panel {
             let floor = chain as f64;
             let bar =
                 |(ends, count): (&[f64], &f64)| [[ends[0], floor], [ends[1], floor + unit * count]];
-            let bars = Mark::new(Shape::Bars(edges.windows(2).zip(counts).map(bar).collect()));
+            let bars = Mark::new(Geometry::Bars(edges.windows(2).zip(counts).map(bar).collect()));
             panel
                 .marks
                 .push(bars.color(Color::Series(chain)).named(format!("ranks of chain {chain}")));

@@ -1,7 +1,9 @@
 //! Prior and posterior predictive checks.
 
 use flujo_core::Seed;
-use flujo_diagnostics::{Bins, Check, Pointwise, Predictive, Statistic, Undefined, evenly_spread};
+use flujo_diagnostics::{
+    Binning, Pointwise, Predictive, Statistic, StatisticCheck, Undefined, evenly_spread,
+};
 use ndarray::{ArrayView1, ArrayView2, AsArray, Ix2};
 
 use super::samples::{Estimate, bars, beyond_bins, staircase};
@@ -10,7 +12,7 @@ use super::{
 };
 use crate::error::{About, Result, one_each};
 use crate::figure::mark::paired;
-use crate::{Axis, Color, Figure, Mark, Panel, Shape, Ticks, number};
+use crate::{Axis, Color, Figure, Geometry, Mark, Panel, Ticks, number};
 
 type Filled = std::result::Result<(), Undefined>;
 
@@ -212,7 +214,7 @@ impl<'a> Checks<'a> {
                 let label = format!("{}, central {}", self.source, number::percent(mass));
                 panel
                     .marks
-                    .push(Mark::new(Shape::Bars(bars.collect())).opacity(opacity).label(label));
+                    .push(Mark::new(Geometry::Bars(bars.collect())).opacity(opacity).label(label));
             }
             let points =
                 predictive.observed().into_iter().zip(0..).map(|(&y, row)| [f64::from(row), y]);
@@ -224,13 +226,13 @@ impl<'a> Checks<'a> {
     fn test(
         &self,
         name: &str,
-        check: impl Fn(&Predictive<'_>) -> std::result::Result<Check, Undefined>,
+        check: impl Fn(&Predictive<'_>) -> std::result::Result<StatisticCheck, Undefined>,
     ) -> Result<Figure> {
         let frame = Panel::new(format!("{name} of {}", self.name).as_str(), Axis::density());
         self.panels(frame, |panel, predictive| {
             let check = check(predictive)?;
-            let histogram = Bins::default().histogram(&check.replicated)?;
-            let observed = Mark::new(Shape::Vertical(check.observed)).color(Color::Ink);
+            let histogram = Binning::default().histogram(&check.replicated)?;
+            let observed = Mark::new(Geometry::Vertical(check.observed)).color(Color::Ink);
             panel.marks.extend([
                 bars(&histogram.edges, &histogram.density()).opacity(0.5).label(self.source),
                 observed.size(2.0).dashed(false).label("observed"),

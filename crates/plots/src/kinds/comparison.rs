@@ -5,7 +5,7 @@ use flujo_model_comparison::{Comparison, Elpd, Method, Ranked, Scale};
 
 use super::{MOST_ROWS, at_most, bar, require_some};
 use crate::error::{Result, unsuitable};
-use crate::{Axis, Color, Figure, Mark, Panel, Shape};
+use crate::{Axis, Color, Figure, Geometry, Mark, Panel};
 
 /// The number of the worst observations that are named.
 const NAMED: usize = 5;
@@ -41,7 +41,7 @@ pub fn comparison(table: &Comparison) -> Result<Figure> {
         (!points.is_empty()).then(|| Mark::points(points).size(8.0).opacity(1.0))
     };
     let mut panel = Panel::new(format!("{}: {scale}", table.criterion).as_str(), names)
-        .with(Mark::new(Shape::Vertical(rows[0].elpd)).label("best"))
+        .with(Mark::new(Geometry::Vertical(rows[0].elpd)).label("best"))
         .with(errors(0, 0.0, |row| row.se).label("± SE"))
         .with_all((rows.len() > 1).then(|| {
             errors(1, 0.22, |row| row.dse)
@@ -102,7 +102,7 @@ pub fn pareto_k(elpd: &Elpd) -> Result<Figure> {
     let limit = crate::number::to_place(threshold, -2);
     let mut panel = Panel::new(Axis::new("observation").whole(true), "Pareto k")
         .subtitle(format!("{} of {} above {limit}", above + far_above - unfitted, elpd.rows.len()))
-        .with(Mark::new(Shape::Horizontal(threshold)).color(Color::Alarm).label("threshold"))
+        .with(Mark::new(Geometry::Horizontal(threshold)).color(Color::Alarm).label("threshold"))
         .with(Mark::points(good).label("reliable"));
     for (points, color, label) in
         [(repaired, Color::Series(2), "high, and repaired"), (high, Color::Alarm, "unreliable")]
@@ -139,12 +139,12 @@ pub fn sensitivity(quantities: &[(&str, f64, f64)], threshold: f64) -> Result<Fi
         let top = |y: i32| f64::from(y) + from;
         let bars =
             rows.iter().zip(0..).map(|(row, y)| [[0.0, top(y)], [value(row), top(y) + 0.35]]);
-        Mark::new(Shape::Bars(bars.collect())).opacity(0.85)
+        Mark::new(Geometry::Bars(bars.collect())).opacity(0.85)
     };
     let names = Axis::categories("", rows.iter().map(|row| row.0));
     let panel = Panel::new(Axis::rising("power-scaling sensitivity"), names)
         .with(bars(-0.35, |row| row.1).color(Color::Series(1)).label("to the prior"))
         .with(bars(0.0, |row| row.2).label("to the likelihood"))
-        .with(Mark::new(Shape::Vertical(threshold)).color(Color::Ink).label("threshold"));
+        .with(Mark::new(Geometry::Vertical(threshold)).color(Color::Ink).label("threshold"));
     Ok(Figure::from(panel.rows(rows.len())).noting(note))
 }

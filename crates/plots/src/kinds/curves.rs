@@ -7,7 +7,7 @@ use ndarray::{ArrayView2, AsArray, Ix1, Ix2};
 use super::{MASS, MOST_GROUPS, at_most, band, require_finite, require_some};
 use crate::error::{About, Result, one_each, unsuitable};
 use crate::figure::mark::paired;
-use crate::{Color, Figure, Mark, Panel, Point, Shape, Shown, Ticks, number};
+use crate::{Color, Figure, Geometry, Mark, Panel, Point, Shown, Ticks, number};
 
 /// The masses of a fan's bands, which end at the percentiles 99 down to 51.
 const FAN: [f64; 9] = [0.98, 0.86, 0.74, 0.62, 0.5, 0.38, 0.26, 0.14, 0.02];
@@ -330,7 +330,8 @@ impl<'a> Curves<'a> {
                                 .shown(Shown::Hidden),
                         );
                     }
-                    let key = Shape::Band { x: Vec::new(), lower: Vec::new(), upper: Vec::new() };
+                    let key =
+                        Geometry::Band { x: Vec::new(), lower: Vec::new(), upper: Vec::new() };
                     marks.push(Mark::new(key).opacity(0.4).label("central bands of 2% to 98%"));
                     continue;
                 }

@@ -7,7 +7,7 @@ use ndarray::{Array2, ArrayView1};
 use super::matrices::heat_map;
 use super::{MOST_GROUPS, MOST_ROWS, are_whole, at_most, bar, require_some};
 use crate::error::{About, Result, one_each, unsuitable};
-use crate::{Axis, Color, Figure, Mark, Panel, Shape};
+use crate::{Axis, Color, Figure, Geometry, Mark, Panel};
 
 /// A box plot of a column, with a box for each value of the column `by` if one is named.
 ///
@@ -36,7 +36,7 @@ pub fn box_plot(data: &Data, column: &str, by: Option<&str>) -> Result<Figure> {
         outliers.extend(found.outliers.iter().map(|&x| [x, y]));
     }
     panel.marks.extend([
-        Mark::new(Shape::Bars(boxes)).opacity(0.45).label("quartiles"),
+        Mark::new(Geometry::Bars(boxes)).opacity(0.45).label("quartiles"),
         Mark::lines(medians).color(Color::Ink).label("median"),
         Mark::lines(whiskers).size(1.2).label("within 1.5 IQR"),
     ]);
@@ -116,7 +116,7 @@ pub fn correlations(data: &Data, columns: &[&str]) -> Result<Figure> {
     let matrix = diagnostics::correlation_matrix(&table).about("correlations")?;
     let mut figure =
         heat_map("correlation", &matrix.mapv(|cell| cell.unwrap_or(f64::NAN)), &names, &names)?;
-    if let Shape::Cells { limits, .. } = &mut figure.panels[0].marks[0].shape {
+    if let Geometry::Cells { limits, .. } = &mut figure.panels[0].marks[0].shape {
         *limits = [-1.0, 1.0];
     }
     let constant = matrix

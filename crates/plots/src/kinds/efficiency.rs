@@ -6,7 +6,7 @@ use ndarray::{ArrayView2, aview1};
 
 use super::chains::{in_grid, in_order};
 use crate::error::{About, Result, unsuitable};
-use crate::{Axis, Color, Figure, Mark, Panel, Shape};
+use crate::{Axis, Color, Figure, Geometry, Mark, Panel};
 
 const STEPS: usize = 20;
 
@@ -61,7 +61,7 @@ pub fn ess_by_draws(trace: &Trace, names: &[&str]) -> Result<Figure> {
 }
 
 /// The line that an ESS should pass.
-pub(super) fn enough(chains: usize, line: fn(f64) -> Shape) -> Mark {
+pub(super) fn enough(chains: usize, line: fn(f64) -> Geometry) -> Mark {
     Mark::new(line((ESS_PER_CHAIN * chains) as f64))
         .label(format!("ESS of {ESS_PER_CHAIN} a chain"))
 }
@@ -96,7 +96,7 @@ fn efficiency(
                 Some(reason) => panel.subtitle = format!("undefined in places: {reason}"),
                 None => {}
             }
-            panel.marks.push(enough(trace.chains(), Shape::Horizontal));
+            panel.marks.push(enough(trace.chains(), Geometry::Horizontal));
             Ok(())
         })
     })?;

@@ -9,7 +9,7 @@ use super::posterior::check_mass;
 use super::selection::choose;
 use super::{MASS, MOST_ROWS, at_most, bar, require_some};
 use crate::error::Result;
-use crate::{Axis, Color, Figure, Mark, Panel, Shape, number};
+use crate::{Axis, Color, Figure, Geometry, Mark, Panel, number};
 
 /// For each element, the median with 50% and 94% HDIs, and for Markov chains the bulk ESS and R-hat.
 /// [`Forest`] has the settings.
@@ -133,10 +133,10 @@ impl Forest {
         let mut panels = vec![first];
         if self.diagnostics && traces.iter().all(|trace| trace.run.origin == Origin::Chains) {
             let chains = traces.iter().map(|trace| trace.chains()).max().unwrap_or(1);
-            let limit = Mark::new(Shape::Vertical(RHAT_LIMIT)).color(Color::Alarm);
+            let limit = Mark::new(Geometry::Vertical(RHAT_LIMIT)).color(Color::Alarm);
             let limit = limit.label(format!("R-hat of {RHAT_LIMIT}"));
             let ess = Panel::new(Axis::rising("bulk ESS"), y.clone())
-                .with(enough(chains, Shape::Vertical));
+                .with(enough(chains, Geometry::Vertical));
             let rhat = Panel::new("R-hat", y).with(limit);
             panels.push(column(ess, rows, diagnosed, |draws| diagnostics::ess_bulk(draws)));
             panels.push(column(rhat, rows, diagnosed, |draws| diagnostics::rhat(draws)));

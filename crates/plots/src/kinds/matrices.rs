@@ -6,7 +6,7 @@ use super::curves::pairs_of;
 use super::{MOST_ROWS, at_most, require_some, spaced};
 use crate::error::{Result, one_each, unsuitable};
 use crate::render::gradient;
-use crate::{Axis, Color, Figure, Mark, Panel, Point, Shape};
+use crate::{Axis, Color, Figure, Geometry, Mark, Panel, Point};
 
 const MOST_NODES: usize = 500;
 const MOST_CATEGORIES: usize = 24;
@@ -66,7 +66,7 @@ fn cells(label: &str, values: ArrayView2<'_, f64>, corners: [Point; 2]) -> Resul
     } else {
         [least, most]
     };
-    Ok(Mark::new(Shape::Cells { values: values.to_owned(), corners, limits }).label(label))
+    Ok(Mark::new(Geometry::Cells { values: values.to_owned(), corners, limits }).label(label))
 }
 
 /// Named points whose areas follow `sizes`, joined by lines whose opacities are the `weights`, a
@@ -177,7 +177,7 @@ pub fn shares<'a>(
             let from = std::mem::replace(start, *start + probabilities[[row, index]]);
             [[from, row as f64 - 0.38], [*start, row as f64 + 0.38]]
         };
-        let bars = Mark::new(Shape::Bars(reached.iter_mut().enumerate().map(bar).collect()));
+        let bars = Mark::new(Geometry::Bars(reached.iter_mut().enumerate().map(bar).collect()));
         let color =
             Color::Rgb(gradient(index as f64 / (categories.len() - 1).max(1) as f64, false));
         panel.marks.push(bars.color(color).opacity(1.0).label(name.to_string()));

@@ -20,7 +20,7 @@ use flujo_diagnostics::Band;
 use ndarray::ArrayView2;
 
 use crate::error::{Result, unsuitable};
-use crate::{Mark, Point, Shape};
+use crate::{Geometry, Mark, Point};
 
 /// The mass of an interval, unless another is asked for.
 const MASS: f64 = 0.94;
@@ -35,7 +35,7 @@ const MOST_GROUPS: usize = 100;
 const MOST_ROWS: usize = 200;
 
 fn band(x: &[f64], Band { lower, upper }: Band) -> Mark {
-    Mark::new(Shape::Band { x: x.to_vec(), lower, upper })
+    Mark::new(Geometry::Band { x: x.to_vec(), lower, upper })
 }
 
 /// An interval of x in a row.

@@ -8,7 +8,7 @@ use super::selection::{Element, choose, divergences};
 use super::{MASS, MOST_PANELS, are_whole, bar, require_some};
 use crate::error::{About, Result, unsuitable};
 use crate::figure::mark::paired;
-use crate::{Axis, Color, Figure, Mark, Panel, Shape, number};
+use crate::{Axis, Color, Figure, Geometry, Mark, Panel, number};
 
 /// For each element, its density with the mean and the 94% HDI. [`Posterior`] has the settings.
 ///
@@ -109,7 +109,10 @@ impl Posterior {
                 format!("{} < {} < {}{ties}", share(below), number::short(value), share(above));
             panel.subtitle = format!("{}\n{sides}", panel.subtitle);
             panel.marks.push(
-                Mark::new(Shape::Vertical(value)).color(Color::Alarm).size(1.5).label("reference"),
+                Mark::new(Geometry::Vertical(value))
+                    .color(Color::Alarm)
+                    .size(1.5)
+                    .label("reference"),
             );
         }
         Ok(())

@@ -1,12 +1,12 @@
 //! The distribution of a sample: histogram, density estimate and ECDF.
 
-use flujo_diagnostics::{Bins, Density, Ecdf, Histogram, Kde, Undefined, mean};
+use flujo_diagnostics::{Binning, DensityCurve, Ecdf, Histogram, Kde, Undefined, mean};
 use ndarray::{ArrayView, AsArray, Dimension};
 
 use super::are_whole;
 use crate::error::{About, Result};
 use crate::figure::mark::{paired, stepped};
-use crate::{Axis, Figure, Mark, Panel, Point, Shape, number};
+use crate::{Axis, Figure, Geometry, Mark, Panel, Point, number};
 
 /// An ECDF with more steps than this is drawn from so many, which no eye can tell from all.
 const MOST_STEPS: usize = 2000;
@@ -18,7 +18,7 @@ const MOST_STEPS: usize = 2000;
 /// If there are no values, or one is not finite.
 pub fn histogram<'a, D: Dimension>(values: impl AsArray<'a, f64, D>) -> Result<Figure> {
     let values = values.into();
-    let histogram = Bins::default().histogram(values.view()).about("values")?;
+    let histogram = Binning::default().histogram(values.view()).about("values")?;
     let widths = histogram.widths();
     let is_even = widths.iter().all(|width| (width / widths[0] - 1.0).abs() < 1e-6);
     let (y, heights) = match is_even {
@@ -31,18 +31,18 @@ pub fn histogram<'a, D: Dimension>(values: impl AsArray<'a, f64, D>) -> Result<F
 /// A histogram with chosen bins or weights, scaled as a density so that a curve can go over it.
 ///
 /// ```
-/// use flujo_diagnostics::Bins;
+/// use flujo_diagnostics::Binning;
 ///
 /// let (draws, weights) = ([1.2, 3.5, 4.1, 7.9], [0.1, 0.4, 0.45, 0.05]);
-/// let figure = flujo_plots::histogram_with(Bins::default().weights(&weights), &draws)?.sideways();
+/// let figure = flujo_plots::histogram_with(Binning::default().weights(&weights), &draws)?.sideways();
 /// # Ok::<(), flujo_plots::PlotError>(())
 /// ```
 ///
 /// # Errors
 ///
-/// As for [`Bins::histogram`].
+/// As for [`Binning::histogram`].
 pub fn histogram_with<'a, D: Dimension>(
-    bins: Bins<'_>,
+    bins: Binning<'_>,
     values: impl AsArray<'a, f64, D>,
 ) -> Result<Figure> {
     let histogram = bins.histogram(values).about("values")?;
@@ -108,12 +108,12 @@ pub(super) fn staircase<D: Dimension>(
 
 pub(super) fn bars(edges: &[f64], heights: &[f64]) -> Mark {
     let bar = |(ends, &height): (&[f64], &f64)| [[ends[0], 0.0], [ends[1], height]];
-    Mark::new(Shape::Bars(edges.windows(2).zip(heights).map(bar).collect()))
+    Mark::new(Geometry::Bars(edges.windows(2).zip(heights).map(bar).collect()))
 }
 
 /// The shape of a sample's distribution, in the form that suits the sample.
 pub(super) enum Estimate {
-    Smooth(Density),
+    Smooth(DensityCurve),
     Binned(Histogram),
     Constant(f64),
 }
@@ -122,7 +122,7 @@ impl Estimate {
     /// A histogram of whole numbers, or else a kernel density estimate.
     pub fn of<D: Dimension>(values: ArrayView<'_, f64, D>) -> std::result::Result<Self, Undefined> {
         if are_whole(&values) && values.iter().any(|value| Some(value) != values.first()) {
-            Bins::default().histogram(values).map(Self::Binned)
+            Binning::default().histogram(values).map(Self::Binned)
         } else {
             Self::smooth(Kde::default(), values)
         }
@@ -147,7 +147,7 @@ impl Estimate {
                 let tops = histogram.edges.iter().zip(heights).map(|(&x, y)| [x, y]);
                 Mark::steps(std::iter::once([histogram.edges[0], 0.0]).chain(tops))
             }
-            Self::Constant(value) => Mark::new(Shape::Vertical(*value))
+            Self::Constant(value) => Mark::new(Geometry::Vertical(*value))
                 .dashed(false)
                 .size(1.8)
                 .color(crate::Color::Series(0)),
@@ -194,7 +194,7 @@ impl Estimate {
 
     /// A tint beneath the outline.
     pub fn tint(&self) -> Option<Mark> {
-        let Shape::Lines(lines) = self.outline().shape else { return None };
+        let Geometry::Lines(lines) = self.outline().shape else { return None };
         Some(beneath(&lines[0]).opacity(0.15))
     }
 }
@@ -202,5 +202,5 @@ impl Estimate {
 /// The region between a line and y = 0.
 pub(super) fn beneath(line: &[Point]) -> Mark {
     let (x, upper) = line.iter().map(|&[x, y]| (x, y)).unzip();
-    Mark::new(Shape::Band { x, lower: vec![0.0; line.len()], upper })
+    Mark::new(Geometry::Band { x, lower: vec![0.0; line.len()], upper })
 }

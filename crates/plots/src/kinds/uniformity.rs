@@ -5,7 +5,7 @@ use flujo_diagnostics::{Band, Undefined, Uniformity, groups};
 use super::{MOST_GROUPS, MOST_PANELS, at_most, band, require_some};
 use crate::error::{About, Result, one_each};
 use crate::figure::mark::paired;
-use crate::{Axis, Color, Figure, Mark, Panel, Shape, number};
+use crate::{Axis, Color, Figure, Geometry, Mark, Panel, number};
 
 const LEVEL: f64 = 0.95;
 
@@ -75,7 +75,7 @@ fn fill(
     let label = format!("{} simultaneous band", number::percent(LEVEL));
     panel.marks.extend([
         band(&test.points, envelope).color(Color::Grey).opacity(0.2).label(label),
-        Mark::new(Shape::Horizontal(0.0)),
+        Mark::new(Geometry::Horizontal(0.0)),
         Mark::line(paired(&test.points, &difference(&test.ecdf))).label("observed"),
     ]);
     panel.subtitle = match test.p_value {

@@ -10,7 +10,7 @@ use super::ruler::Ruler;
 use super::scale::Scale;
 use super::scene::{Anchor, Frame, Lettering, Pen, Scene};
 use super::text;
-use crate::{Color, Panel, Point, Shape, Ticks, number};
+use crate::{Color, Geometry, Panel, Point, Ticks, number};
 
 /// The number of colours. It is odd, so that 0 has one of its own.
 const LEVELS: usize = 65;
@@ -137,7 +137,7 @@ pub(super) struct ColorBar {
 impl ColorBar {
     pub fn of(panel: &Panel, height: f64) -> Option<Self> {
         panel.marks.iter().find_map(|mark| {
-            let Shape::Cells { limits, .. } = mark.shape else { return None };
+            let Geometry::Cells { limits, .. } = mark.shape else { return None };
             let colors = Colors::new(limits);
             let ruler = Ruler::vertical(colors.scale, &Ticks::Numbers, height, 0.0);
             let label = text::wrap(&mark.label, Lettering::LABEL.size, height, 2);

@@ -6,7 +6,7 @@ use super::geometry::between;
 use super::marks::Projection;
 use super::scene::{Anchor, Frame, Lettering, Path, Pen, Scene};
 use super::text;
-use crate::{Color, Mark, Point, Shape, Shown};
+use crate::{Color, Geometry, Mark, Point, Shown};
 
 /// More labels than this cannot be read in one panel.
 const MOST: usize = 200;
@@ -41,9 +41,10 @@ pub(super) fn draw(
     }
     let ink = Ink::of(&scene.paths[first_path..]);
     let shown = &labelled[..labelled.len().min(MOST)];
-    let mut taken: Vec<_> = (shown.iter().filter(|(mark, _)| matches!(mark.shape, Shape::Text(_))))
-        .map(|(mark, anchors)| Frame::new(anchors[0], [0.0; 2]).grown(mark.size / 2.0))
-        .collect();
+    let mut taken: Vec<_> =
+        (shown.iter().filter(|(mark, _)| matches!(mark.shape, Geometry::Text(_))))
+            .map(|(mark, anchors)| Frame::new(anchors[0], [0.0; 2]).grown(mark.size / 2.0))
+            .collect();
     let mut omitted = labelled.len() - shown.len();
     for (mark, anchors) in shown {
         let lettering = Lettering::SMALL.anchor(Anchor::Middle);
@@ -120,13 +121,15 @@ impl Ink {
 /// The points beside which a mark's label may stand, best first.
 fn anchors(mark: &Mark, view: &Projection<'_>) -> Vec<Point> {
     let [from, to] = match &mark.shape {
-        Shape::Text(at) => return vec![view.place(*at)],
-        Shape::Points(points) => return points.iter().take(1).map(|&at| view.place(at)).collect(),
-        Shape::Lines(lines) => {
+        Geometry::Text(at) => return vec![view.place(*at)],
+        Geometry::Points(points) => {
+            return points.iter().take(1).map(|&at| view.place(at)).collect();
+        }
+        Geometry::Lines(lines) => {
             return lines.iter().flatten().last().map(|&at| view.place(at)).into_iter().collect();
         }
-        Shape::Vertical(x) | Shape::Span([_, x]) => view.across(0, *x),
-        Shape::Horizontal(y) => view.across(1, *y),
+        Geometry::Vertical(x) | Geometry::Span([_, x]) => view.across(0, *x),
+        Geometry::Horizontal(y) => view.across(1, *y),
         _ => return Vec::new(),
     };
     (0..24).map(|step| between(to, from, f64::from(step) / 24.0)).collect()

@@ -2,7 +2,7 @@
 
 use super::scene::{Frame, Lettering, Pen, Scene};
 use super::text;
-use crate::{Color, Mark, Panel, Point, Shape, Shown};
+use crate::{Color, Geometry, Mark, Panel, Point, Shown};
 
 const KEY: f64 = 20.0;
 const GAP: f64 = 14.0;
@@ -52,13 +52,13 @@ pub(super) fn is_common(panels: &[Panel]) -> bool {
 impl<'a> Entry<'a> {
     fn of(mark: &'a Mark) -> Option<Self> {
         let symbol = match mark.shape {
-            Shape::Lines(_) | Shape::Vertical(_) | Shape::Horizontal(_) => {
+            Geometry::Lines(_) | Geometry::Vertical(_) | Geometry::Horizontal(_) => {
                 Symbol::Line { dashed: mark.is_dashed(), thick: mark.size > 3.0 }
             }
-            Shape::Band { .. } | Shape::Bars(_) | Shape::Span(_) => Symbol::Patch,
-            Shape::Points(_) => Symbol::Dot,
-            Shape::Rug(_) => Symbol::Tick,
-            Shape::Text(_) | Shape::Cells { .. } => return None,
+            Geometry::Band { .. } | Geometry::Bars(_) | Geometry::Span(_) => Symbol::Patch,
+            Geometry::Points(_) => Symbol::Dot,
+            Geometry::Rug(_) => Symbol::Tick,
+            Geometry::Text(_) | Geometry::Cells { .. } => return None,
         };
         (mark.shown == Shown::InLegend && !mark.label.is_empty()).then_some(Self { symbol, mark })
     }

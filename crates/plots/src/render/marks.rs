@@ -4,7 +4,7 @@ use super::geometry::{clip_line, clip_polygon, layer_dots, thin_line};
 use super::ruler::Ruler;
 use super::scene::{Frame, Pen, Scene};
 use super::{cells, labels};
-use crate::{Mark, Panel, Point, Shape};
+use crate::{Geometry, Mark, Panel, Point};
 
 /// The length of a rug's ticks.
 const RUG: f64 = 8.0;
@@ -85,31 +85,33 @@ impl Brush<'_> {
     fn paint(&mut self) {
         let view = self.view;
         match &self.mark.shape {
-            Shape::Lines(lines) => {
+            Geometry::Lines(lines) => {
                 for line in lines {
                     self.line(&line.iter().map(|&point| view.place(point)).collect::<Vec<_>>());
                 }
             }
-            Shape::Vertical(x) => self.line(&view.across(0, *x)),
-            Shape::Horizontal(y) => self.line(&view.across(1, *y)),
-            Shape::Points(points) => self.dots(points.iter().map(|&at| view.place(at)).collect()),
-            Shape::Rug(values) => self.rug(values),
-            Shape::Band { x, lower, upper } => {
+            Geometry::Vertical(x) => self.line(&view.across(0, *x)),
+            Geometry::Horizontal(y) => self.line(&view.across(1, *y)),
+            Geometry::Points(points) => {
+                self.dots(points.iter().map(|&at| view.place(at)).collect())
+            }
+            Geometry::Rug(values) => self.rug(values),
+            Geometry::Band { x, lower, upper } => {
                 let edges = x.iter().zip(lower.iter().zip(upper));
                 let edges =
                     edges.map(|(&x, (&lower, &upper))| [lower, upper].map(|y| view.corner([x, y])));
                 self.band(&edges.collect::<Vec<_>>());
             }
-            Shape::Bars(bars) => {
+            Geometry::Bars(bars) => {
                 self.rectangles(bars.iter().map(|bar| bar.map(|at| view.corner(at))))
             }
-            Shape::Span([from, to]) => {
+            Geometry::Span([from, to]) => {
                 self.rectangles([[view.across(0, *from)[0], view.across(0, *to)[1]]].into_iter());
             }
-            Shape::Cells { values, corners, limits } => {
+            Geometry::Cells { values, corners, limits } => {
                 *self.omitted += cells::draw(self.scene, values.view(), *corners, *limits, view);
             }
-            Shape::Text(_) => {}
+            Geometry::Text(_) => {}
         }
     }
 

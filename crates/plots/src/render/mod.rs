@@ -24,7 +24,7 @@ use marks::Omitted;
 use scene::{Lettering, Scene};
 
 use crate::error::{Result, one_each, unsuitable};
-use crate::{Figure, Shape};
+use crate::{Figure, Geometry};
 
 const MARGIN: f64 = 10.0;
 const MOST_PANELS: usize = 400;
@@ -96,11 +96,11 @@ fn check(figure: &Figure) -> Result<()> {
             within("a mark's opacity", mark.opacity, 0.0..=1.0)?;
             within("a mark's size", mark.size, 0.0..=200.0)?;
             match &mark.shape {
-                Shape::Band { x, lower, upper } => {
+                Geometry::Band { x, lower, upper } => {
                     one_each((lower.len(), "lower edges"), (x.len(), "x"))?;
                     one_each((upper.len(), "upper edges"), (x.len(), "x"))?;
                 }
-                Shape::Cells { limits: [lower, upper], .. }
+                Geometry::Cells { limits: [lower, upper], .. }
                     if !(lower.is_finite() && upper.is_finite() && lower <= upper) =>
                 {
                     let problem = format!("colours cannot run from {lower} to {upper}");

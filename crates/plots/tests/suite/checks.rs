@@ -2,7 +2,7 @@
 
 use flujo_diagnostics::{ParetoK, Predictive, Statistic, Uniformity};
 use flujo_model_comparison::{Elpd, Method, compare, loo};
-use flujo_plots::{self as plots, Checks, Shape, Ticks};
+use flujo_plots::{self as plots, Checks, Geometry, Ticks};
 use ndarray::{Array2, array};
 
 use crate::support::*;
@@ -24,12 +24,12 @@ fn checks_of_counts_show_what_was_counted() {
     assert!(matches!(&panel.y.ticks, Ticks::Named(ticks) if ticks.contains(&(2.0, "4".into()))));
 
     let panel = only(checks.statistic(Statistic::Mean));
-    assert_eq!(panel.mark("observed"), Some(&Shape::Vertical(1.0)));
+    assert_eq!(panel.mark("observed"), Some(&Geometry::Vertical(1.0)));
     assert_eq!(panel.subtitle, "P(≤ observed) = 0.667\nP(< observed) = 0.333");
     let panel = only(checks.statistic_with("last", |values| values[5]));
     assert_eq!(
         (panel.x.label.as_str(), panel.mark("observed")),
-        ("last of goals", Some(&Shape::Vertical(2.0)))
+        ("last of goals", Some(&Geometry::Vertical(2.0)))
     );
 
     let panel = only(checks.clone().prior().ecdf());
@@ -51,7 +51,7 @@ fn each_group_is_checked_on_its_own_rows() {
     let greatest = observed.iter().step_by(2).copied().fold(f64::MIN, f64::max);
     assert_eq!(
         (panels[0].title.as_str(), panels[0].mark("observed")),
-        ("near", Some(&Shape::Vertical(greatest)))
+        ("near", Some(&Geometry::Vertical(greatest)))
     );
     let panels = all(checks.plot());
     assert!(lines(&panels[1], "observed")[0][0][0] > 40.0);
@@ -110,7 +110,7 @@ fn a_comparison_has_both_standard_errors() {
     let panel =
         only(plots::comparison(&compare(&[("worse", &worse), ("better", &better)]).unwrap()));
     assert_eq!(panel.y.ticks, Ticks::Categories(vec!["better".into(), "worse".into()]));
-    assert_eq!(panel.mark("best"), Some(&Shape::Vertical(-3.0)));
+    assert_eq!(panel.mark("best"), Some(&Geometry::Vertical(-3.0)));
     assert_close(lines(&panel, "± SE")[1][0][0], -8.0, 1e-12);
     assert_close(lines(&panel, "± SE of the difference from the best")[0][0][0], -7.0, 1e-12);
     assert_refused(plots::pareto_k(&worse), "no Pareto k");
@@ -174,5 +174,5 @@ fn sensitivities_are_bars_against_a_threshold() {
         [bars(&panel, "to the prior")[0][1][0], bars(&panel, "to the likelihood")[1][1][0]],
         [0.2, 0.1]
     );
-    assert_eq!(panel.mark("threshold"), Some(&Shape::Vertical(0.05)));
+    assert_eq!(panel.mark("threshold"), Some(&Geometry::Vertical(0.05)));
 }

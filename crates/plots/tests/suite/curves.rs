@@ -116,7 +116,10 @@ fn lines_and_points_pair_their_values_whatever_holds_them() {
     let table = array![[1.0, 4.0], [3.0, 5.0], [2.0, 6.0]];
     let pairs = vec![[5.0, 4.0], [-1.0, 5.0], [2.0, 6.0]];
     let shape = |figure| only(figure).marks.remove(0).shape;
-    assert_eq!(shape(plots::line(&X, table.column(1))), plots::Shape::Lines(vec![pairs.clone()]));
-    assert_eq!(shape(plots::points(&X, table.column(1))), plots::Shape::Points(pairs));
+    assert_eq!(
+        shape(plots::line(&X, table.column(1))),
+        plots::Geometry::Lines(vec![pairs.clone()])
+    );
+    assert_eq!(shape(plots::points(&X, table.column(1))), plots::Geometry::Points(pairs));
     assert_refused(plots::line(&X, table.row(0)), "2 y, but 3");
 }

@@ -1,9 +1,9 @@
 //! Data, distributions and matrices.
 
 use flujo_core::Data;
-use flujo_diagnostics::{Bins, Kde};
+use flujo_diagnostics::{Binning, Kde};
 use flujo_distributions::{Bernoulli, Beta, Cauchy, Flat, Normal, Poisson};
-use flujo_plots::{self as plots, Shape};
+use flujo_plots::{self as plots, Geometry};
 use ndarray::array;
 
 use crate::support::*;
@@ -56,7 +56,7 @@ fn matrices_print_their_values() {
         [0.0, 4.0],
         [0.0, 1.0],
     ));
-    let Some(Shape::Cells { corners, limits, .. }) = panel.mark("k") else { panic!() };
+    let Some(Geometry::Cells { corners, limits, .. }) = panel.mark("k") else { panic!() };
     assert_eq!((*corners, *limits), ([[-1.0, -0.5], [5.0, 1.5]], [-3.0, 3.0]));
 }
 
@@ -85,8 +85,10 @@ fn samples_are_counted_and_weighed() {
     assert_eq!(bars(&only(plots::histogram(&values)), "histogram")[1], [[0.5, 0.0], [1.5, 3.0]]);
     let weights = [9.0, 1.0, 1.0, 1.0];
     assert_eq!(
-        bars(&only(plots::histogram_with(Bins::default().weights(&weights), &values)), "histogram")
-            [0][1][1],
+        bars(
+            &only(plots::histogram_with(Binning::default().weights(&weights), &values)),
+            "histogram"
+        )[0][1][1],
         0.75
     );
     assert_eq!(
@@ -105,7 +107,7 @@ fn distributions_are_drawn_where_their_mass_is() {
     assert_eq!([curve[0][0], curve[curve.len() - 1][0]], [0.0, 1.0]);
 
     let first_line = |figure| match only(figure).marks.remove(0).shape {
-        Shape::Lines(mut lines) => lines.remove(0),
+        Geometry::Lines(mut lines) => lines.remove(0),
         other => panic!("{other:?}"),
     };
     assert_close(first_line(plots::density(Poisson::new(2.0)))[1][1], (-2f64).exp(), 1e-12);
@@ -116,7 +118,7 @@ fn distributions_are_drawn_where_their_mass_is() {
     assert_close(first_line(plots::cdf(Normal::new(0.0, 1.0)))[0][1], 0.001, 1e-12);
     assert_eq!(first_line(plots::function(f64::sqrt, [4.0, 9.0])).last(), Some(&[9.0, 3.0]));
     let rare = only(plots::density(Bernoulli::new(0.0001)));
-    assert!(matches!(&rare.marks[1].shape, Shape::Points(points) if points.len() == 2));
+    assert!(matches!(&rare.marks[1].shape, Geometry::Points(points) if points.len() == 2));
     assert_refused(plots::density(Normal::new(0.0, -1.0)), "sigma");
     assert_refused(plots::density(Flat::new()), "proper");
 }

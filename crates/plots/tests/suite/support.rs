@@ -2,7 +2,7 @@
 
 use flujo_core::{Dimension, Purpose, Role, Seed, Trace, Variable, statistic};
 use flujo_distributions::{Normal, Univariate};
-use flujo_plots::{Figure, Panel, Point, Shape, Ticks};
+use flujo_plots::{Figure, Geometry, Panel, Point, Ticks};
 use ndarray::{Array2, Array3};
 
 pub fn normals(count: usize, index: u64) -> Vec<f64> {
@@ -65,10 +65,10 @@ macro_rules! reader {
     };
 }
 
-reader!(lines -> &'a [Vec<Point>], Shape::Lines(lines) => lines);
-reader!(points -> &'a [Point], Shape::Points(points) => points);
-reader!(bars -> &'a [[Point; 2]], Shape::Bars(bars) => bars);
-reader!(band -> [&'a [f64]; 3], Shape::Band { x, lower, upper } => [x, lower, upper]);
+reader!(lines -> &'a [Vec<Point>], Geometry::Lines(lines) => lines);
+reader!(points -> &'a [Point], Geometry::Points(points) => points);
+reader!(bars -> &'a [[Point; 2]], Geometry::Bars(bars) => bars);
+reader!(band -> [&'a [f64]; 3], Geometry::Band { x, lower, upper } => [x, lower, upper]);
 
 /// A line of text in an SVG, with its box in pixels.
 #[derive(Debug)]

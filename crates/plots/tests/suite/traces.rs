@@ -2,7 +2,7 @@
 
 use flujo_core::Origin;
 use flujo_diagnostics as diagnostics;
-use flujo_plots::{self as plots, Forest, Posterior, Shape, Ticks, trace_of};
+use flujo_plots::{self as plots, Forest, Geometry, Posterior, Ticks, trace_of};
 use ndarray::Array2;
 
 use crate::support::*;
@@ -15,10 +15,10 @@ fn a_trace_plot_has_every_draw_and_marks_the_divergent_ones() {
     assert_eq!((panels.len(), panels[3].y.label.as_str()), (4, "a[Cook]"));
     let expected: Vec<_> = (0..200).map(|draw| [draw as f64, draws[[2, draw]]]).collect();
     assert_eq!(lines(&panels[3], "chain 2"), [expected]);
-    assert_eq!(panels[3].mark("divergence"), Some(&Shape::Rug(vec![7.0, 7.0, 150.0])));
+    assert_eq!(panels[3].mark("divergence"), Some(&Geometry::Rug(vec![7.0, 7.0, 150.0])));
     assert_eq!(
         panels[2].mark("divergence"),
-        Some(&Shape::Rug(DIVERGENT.map(|at| draws[at]).to_vec()))
+        Some(&Geometry::Rug(DIVERGENT.map(|at| draws[at]).to_vec()))
     );
     let curve = &lines(&panels[2], "chain 2")[0];
     let area: f64 = curve
@@ -81,7 +81,7 @@ fn effective_sizes_are_those_of_the_diagnostics() {
         points(&growing, "tail ESS").last(),
         Some(&[800.0, diagnostics::ess_tail(draws).unwrap()])
     );
-    assert_eq!(growing.mark("ESS of 100 a chain"), Some(&Shape::Horizontal(400.0)));
+    assert_eq!(growing.mark("ESS of 100 a chain"), Some(&Geometry::Horizontal(400.0)));
     let regions = only(plots::ess_by_region(&trace, &["tau"]));
     assert_eq!(
         points(&regions, "ESS of a small interval")[0],

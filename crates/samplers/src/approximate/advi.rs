@@ -10,7 +10,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
-use super::check::{Check, Method};
+use super::check::{ImportanceCheck, Method};
 use super::gaussian::Gaussian;
 use super::peak::climb;
 use super::problem::{Probe, Problem, Settings, Use, approximate_sampler};
@@ -34,7 +34,7 @@ const MOST_WORK: f64 = 1e11;
 ///
 /// It maximises the ELBO of a few fixed draws, and then that of twice as many fresh ones, until the
 /// fresh draws find [next to nothing](Advi::tolerance) to gain. There is no step size or number of
-/// iterations to choose. The draws are [checked and corrected](Check).
+/// iterations to choose. The draws are [checked and corrected](ImportanceCheck).
 ///
 /// ```
 /// use flujo_core::FnTarget;
@@ -82,7 +82,7 @@ pub struct AdviFit {
     /// Whether the stopping rule was met. If not, the trace has a warning.
     pub converged: bool,
     /// How well it fits.
-    pub check: Check,
+    pub check: ImportanceCheck,
     /// The draws, with any warnings.
     pub trace: Trace,
 }

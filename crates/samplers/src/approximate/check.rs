@@ -31,7 +31,7 @@ const TOLERANCE: f64 = 0.2;
 /// own, and the trace has a warning.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Check {
+pub struct ImportanceCheck {
     /// The Pareto k of the last weights.
     pub pareto_k: ParetoK,
     /// That of the first weights, before any moments were matched.
@@ -46,7 +46,7 @@ pub struct Check {
     pub is_corrected: bool,
 }
 
-impl fmt::Display for Check {
+impl fmt::Display for ImportanceCheck {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { pareto_k, first_pareto_k, proposals, effective_size, .. } = self;
         let outcome =
@@ -66,9 +66,9 @@ impl Trial {
         problem: &Problem<'_>,
         survey: &Survey,
         method: Method<'_>,
-    ) -> Result<(Check, Trace), SampleError> {
+    ) -> Result<(ImportanceCheck, Trace), SampleError> {
         let (last, is_trusted) = (self.last(), self.last().is_trusted());
-        let check = Check {
+        let check = ImportanceCheck {
             pareto_k: last.weights.k(),
             first_pareto_k: self.first.weights.k(),
             proposals: last.sample.log_ratios.len(),

@@ -2,7 +2,7 @@
 
 use flujo_core::{Progress, SampleError, Target, Trace};
 
-use super::check::{Check, Method};
+use super::check::{ImportanceCheck, Method};
 use super::gaussian::Gaussian;
 use super::problem::{Problem, Settings, approximate_sampler};
 use super::proposal::Proposal;
@@ -14,7 +14,7 @@ const MOST_COORDINATES: usize = 5000;
 
 /// The Gaussian with the posterior's mode and its curvature there, on the unconstrained scale.
 ///
-/// The Hessian comes from differences of the gradient. The draws are [checked and corrected](Check).
+/// The Hessian comes from differences of the gradient. The draws are [checked and corrected](ImportanceCheck).
 /// A posterior with no smooth mode, or with over 5000 coordinates, is refused.
 ///
 /// ```
@@ -48,7 +48,7 @@ pub struct LaplaceFit {
     /// ln p(mode) + ½ ln det(2π Σ), if the target is normalised. A corrected trace has a better one.
     pub log_evidence: Option<f64>,
     /// How well it fits.
-    pub check: Check,
+    pub check: ImportanceCheck,
     /// The draws, with any warnings.
     pub trace: Trace,
 }

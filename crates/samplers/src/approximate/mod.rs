@@ -16,7 +16,7 @@ mod survey;
 mod trial;
 
 pub use advi::{Advi, AdviFit};
-pub use check::Check;
+pub use check::ImportanceCheck;
 pub use gaussian::Gaussian;
 pub use inla::{Inla, InlaFit};
 pub use laplace::{LaplaceApproximation, LaplaceFit};

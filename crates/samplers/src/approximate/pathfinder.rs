@@ -5,7 +5,7 @@ use flujo_linalg::{Matrix, symmetric_eigen, thin_qr};
 use rayon::prelude::*;
 
 use super::advi::balanced_normals;
-use super::check::{Check, Method};
+use super::check::{ImportanceCheck, Method};
 use super::gaussian::Gaussian;
 use super::peak::Spot;
 use super::problem::{Probe, Problem, Settings, Use, approximate_sampler};
@@ -24,7 +24,7 @@ const HOPELESS: f64 = 5.0;
 ///
 /// The optimiser's last steps give a covariance that is diagonal plus low rank, so time and memory
 /// are linear in the dimension. Each path keeps the Gaussian with the highest ELBO, and they are
-/// mixed in proportion to exp(ELBO). The draws are [checked and corrected](Check).
+/// mixed in proportion to exp(ELBO). The draws are [checked and corrected](ImportanceCheck).
 ///
 /// ```
 /// use flujo_core::{FnTarget, Sampler};
@@ -61,7 +61,7 @@ pub struct PathfinderFit {
     /// The paths that gave a Gaussian. The approximation is the mixture of those.
     pub paths: Vec<Path>,
     /// How well it fits.
-    pub check: Check,
+    pub check: ImportanceCheck,
     /// The draws, with any warnings.
     pub trace: Trace,
 }

@@ -87,7 +87,7 @@ macro_rules! approximate_sampler {
         impl $method {
             /// Whether the draws are corrected by importance resampling, as they are by default.
             /// If not, they are the approximation's own, with a warning if a mean or an sd is off
-            /// by more than 0.2 sd. See [`Check`](crate::Check).
+            /// by more than 0.2 sd. See [`ImportanceCheck`](crate::ImportanceCheck).
             pub fn correct(mut self, corrects: bool) -> Self {
                 self.settings.corrects = corrects;
                 self

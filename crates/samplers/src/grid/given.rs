@@ -280,7 +280,7 @@ fn place(values: &[f64], cursor: &mut Cursor<'_>) -> bool {
 }
 
 fn check_names(given: &[(String, Vec<f64>)], layout: &Layout) -> Result<(), SampleError> {
-    let variable = |block: &flujo_core::Block| &layout.variables()[block.variable];
+    let variable = |block: &flujo_core::ParameterBlock| &layout.variables()[block.variable];
     if let Some(tied) =
         layout.blocks().iter().find(|it| it.coordinates.len() != variable(it).size())
     {

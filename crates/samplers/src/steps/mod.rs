@@ -11,7 +11,7 @@ mod slice;
 mod walker;
 mod walkers;
 
-use flujo_core::{Block, SampleError, Stream, Target, Variable};
+use flujo_core::{ParameterBlock, SampleError, Stream, Target, Variable};
 
 pub use adaptive::AdaptiveMetropolis;
 pub use compound::Compound;
@@ -160,7 +160,7 @@ pub enum Phase {
 /// The part of a target that one [`Step`] moves.
 pub struct Scope<'t> {
     target: &'t dyn Target,
-    blocks: Vec<&'t Block>,
+    blocks: Vec<&'t ParameterBlock>,
     coordinates: Vec<usize>,
     /// Those of the coordinates that are whole numbers.
     integers: Vec<Integer>,
@@ -173,7 +173,7 @@ impl<'t> Scope<'t> {
     }
 
     /// The variables with their blocks, in the order in which they were named.
-    pub fn variables(&self) -> impl Iterator<Item = (&'t Variable, &'t Block)> {
+    pub fn variables(&self) -> impl Iterator<Item = (&'t Variable, &'t ParameterBlock)> {
         let variables = self.target.layout().variables();
         self.blocks.iter().map(move |&block| (&variables[block.variable], block))
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use flujo_core::{Block, BlockKind, Layout, SampleError, Trace, UnknownName};
+use flujo_core::{BlockKind, Layout, ParameterBlock, SampleError, Trace, UnknownName};
 
 use super::directions::MOST_ROTATED;
 use super::walker::{COMPARED_DRAWS, Plan, Walker};
@@ -76,7 +76,8 @@ fn plan<'t>(
         }
         parts.push((blocks, step.clone()));
     }
-    let is_left = |block: &&Block| !is_taken[block.variable] && block.kind == BlockKind::Continuous;
+    let is_left =
+        |block: &&ParameterBlock| !is_taken[block.variable] && block.kind == BlockKind::Continuous;
     parts.push((layout.blocks().iter().filter(is_left).collect(), rest));
 
     let (mut steps, mut scopes) = (Vec::new(), Vec::new());
@@ -97,8 +98,8 @@ fn plan<'t>(
     Ok(Plan { steps, scopes: scopes.into(), swept })
 }
 
-fn find_block<'l>(layout: &'l Layout, name: &str) -> Result<&'l Block, SampleError> {
-    let name_of = |block: &Block| &layout.variables()[block.variable].name;
+fn find_block<'l>(layout: &'l Layout, name: &str) -> Result<&'l ParameterBlock, SampleError> {
+    let name_of = |block: &ParameterBlock| &layout.variables()[block.variable].name;
     if let Some(block) = layout.blocks().iter().find(|block| name_of(block) == name) {
         return Ok(block);
     }

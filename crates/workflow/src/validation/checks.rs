@@ -4,7 +4,7 @@ use std::fmt;
 
 use flujo_core::{Seed, Trace};
 use flujo_diagnostics::{
-    Check, Fitted, PValue, Predictive, Statistic, Undefined, Uniformity, groups, printable,
+    Fitted, PValue, Predictive, Statistic, StatisticCheck, Undefined, Uniformity, groups, printable,
 };
 use flujo_model::{Model, Observations, OutcomeKind, Simulation};
 use ndarray::{Array2, ArrayView2, Axis};
@@ -243,7 +243,7 @@ impl PredictiveCheck {
     /// # Errors
     ///
     /// If the data have no such statistic.
-    pub fn statistic(&self, statistic: Statistic) -> Result<Check> {
+    pub fn statistic(&self, statistic: Statistic) -> Result<StatisticCheck> {
         self.defined(self.predictive()?.check(statistic))
     }
 
@@ -252,7 +252,11 @@ impl PredictiveCheck {
     /// # Errors
     ///
     /// If it is not finite for the data.
-    pub fn statistic_with(&self, name: &str, of: impl Fn(&[f64]) -> f64 + Sync) -> Result<Check> {
+    pub fn statistic_with(
+        &self,
+        name: &str,
+        of: impl Fn(&[f64]) -> f64 + Sync,
+    ) -> Result<StatisticCheck> {
         self.defined(self.predictive()?.check_with(name, of))
     }
 

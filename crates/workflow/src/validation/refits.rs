@@ -7,7 +7,9 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use flujo_core::{BlockKind, Group, Purpose, Target};
 use flujo_model::Model;
-use flujo_model_comparison::{Blocks, Fingerprint, Joint, Movable, Refit, Refitted, SourceError};
+use flujo_model_comparison::{
+    Blocks, Fingerprint, JointLikelihood, Movable, Refit, Refitted, SourceError,
+};
 use ndarray::{Array2, Array3, ArrayView2, Axis, CowArray, Ix3};
 use rand::RngExt;
 use rayon::prelude::*;
@@ -27,7 +29,7 @@ impl Rows<'_> {
     }
 
     /// The joint log likelihood of some masked rows is what the density gains when they return.
-    fn joint(&self, refit: Fit, masked: Vec<usize>) -> Joint<'_> {
+    fn joint(&self, refit: Fit, masked: Vec<usize>) -> JointLikelihood<'_> {
         let start = OnceCell::new();
         Box::new(move |rows| {
             let (positions, without) = match start.get() {

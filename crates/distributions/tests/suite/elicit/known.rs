@@ -249,9 +249,10 @@ fn the_highest_of_many_peaks_is_found() -> Outcome {
 
 #[test]
 fn a_wrapper_joins_by_naming_its_roles() -> Outcome {
-    let positive = Elicit::new([("mu", Role::Location), ("sigma", Role::Scale)], |[mu, sigma]| {
-        Truncated::new(Normal::new(mu, sigma), 0.0, f64::INFINITY)
-    });
+    let positive = Elicit::new(
+        [("mu", ParameterRole::Location), ("sigma", ParameterRole::Scale)],
+        |[mu, sigma]| Truncated::new(Normal::new(mu, sigma), 0.0, f64::INFINITY),
+    );
     let prior: Truncated<Normal> = positive.quantiles(&[(0.1, 0.5), (0.9, 4.0)])?;
     assert_relative_eq!(prior.cdf(0.5), 0.1, epsilon = 1e-12);
     assert_relative_eq!(prior.cdf(4.0), 0.9, epsilon = 1e-12);

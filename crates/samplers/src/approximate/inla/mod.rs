@@ -7,7 +7,7 @@ use flujo_core::{Progress, RunWarning, SampleError, Target, Trace, TraceError, W
 use flujo_diagnostics::Weights;
 use rayon::prelude::*;
 
-use super::check::{Check, Method};
+use super::check::{ImportanceCheck, Method};
 use super::curvature::{Axes, Reading};
 use super::peak::{Spot, climb, climb_along, valley};
 use super::problem::{Probe, Problem, Settings, Use, approximate_sampler};
@@ -31,7 +31,7 @@ const CLIMBS: usize = 3;
 /// The *field* is the target's [Gaussian blocks](Target::gaussian_blocks): coefficients and effects
 /// with normal priors, and latent processes. The *hyperparameters* are all the rest. At each node of
 /// a quadrature rule over them, the field is integrated out by Laplace's method, so funnels do no
-/// harm. The draws are [checked and corrected](Check), and their hyperparameters lie on the nodes.
+/// harm. The draws are [checked and corrected](ImportanceCheck), and their hyperparameters lie on the nodes.
 ///
 /// It takes up to 10 hyperparameters and, since its algebra is dense, a field of up to 3000.
 ///
@@ -72,7 +72,7 @@ pub struct InlaFit {
     /// The integral itself, if the target is normalised. A corrected trace has a better one.
     pub log_evidence: Option<f64>,
     /// How well it fits.
-    pub check: Check,
+    pub check: ImportanceCheck,
     /// The draws, with any warnings.
     pub trace: Trace,
 }
