@@ -10,7 +10,7 @@ use super::nanoseconds;
 type Formula = for<'g> fn(&'g Graph, Expr<'g>) -> Expr<'g>;
 
 pub fn run() -> crate::Result<()> {
-    let formulas: [(&str, Formula); 10] = [
+    let formulas: [(&str, Formula); 15] = [
         ("sum of squares", |_, x| x.square()),
         ("arithmetic", |graph, x| (x * data(graph, x) + 2.0) / (x + 3.0)),
         ("select", |_, x| x.less_than(0.5).select(x.square(), x)),
@@ -26,6 +26,17 @@ pub fn run() -> crate::Result<()> {
             x * graph.constant(matrix).dot(x.slice(..8)).exp()
         }),
         ("linear scan", |graph, x| graph.scan(0.0, [x], |sum, [item]| 0.9 * sum + item).square()),
+        ("nonlinear scan", |graph, x| graph.scan(0.0, [x], |level, [item]| level.tanh() + item)),
+        ("Markov, 2 states", |graph, x| hidden_markov(graph, x, 2)),
+        ("Markov, 4 states", |graph, x| hidden_markov(graph, x, 4)),
+        ("Markov, 12 states", |graph, x| hidden_markov(graph, x, 12)),
+        ("ODE, midpoint rule", |graph, x| {
+            let slope =
+                |at| graph.stack([x.at(1) - Expr::at(at, 1).exp(), at.at(0).exp() - x.at(2)]);
+            graph.scan(x.slice(..2), [0.01 * x], |at, [step]| {
+                at + step * slope(at + 0.5 * step * slope(at))
+            })
+        }),
     ];
     let lengths = [8, 256, 10_000, 1_000_000];
     println!("{:20}{}", "ns a row, of", lengths.map(|length| format!("{length:>10}")).concat());
@@ -41,6 +52,17 @@ pub fn run() -> crate::Result<()> {
         println!();
     }
     Ok(())
+}
+
+/// The forward algorithm, on logarithms.
+fn hidden_markov<'g>(graph: &'g Graph, x: Expr<'g>, states: usize) -> Expr<'g> {
+    let gaps = Array2::from_shape_fn((states, states), |(to, from)| to.abs_diff(from) as f64);
+    let arrivals = -graph.constant(gaps) * x.at(1);
+    let means = graph.constant((0..states).map(|state| state as f64).collect::<Vec<_>>()) * x.at(2);
+    let forward = graph.scan(means, [x], |before, [y]| {
+        (arrivals + before.as_rows_of(arrivals)).log_sum_exp() - (y - means).square()
+    });
+    forward.at(-1).log_sum_exp()
 }
 
 fn data<'g>(graph: &'g Graph, like: Expr<'g>) -> Expr<'g> {
