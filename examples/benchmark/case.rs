@@ -6,13 +6,13 @@ use std::error::Error;
 use flujo::ndarray::{Array2, ArrayD, ArrayView2, Ix2};
 use serde_json::Value;
 
-pub type Result<T> = std::result::Result<T, Box<dyn Error>>;
+pub(crate) type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// A JSON object of numbers, lists, and lists of rows.
-pub struct Case(HashMap<String, ArrayD<f64>>);
+pub(crate) struct Case(HashMap<String, ArrayD<f64>>);
 
 impl Case {
-    pub fn read(path: &str) -> Result<Self> {
+    pub(crate) fn read(path: &str) -> Result<Self> {
         let text = std::fs::read_to_string(path).map_err(|error| format!("{path}: {error}"))?;
         let fields: HashMap<String, Value> = serde_json::from_str(&text)?;
         Ok(Self(
@@ -25,15 +25,15 @@ impl Case {
         Ok(found.ok_or(format!("the case needs `{name}`, as numbers with {axes} axes"))?)
     }
 
-    pub fn number(&self, name: &str) -> Result<f64> {
+    pub(crate) fn number(&self, name: &str) -> Result<f64> {
         Ok(self.get(name, 0)?.sum())
     }
 
-    pub fn vector(&self, name: &str) -> Result<&[f64]> {
+    pub(crate) fn vector(&self, name: &str) -> Result<&[f64]> {
         Ok(self.get(name, 1)?.as_slice().unwrap_or_default())
     }
 
-    pub fn matrix(&self, name: &str) -> Result<ArrayView2<'_, f64>> {
+    pub(crate) fn matrix(&self, name: &str) -> Result<ArrayView2<'_, f64>> {
         Ok(self.get(name, 2)?.view().into_dimensionality::<Ix2>()?)
     }
 }

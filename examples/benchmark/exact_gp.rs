@@ -7,7 +7,7 @@ use flujo::prelude::*;
 
 use crate::case::{Case, Result};
 
-pub fn regression(case: &Case) -> Result<Model> {
+pub(crate) fn regression(case: &Case) -> Result<Model> {
     let (x, y, jitter) = (case.vector("x")?, case.vector("y")?, case.number("jitter")?);
     let (ell_rate, sigma_sd) = (case.number("ell_rate")?, case.number("sigma_sd")?);
     Ok(Model::build(|m| {
@@ -17,19 +17,19 @@ pub fn regression(case: &Case) -> Result<Model> {
     })?)
 }
 
-pub fn classification(case: &Case) -> Result<Model> {
+pub(crate) fn classification(case: &Case) -> Result<Model> {
     latent(case, |m, f, y| {
         m.observe("y", Bernoulli::from_logit(f), y);
     })
 }
 
-pub fn counts(case: &Case) -> Result<Model> {
+pub(crate) fn counts(case: &Case) -> Result<Model> {
     latent(case, |m, f, y| {
         m.observe("y", Poisson::from_log_rate(f), y);
     })
 }
 
-pub fn islands(case: &Case) -> Result<Model> {
+pub(crate) fn islands(case: &Case) -> Result<Model> {
     let (x, y, distances) = (case.vector("x")?, case.vector("y")?, case.matrix("distance")?);
     let (alpha_sd, beta_sd) = (case.number("alpha_sd")?, case.number("beta_sd")?);
     let (eta_rate, jitter) = (case.number("eta_rate")?, case.number("jitter")?);
@@ -48,7 +48,7 @@ pub fn islands(case: &Case) -> Result<Model> {
     })?)
 }
 
-pub fn marginal(case: &Case) -> Result<Model> {
+pub(crate) fn marginal(case: &Case) -> Result<Model> {
     let (x, y, jitter) = (case.matrix("x")?, case.vector("y")?, case.number("jitter")?);
     let (eta_sd, sigma_sd) = (case.number("eta_sd")?, case.number("sigma_sd")?);
     let ell_prior = length_scale(case)?;

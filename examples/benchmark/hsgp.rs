@@ -4,7 +4,7 @@ use flujo::prelude::*;
 
 use crate::case::{Case, Result};
 
-pub fn bikes(case: &Case) -> Result<Model> {
+pub(crate) fn bikes(case: &Case) -> Result<Model> {
     let (x, y) = (case.vector("x")?, case.vector("y")?);
     let (size, boundary) = (case.number("m")? as usize, case.number("c")?);
     let (ell_shape, ell_scale) = (case.number("ell_shape")?, case.number("ell_scale")?);

@@ -5,7 +5,7 @@ use flujo::prelude::*;
 use crate::case::{Case, Result};
 use crate::{exact_gp, hsgp};
 
-pub fn build(name: &str, case: &Case) -> Result<Model> {
+pub(crate) fn build(name: &str, case: &Case) -> Result<Model> {
     match name {
         "eight_schools" => eight_schools(case),
         "kilpisjarvi" => kilpisjarvi(case),

@@ -11,11 +11,11 @@ use flujo::core::{
 use flujo::prelude::*;
 use flujo::workflow::Fitting;
 
-pub fn nuts() -> Nuts {
+pub(crate) fn nuts() -> Nuts {
     Nuts::default().seed(1)
 }
 
-pub fn normal(dimension: usize) -> impl Target {
+pub(crate) fn normal(dimension: usize) -> impl Target {
     FnTarget::new(dimension, |x, gradient| {
         gradient.iter_mut().zip(x).for_each(|(slope, x)| *slope = -x);
         -0.5 * x.iter().map(|x| x * x).sum::<f64>()
@@ -23,11 +23,11 @@ pub fn normal(dimension: usize) -> impl Target {
 }
 
 /// Eight schools, whose centring warm-up changes.
-pub fn schools() -> Model {
+pub(crate) fn schools() -> Model {
     schools_with(28.0, 5.0)
 }
 
-pub fn schools_with(first: f64, prior: f64) -> Model {
+pub(crate) fn schools_with(first: f64, prior: f64) -> Model {
     let model = Model::build(|m| {
         let (mu, tau) =
             (m.param("mu", Normal::new(0.0, prior)), m.param("tau", HalfCauchy::new(5.0)));
@@ -39,14 +39,14 @@ pub fn schools_with(first: f64, prior: f64) -> Model {
     model.unwrap()
 }
 
-pub fn assert_refused<T>(outcome: Result<T, impl ToString>, words: &[&str]) {
+pub(crate) fn assert_refused<T>(outcome: Result<T, impl ToString>, words: &[&str]) {
     let message = outcome.err().expect("it is refused").to_string();
     assert!(words.iter().all(|word| message.contains(word)), "{words:?}: {message}");
 }
 
 /// A store in memory, whose commits fail after a number have succeeded.
 #[derive(Default)]
-pub struct Mock {
+pub(crate) struct Mock {
     run: Mutex<Option<(Manifest, Option<Snapshot>)>>,
     rows: Mutex<HashMap<(usize, usize), Vec<f64>>>,
     width: AtomicUsize,
@@ -54,12 +54,12 @@ pub struct Mock {
 }
 
 impl Mock {
-    pub fn allow(&self, commits: usize) {
+    pub(crate) fn allow(&self, commits: usize) {
         self.commits_left.store(commits, Relaxed);
     }
 
     /// The round that is shown, and the most draws of a chain in the latest.
-    pub fn place(&self) -> (usize, usize) {
+    pub(crate) fn place(&self) -> (usize, usize) {
         let run = self.run.lock().unwrap();
         let rounds = run.iter().flat_map(|it| &it.1).flat_map(|snapshot| &snapshot.rounds);
         rounds
@@ -125,19 +125,19 @@ impl Store for Mock {
 }
 
 /// Saves after every iteration.
-pub fn saving(store: &Arc<Mock>) -> Controls<'static> {
+pub(crate) fn saving(store: &Arc<Mock>) -> Controls<'static> {
     Controls::default().checkpoint(store.clone()).checkpoint_every(Duration::ZERO)
 }
 
 /// Makes its requests in turn.
-pub struct Script<'r> {
+pub(crate) struct Script<'r> {
     requests: &'r [Request],
     budget: u64,
     heard: AtomicUsize,
 }
 
 impl<'r> Script<'r> {
-    pub fn new(requests: &'r [Request], budget: u64) -> Self {
+    pub(crate) fn new(requests: &'r [Request], budget: u64) -> Self {
         Self { requests, budget, heard: 0.into() }
     }
 }
@@ -162,7 +162,7 @@ impl Judge for Script<'_> {
 }
 
 /// Cancels once it has heard of this many iterations, or of this many reports.
-pub struct Alarm {
+pub(crate) struct Alarm {
     pub cancel: Cancel,
     counts_reports: bool,
     limit: u64,
@@ -170,16 +170,16 @@ pub struct Alarm {
 }
 
 impl Alarm {
-    pub fn at(iterations: u64) -> Self {
+    pub(crate) fn at(iterations: u64) -> Self {
         Self { cancel: Cancel::new(), counts_reports: false, limit: iterations, count: 0.into() }
     }
 
-    pub fn after_reports(reports: u64) -> Self {
+    pub(crate) fn after_reports(reports: u64) -> Self {
         Self { counts_reports: true, ..Self::at(reports) }
     }
 
     /// With a checkpoint, each iteration is reported.
-    pub fn stops<'a>(&'a self, fitting: Fitting<'a>) -> Result<Fit, SampleError> {
+    pub(crate) fn stops<'a>(&'a self, fitting: Fitting<'a>) -> Result<Fit, SampleError> {
         fitting.checkpoint_every(Duration::ZERO).cancel_by(&self.cancel).progress(self).run()
     }
 }
@@ -195,12 +195,12 @@ impl Progress for Alarm {
     }
 }
 
-pub fn on_threads<T: Send>(threads: usize, job: impl FnOnce() -> T + Send) -> T {
+pub(crate) fn on_threads<T: Send>(threads: usize, job: impl FnOnce() -> T + Send) -> T {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(job)
 }
 
 /// Whether every chain of `part` begins as that of `whole` does.
-pub fn is_prefix(part: &Trace, whole: &Trace) -> bool {
+pub(crate) fn is_prefix(part: &Trace, whole: &Trace) -> bool {
     let head = ndarray::Slice::from(..part.draws());
     let mut pairs = part.variables().iter().zip(whole.variables());
     let mut statistics = part.statistics().zip(whole.statistics());

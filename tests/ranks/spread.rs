@@ -7,7 +7,7 @@ use flujo::workflow::Loo;
 use crate::support::{line, on_ranks, quick};
 
 /// Checks that every kind of spread work gives this rank what it would get alone.
-pub fn assert_as_alone(group: &dyn Group) {
+pub(crate) fn assert_as_alone(group: &dyn Group) {
     let model = line(5.0);
     let fit = model.fit(quick().seed(1)).unwrap();
     for folds in [2, 5] {

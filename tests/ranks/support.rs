@@ -7,26 +7,26 @@ use std::time::Duration;
 use flujo::core::{Group, Purpose, Seed};
 use flujo::prelude::*;
 
-pub fn normals(count: usize, index: u64) -> Vec<f64> {
+pub(crate) fn normals(count: usize, index: u64) -> Vec<f64> {
     let stream = &mut Seed(1).stream(Purpose::Simulation, index);
     Normal::STANDARD.draw_array(count, stream).unwrap().to_vec()
 }
 
-pub fn in_pool<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
+pub(crate) fn in_pool<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
 }
 
-pub fn quick() -> Nuts {
+pub(crate) fn quick() -> Nuts {
     Nuts::default().chains(2).warmup(150).draws(200)
 }
 
 /// The bits of every draw.
-pub fn bits(trace: &Trace) -> Vec<u64> {
+pub(crate) fn bits(trace: &Trace) -> Vec<u64> {
     trace.variables().iter().flat_map(|draws| draws.flat()).map(|x| x.to_bits()).collect()
 }
 
 /// A line through 20 rows, the first of which is far off.
-pub fn line(prior_sd: f64) -> Model {
+pub(crate) fn line(prior_sd: f64) -> Model {
     let (mut x, mut y) = (normals(20, 0), normals(20, 1));
     (x[0], y[0]) = (9.0, 12.0);
     Model::build(|m| {
@@ -39,26 +39,26 @@ pub fn line(prior_sd: f64) -> Model {
 
 /// One of `size` unequal parts of some rows, which together are all of them.
 #[derive(Clone, Copy)]
-pub struct Part {
+pub(crate) struct Part {
     pub rank: usize,
     pub size: usize,
 }
 
 impl Part {
-    pub const WHOLE: Self = Self { rank: 0, size: 1 };
+    pub(crate) const WHOLE: Self = Self { rank: 0, size: 1 };
 
-    pub fn of(group: &dyn Group) -> Self {
+    pub(crate) fn of(group: &dyn Group) -> Self {
         Self { rank: group.rank(), size: group.size() }
     }
 
-    pub fn take<T: Clone>(self, rows: &[T]) -> Vec<T> {
+    pub(crate) fn take<T: Clone>(self, rows: &[T]) -> Vec<T> {
         let start = |rank: usize| rows.len() * rank * (rank + 1) / (self.size * (self.size + 1));
         rows[start(self.rank)..start(self.rank + 1)].to_vec()
     }
 }
 
 /// A logistic regression with an effect for each of six groups.
-pub fn grouped(part: Part) -> Model {
+pub(crate) fn grouped(part: Part) -> Model {
     let (x, noise) = (normals(600, 2), normals(600, 3));
     let groups = Vec::from_iter((0..600).map(|row| row / 100));
     let y = (0..600).map(|row| f64::from(x[row] + 0.4 * groups[row] as f64 - 1.0 > noise[row]));
@@ -76,7 +76,7 @@ pub fn grouped(part: Part) -> Model {
 }
 
 /// Checks the log density, its parts and its gradient at some positions, to 1e-12.
-pub fn assert_same_density(sharded: &Model, whole: &Model) {
+pub(crate) fn assert_same_density(sharded: &Model, whole: &Model) {
     use flujo::core::Target;
 
     assert_eq!(sharded.layout(), whole.layout());
@@ -122,7 +122,7 @@ impl Group for Threads {
 }
 
 /// Runs a job on each of `size` threads, each with a pool of its own.
-pub fn on_ranks<T: Send>(size: usize, job: impl Fn(Arc<dyn Group>) -> T + Sync) -> Vec<T> {
+pub(crate) fn on_ranks<T: Send>(size: usize, job: impl Fn(Arc<dyn Group>) -> T + Sync) -> Vec<T> {
     let mut senders = Vec::from_iter((0..size).map(|_| Vec::new()));
     let inbox = |_| {
         let connect = |own: &mut Vec<_>| {

@@ -22,7 +22,7 @@ fn send(serving: &Serving, request: &str) -> String {
     answer
 }
 
-pub fn get(serving: &Serving, target: &str) -> String {
+pub(crate) fn get(serving: &Serving, target: &str) -> String {
     send(serving, &format!("GET {target} HTTP/1.1\r\nHost: {}\r\n\r\n", serving.address()))
 }
 

@@ -7,7 +7,7 @@ use flujo::prelude::*;
 use crate::support::*;
 
 /// British coal-mining disasters in each year from 1851 to 1961 (Jarrett, 1979).
-pub fn coal_counts() -> Vec<u32> {
+pub(crate) fn coal_counts() -> Vec<u32> {
     let digits = "4540143406 3340263354 5314415534 2522342132 2111130010 1100310322 \
                   0111010100 0210001102 3311211112 4200140001 0000010010 1";
     digits.chars().filter_map(|digit| digit.to_digit(10)).collect()

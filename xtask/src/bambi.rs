@@ -21,7 +21,7 @@ const MIXED: [(&str, &str); 4] = [
     ("Penicillin", "diameter ~ 1 + (1 | plate) + (1 | sample)"),
 ];
 
-pub fn run(folders: &[String]) -> Result<()> {
+pub(crate) fn run(folders: &[String]) -> Result<()> {
     let read = |file: &str, formula: &Formula| -> Result<Data> {
         let mut paths = folders.iter().map(|folder| Path::new(folder).join(format!("{file}.csv")));
         let path = paths.find(|path| path.exists());

@@ -87,7 +87,7 @@ fn counts(m: &Builder) {
     m.observe("y", Poisson::new((a + b * m.data("x", [-1.0, 0.0, 0.5, 1.0])).exp()), [0; 4]);
 }
 
-pub fn run(arguments: &[String]) -> Result<()> {
+pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let (seeds, names): (Vec<_>, Vec<_>) =
         arguments.iter().partition(|word| word.parse::<u64>().is_ok());
     let seed = seeds.first().map_or(Ok(1), |seed| seed.parse())?;

@@ -5,7 +5,7 @@ use std::process::Command;
 use crate::Result;
 
 /// The first argument is the folder of data, unless it is an analysis's id. The rest are ids.
-pub fn run(arguments: &[String]) -> Result<()> {
+pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let is_id = |word: &String| {
         word.strip_prefix(['W', 'G', 'w', 'g']).is_some_and(|number| number.parse::<u8>().is_ok())
     };

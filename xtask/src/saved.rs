@@ -10,7 +10,7 @@ use flujo::workflow::Loo;
 
 use crate::Result;
 
-pub fn run(arguments: &[String]) -> Result<()> {
+pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let [folder] = arguments else { return Err("name the folder to save the fits in".into()) };
     let folder = Path::new(folder);
     std::fs::create_dir_all(folder)?;

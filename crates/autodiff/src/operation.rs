@@ -124,7 +124,7 @@ pub(crate) struct Call {
 }
 
 impl Call {
-    pub fn scratch(&self) -> usize {
+    pub(crate) fn scratch(&self) -> usize {
         self.operation.scratch(&self.inputs)
     }
 }

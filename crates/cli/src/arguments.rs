@@ -31,7 +31,7 @@ whose results are still printed and saved."#;
 /// Bayesian regression from a table and a formula
 #[derive(Parser)]
 #[command(name = "flujo", version, after_help = EXAMPLES)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     #[command(subcommand)]
     pub command: Command,
     /// The most threads to use; the draws do not depend on it [default: one for each core]
@@ -40,7 +40,7 @@ pub struct Arguments {
 }
 
 #[derive(Subcommand)]
-pub enum Command {
+pub(crate) enum Command {
     /// Fit a formula to a table, and summarise the posterior
     #[command(after_help = FIT_EXAMPLES)]
     Fit(Box<FitArguments>),
@@ -71,7 +71,7 @@ pub enum Command {
 }
 
 #[derive(Args)]
-pub struct FitArguments {
+pub(crate) struct FitArguments {
     /// Such as "y ~ x + (1 | g)"; that of another parameter follows a semicolon
     pub formula: String,
     /// The table, or - for standard input
@@ -116,7 +116,7 @@ pub struct FitArguments {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum SavedGroup {
+pub(crate) enum SavedGroup {
     #[value(alias = "posterior-predictive", alias = "posterior_predictive")]
     Predictive,
     #[value(alias = "log_likelihood")]
@@ -125,7 +125,7 @@ pub enum SavedGroup {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Method {
+pub(crate) enum Method {
     Nuts,
     Metropolis,
     Smc,
@@ -137,7 +137,7 @@ pub enum Method {
 
 #[derive(Args)]
 #[command(next_help_heading = "Sampling")]
-pub struct Sampling {
+pub(crate) struct Sampling {
     /// How the posterior is computed
     #[arg(long, default_value = "nuts", ignore_case = true)]
     pub method: Method,
@@ -163,7 +163,7 @@ pub struct Sampling {
 
 #[derive(Args)]
 #[command(next_help_heading = "Long runs")]
-pub struct LongRun {
+pub(crate) struct LongRun {
     /// Keep the run in this folder; the same command resumes it, and more --draws extend it
     #[arg(long, value_name = "DIR")]
     pub checkpoint: Option<PathBuf>,
@@ -179,7 +179,7 @@ pub struct LongRun {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Mark {
+pub(crate) enum Mark {
     #[value(alias = ".")]
     Point,
     #[value(alias = ",")]
@@ -189,7 +189,7 @@ pub enum Mark {
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading the table")]
-pub struct Layout {
+pub(crate) struct Layout {
     /// Leave out the rows that have a missing value in a used column
     #[arg(long)]
     pub drop_missing: bool,
@@ -218,7 +218,7 @@ pub struct Layout {
 
 #[derive(Args)]
 #[command(next_help_heading = "Results")]
-pub struct Results {
+pub(crate) struct Results {
     /// Print a JSON list, at full precision, with null where a statistic is undefined
     #[arg(long, conflicts_with = "csv")]
     pub json: bool,
@@ -234,7 +234,7 @@ pub struct Results {
 }
 
 #[derive(Args)]
-pub struct SummaryArguments {
+pub(crate) struct SummaryArguments {
     /// One netCDF file, a Stan CSV file for each chain, or a checkpoint's folder
     #[arg(required = true)]
     pub files: Vec<PathBuf>,
@@ -246,7 +246,7 @@ pub struct SummaryArguments {
 }
 
 #[derive(Args)]
-pub struct PredictArguments {
+pub(crate) struct PredictArguments {
     /// A file from `flujo fit --out`
     pub fit: PathBuf,
     /// The new rows, which need no outcome, or - for standard input
@@ -267,7 +267,7 @@ pub struct PredictArguments {
 }
 
 #[derive(Args)]
-pub struct EffectsArguments {
+pub(crate) struct EffectsArguments {
     /// A file from `flujo fit --out`
     pub fit: PathBuf,
     #[command(flatten)]
@@ -294,7 +294,7 @@ pub struct EffectsArguments {
 
 #[derive(Args)]
 #[group(multiple = false)]
-pub struct Question {
+pub(crate) struct Question {
     /// The expected outcome at each level, or over the range, of this covariate
     #[arg(long, value_name = "COLUMN")]
     pub along: Option<String>,
@@ -310,7 +310,7 @@ pub struct Question {
 }
 
 #[derive(Args)]
-pub struct CompareArguments {
+pub(crate) struct CompareArguments {
     /// A file for each model; PyMC's need a log_likelihood group, and Stan's a `log_lik`
     #[arg(required = true, num_args = 2..)]
     pub fits: Vec<PathBuf>,
@@ -323,7 +323,7 @@ pub struct CompareArguments {
 }
 
 #[derive(Args)]
-pub struct ReportArguments {
+pub(crate) struct ReportArguments {
     /// A saved fit, the CSV files of Stan's chains, or several of flujo's fits to compare
     #[arg(required = true, value_name = "FIT")]
     pub fits: Vec<PathBuf>,

@@ -33,12 +33,12 @@ const FLAGS: &[(&str, &str)] = &[
 ];
 
 /// Silences this process's messages.
-pub fn mute() {
+pub(crate) fn mute() {
     IS_MUTE.store(true, Relaxed);
 }
 
 /// A message of the library, in the program's words.
-pub fn with_flags(message: impl Display) -> String {
+pub(crate) fn with_flags(message: impl Display) -> String {
     FLAGS.iter().fold(message.to_string(), |text, (setting, flag)| text.replace(setting, flag))
 }
 
@@ -47,19 +47,19 @@ fn tamed(text: &str) -> String {
 }
 
 /// Writes a message to standard error. There is nowhere to report a failure to do so.
-pub fn tell(message: impl Display) {
+pub(crate) fn tell(message: impl Display) {
     if !IS_MUTE.load(Relaxed) {
         let _ = io::stderr().write_all(tamed(&with_flags(message)).as_bytes());
     }
 }
 
 /// Writes a result that is meant for people to standard output.
-pub fn show(result: impl Display) -> Result<()> {
+pub(crate) fn show(result: impl Display) -> Result<()> {
     write(&tamed(&result.to_string()))
 }
 
 /// Writes a result that is meant for programs: exactly, unless it goes to a terminal.
-pub fn emit(result: &str) -> Result<()> {
+pub(crate) fn emit(result: &str) -> Result<()> {
     if io::stdout().is_terminal() { show(result) } else { write(result) }
 }
 

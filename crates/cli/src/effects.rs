@@ -7,7 +7,7 @@ use crate::arguments::{EffectsArguments, Question};
 use crate::saved::Loaded;
 use crate::{Result, Status, console, paths};
 
-pub fn run(arguments: &EffectsArguments) -> Result<Status> {
+pub(crate) fn run(arguments: &EffectsArguments) -> Result<Status> {
     let results = &arguments.results;
     paths::check(&[&arguments.fit], &[("--export-draws", results.export_draws.as_ref())])?;
     let loaded = Loaded::open(&arguments.fit)?;

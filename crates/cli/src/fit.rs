@@ -20,7 +20,7 @@ struct Job {
     contents: Save,
 }
 
-pub fn run(arguments: &FitArguments, group: Option<&dyn Group>) -> Result<Status> {
+pub(crate) fn run(arguments: &FitArguments, group: Option<&dyn Group>) -> Result<Status> {
     let writes = group.is_none_or(|group| group.rank() == 0);
     let job = agreed(prepare(arguments, writes), group)?;
     if arguments.prior_only {

@@ -13,7 +13,7 @@ use crate::{Result, console, paths};
 
 /// A table with no missing values, and its name for messages.
 #[derive(Clone)]
-pub struct Input {
+pub(crate) struct Input {
     pub table: Table,
     pub name: String,
     /// The table before any rows were dropped.
@@ -22,7 +22,7 @@ pub struct Input {
 
 impl Input {
     /// Reads these columns, and tells how they were read.
-    pub fn read(path: &Path, layout: &Layout, columns: &[(String, Use)]) -> Result<Self> {
+    pub(crate) fn read(path: &Path, layout: &Layout, columns: &[(String, Use)]) -> Result<Self> {
         let reader = reader(layout, columns)?;
         let (table, name) = if paths::is_stream(path) {
             let name = "standard input";
@@ -49,7 +49,7 @@ impl Input {
     }
 
     /// The formula drops the rows itself, so that a saved fit knows which they were.
-    pub fn regression(&self, formula: Formula) -> Result<Regression> {
+    pub(crate) fn regression(&self, formula: Formula) -> Result<Regression> {
         let formula = if self.table.dropped() > 0 { formula.drop_missing() } else { formula };
         formula.on(self.whole.data()).map_err(|error| match error {
             FormulaError::Row { .. } => {
@@ -73,7 +73,7 @@ impl Input {
     }
 
     /// Replaces the index of a row by its line.
-    pub fn locate(&self, error: FormulaError) -> Box<dyn Error> {
+    pub(crate) fn locate(&self, error: FormulaError) -> Box<dyn Error> {
         match error {
             FormulaError::Row { ref column, row, ref problem, .. } => {
                 self.at(row, column, problem).unwrap_or_else(|| error.into())
@@ -84,7 +84,7 @@ impl Input {
     }
 
     /// The same for a model that was given the rows from `first` on.
-    pub fn locate_in_model(&self, error: ModelError, first: usize) -> Box<dyn Error> {
+    pub(crate) fn locate_in_model(&self, error: ModelError, first: usize) -> Box<dyn Error> {
         let (element, problem) = match &error {
             ModelError::Datum { element, value, problem } => {
                 (element, format!("is {value}, but {problem}"))

@@ -7,7 +7,7 @@ use same_file::Handle;
 use crate::Result;
 
 /// Whether a path stands for standard input or output.
-pub fn is_stream(path: &Path) -> bool {
+pub(crate) fn is_stream(path: &Path) -> bool {
     path == Path::new("-")
 }
 
@@ -24,7 +24,7 @@ fn place(path: &Path) -> Option<PathBuf> {
 }
 
 /// Each output comes with the flag that names it.
-pub fn check(inputs: &[&PathBuf], outputs: &[(&str, Option<&PathBuf>)]) -> Result<()> {
+pub(crate) fn check(inputs: &[&PathBuf], outputs: &[(&str, Option<&PathBuf>)]) -> Result<()> {
     let outputs: Vec<_> = outputs.iter().filter_map(|&(flag, path)| Some((flag, path?))).collect();
     for (index, &(flag, path)) in outputs.iter().enumerate() {
         let refuse = |why: String| Err(format!("{flag} {} {why}", path.display()).into());

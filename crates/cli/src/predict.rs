@@ -16,7 +16,7 @@ use crate::{Result, Status, console, paths};
 /// Rows are predicted in blocks of about this many numbers.
 const BLOCK: usize = 10_000_000;
 
-pub fn run(arguments: &PredictArguments) -> Result<Status> {
+pub(crate) fn run(arguments: &PredictArguments) -> Result<Status> {
     let results = &arguments.results;
     let export = [("--export-draws", results.export_draws.as_ref())];
     paths::check(&[&arguments.fit, &arguments.file], &export)?;

@@ -12,14 +12,14 @@ use crate::arguments::Results;
 use crate::{Result, console};
 
 /// Named values in order: one object of a JSON list, or one row of CSV. NaN becomes null.
-pub type Record = Vec<(String, Value)>;
+pub(crate) type Record = Vec<(String, Value)>;
 
-pub fn record<const N: usize>(fields: [(&str, Value); N]) -> Record {
+pub(crate) fn record<const N: usize>(fields: [(&str, Value); N]) -> Record {
     fields.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
 }
 
 /// The statistics of a summary's row, under ArviZ's names.
-pub fn statistics(row: &Row) -> Record {
+pub(crate) fn statistics(row: &Row) -> Record {
     record([
         ("variable", row.name.as_str().into()),
         ("mean", row.mean.ok().into()),
@@ -35,7 +35,7 @@ pub fn statistics(row: &Row) -> Record {
 }
 
 /// Prints a list with one object to a line.
-pub fn print_json(records: impl Iterator<Item = Record>) -> Result<()> {
+pub(crate) fn print_json(records: impl Iterator<Item = Record>) -> Result<()> {
     let object = |record: Record| {
         let field = |(key, value): (String, Value)| format!("{}: {value}", Value::from(key));
         format!("\n  {{{}}}", record.into_iter().map(field).collect::<Vec<_>>().join(", "))
@@ -55,7 +55,7 @@ pub fn print_json(records: impl Iterator<Item = Record>) -> Result<()> {
 }
 
 /// Prints records, which have the same keys, under a header.
-pub fn print_csv(records: impl Iterator<Item = Record>) -> Result<()> {
+pub(crate) fn print_csv(records: impl Iterator<Item = Record>) -> Result<()> {
     let mut bytes = Vec::new();
     let mut csv = CsvWriter::new(&mut bytes);
     for (index, record) in records.enumerate() {
@@ -78,12 +78,12 @@ pub fn print_csv(records: impl Iterator<Item = Record>) -> Result<()> {
 
 impl Results {
     /// A summary with the intervals that were asked for.
-    pub fn summarise(&self, trace: &Trace) -> Result<Summary> {
+    pub(crate) fn summarise(&self, trace: &Trace) -> Result<Summary> {
         self.hdi.map_or_else(|| Ok(Summary::of(trace)), |mass| Ok(Summary::with_mass(trace, mass)?))
     }
 
     /// Prints the rows of a summary. Its warnings belong on standard error, and are left out.
-    pub fn print(&self, summary: Summary) -> Result<()> {
+    pub(crate) fn print(&self, summary: Summary) -> Result<()> {
         if self.json {
             print_json(summary.rows().iter().map(statistics))
         } else if self.csv {
@@ -94,7 +94,7 @@ impl Results {
     }
 
     /// Writes the draws, if that was asked for.
-    pub fn export(&self, trace: &Trace) -> Result<()> {
+    pub(crate) fn export(&self, trace: &Trace) -> Result<()> {
         let Some(path) = &self.export_draws else { return Ok(()) };
         trace.save_csv(path)?;
         console::tell(format_args!("Wrote the draws to {}.", path.display()));

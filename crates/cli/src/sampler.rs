@@ -15,7 +15,7 @@ macro_rules! set {
 }
 
 /// A flag that the method would ignore is refused.
-pub fn choose(flags: &Sampling) -> Result<Box<dyn Sampler>> {
+pub(crate) fn choose(flags: &Sampling) -> Result<Box<dyn Sampler>> {
     if (flags.target_accept.is_some() || flags.max_depth.is_some()) && flags.method != Method::Nuts
     {
         return Err("--target-accept and --max-depth are settings of --method nuts alone".into());

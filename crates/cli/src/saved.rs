@@ -19,7 +19,7 @@ use crate::{Result, Status, paths};
 const DATES: &str = "date_columns";
 
 /// Dates become numbers, so the file must say which numbers they were.
-pub fn with_dates(contents: Save, dates: Vec<&str>) -> Save {
+pub(crate) fn with_dates(contents: Save, dates: Vec<&str>) -> Save {
     match dates.is_empty() {
         true => contents,
         false => contents.text(DATES, serde_json::Value::from(dates).to_string()),
@@ -27,14 +27,14 @@ pub fn with_dates(contents: Save, dates: Vec<&str>) -> Save {
 }
 
 /// A saved fit of a formula.
-pub struct Loaded {
+pub(crate) struct Loaded {
     pub fit: Fit,
     pub regression: Regression,
     dates: Vec<String>,
 }
 
 impl Loaded {
-    pub fn open(path: &Path) -> Result<Self> {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
         let saved = Saved::open(&[path])?;
         let dates = saved.text(DATES).map(serde_json::from_str);
         let dates = dates.transpose().map_err(|error| format!("{}: {error}", path.display()))?;
@@ -43,17 +43,17 @@ impl Loaded {
         Ok(Self { fit, regression, dates: dates.unwrap_or_default() })
     }
 
-    pub fn is_date(&self, column: &str) -> bool {
+    pub(crate) fn is_date(&self, column: &str) -> bool {
         self.dates.iter().any(|date| date == column)
     }
 
     /// Whether the fit had labels in this column, which new values must then be too.
-    pub fn has_labels(&self, column: &str) -> bool {
+    pub(crate) fn has_labels(&self, column: &str) -> bool {
         matches!(self.regression.data().get(column), Some(Column::Labels(_)))
     }
 
     /// How to read the columns that new rows need.
-    pub fn columns(&self) -> Vec<(String, Use)> {
+    pub(crate) fn columns(&self) -> Vec<(String, Use)> {
         let usage = |name: &str, usage| match usage {
             _ if self.has_labels(name) => Use::Labels,
             flujo::formula::Usage::Factor if !self.is_date(name) => Use::Categories,
@@ -64,7 +64,7 @@ impl Loaded {
     }
 
     /// Repeats the diagnosis of an unreliable fit, which whatever follows from it inherits.
-    pub fn status(&self) -> Status {
+    pub(crate) fn status(&self) -> Status {
         if !self.fit.is_reliable() {
             tell(self.fit.diagnosis());
         }
@@ -83,14 +83,14 @@ fn regression(fit: &Fit) -> Result<Option<Regression>> {
 }
 
 /// How the draws were made, in a line.
-pub fn method(trace: &Trace) -> String {
+pub(crate) fn method(trace: &Trace) -> String {
     let method = if trace.run.method.is_empty() { "not recorded" } else { &trace.run.method };
     let seed = trace.run.seed.map_or_else(String::new, |seed| format!(", seed {}", seed.0));
     format!("Method: {method}; {} × {} draws{seed}.", trace.chains(), trace.draws())
 }
 
 /// The `named` rows, or else a formula's own variables in reading order, or else all.
-pub fn select(
+pub(crate) fn select(
     summary: &Summary,
     regression: Option<&Regression>,
     named: &[String],
@@ -104,7 +104,7 @@ pub fn select(
     }
 }
 
-pub fn summary(arguments: &SummaryArguments) -> Result<Status> {
+pub(crate) fn summary(arguments: &SummaryArguments) -> Result<Status> {
     let SummaryArguments { files, results, only } = arguments;
     paths::check(&Vec::from_iter(files), &[("--export-draws", results.export_draws.as_ref())])?;
     if let [folder] = &files[..]
@@ -163,7 +163,7 @@ fn all_reliable(fits: &[(String, Saved)]) -> bool {
     unreliable.map(|(name, saved)| tell(format_args!("{name}: {}", diagnosis(saved)))).count() == 0
 }
 
-pub fn compare(arguments: &CompareArguments) -> Result<Status> {
+pub(crate) fn compare(arguments: &CompareArguments) -> Result<Status> {
     let fits = open_each(&arguments.fits)?;
     let named: Vec<_> = fits.iter().map(|(name, saved)| (name.as_str(), saved)).collect();
     let comparison = Saved::compare(&named)?;
@@ -192,7 +192,7 @@ pub fn compare(arguments: &CompareArguments) -> Result<Status> {
     Ok(Status::of(all_reliable(&fits) && comparison.rows.iter().all(|row| !row.warning)))
 }
 
-pub fn report(arguments: &ReportArguments) -> Result<Status> {
+pub(crate) fn report(arguments: &ReportArguments) -> Result<Status> {
     paths::check(&Vec::from_iter(&arguments.fits), &[("--out", Some(&arguments.out))])?;
     let is_stan =
         |path: &PathBuf| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("csv"));

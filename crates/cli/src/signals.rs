@@ -13,7 +13,7 @@ const ECHO: Duration = Duration::from_millis(50);
 
 /// A token that Ctrl-C cancels, as does the SIGTERM that a scheduler sends before it kills a job.
 /// A second Ctrl-C ends the process. So does either signal, if no handler can be set.
-pub fn stop_on_request() -> Cancel {
+pub(crate) fn stop_on_request() -> Cancel {
     let cancel = Cancel::new();
     let (token, mut first) = (cancel.clone(), None);
     let _ = ctrlc::set_handler(move || {
@@ -33,7 +33,7 @@ pub fn stop_on_request() -> Cancel {
 }
 
 /// Makes a write past `ulimit -f` an error, as one to a full disk is.
-pub fn survive_file_limit() {
+pub(crate) fn survive_file_limit() {
     #[cfg(unix)]
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
 }

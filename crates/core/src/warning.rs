@@ -106,11 +106,11 @@ mod by_name {
 
     use super::WarningKind;
 
-    pub fn serialize<S: Serializer>(kind: &WarningKind, to: S) -> Result<S::Ok, S::Error> {
+    pub(super) fn serialize<S: Serializer>(kind: &WarningKind, to: S) -> Result<S::Ok, S::Error> {
         to.serialize_str(kind.name())
     }
 
-    pub fn deserialize<'d, D: Deserializer<'d>>(from: D) -> Result<WarningKind, D::Error> {
+    pub(super) fn deserialize<'d, D: Deserializer<'d>>(from: D) -> Result<WarningKind, D::Error> {
         Ok(WarningKind::from_name(&String::deserialize(from)?))
     }
 }

@@ -19,12 +19,12 @@ pub(crate) struct Autocovariance<'a> {
 }
 
 impl<'a> Autocovariance<'a> {
-    pub fn new(centred: &'a [f64], plan: &'a Plan) -> Self {
+    pub(crate) fn new(centred: &'a [f64], plan: &'a Plan) -> Self {
         Self { centred, plan, all_lags: None }
     }
 
     /// The autocovariance at a lag below the length of a half chain.
-    pub fn at(&mut self, lag: usize) -> f64 {
+    pub(crate) fn at(&mut self, lag: usize) -> f64 {
         let length = self.plan.half();
         let chains = self.centred.chunks_exact(length);
         let products = if lag < 2 * length.ilog2() as usize {
@@ -43,7 +43,7 @@ pub(crate) struct Fourier {
 }
 
 impl Fourier {
-    pub fn new(length: usize) -> Self {
+    pub(crate) fn new(length: usize) -> Self {
         // Sizes of the forms 2ᵏ and 3·2ᵏ are the fastest.
         let size = 2 * length.next_power_of_two().min(3 * length.div_ceil(3).next_power_of_two());
         let mut planner = RealFftPlanner::new();
@@ -51,7 +51,7 @@ impl Fourier {
     }
 
     /// `Σ xᵢ xᵢ₊ₜ` over all chains for each lag `t`: the inverse transform of their total power.
-    pub fn lagged_products<'a>(&self, chains: impl Iterator<Item = &'a [f64]>) -> Vec<f64> {
+    pub(crate) fn lagged_products<'a>(&self, chains: impl Iterator<Item = &'a [f64]>) -> Vec<f64> {
         let mut signal = self.forward.make_input_vec();
         let mut spectrum = self.forward.make_output_vec();
         let mut scratch = self.forward.make_scratch_vec();

@@ -18,12 +18,12 @@ pub(crate) struct Halves<'a> {
 
 impl<'a> Halves<'a> {
     /// The shortest chain whose halves have a variance.
-    pub const DRAWS_FOR_RHAT: usize = 4;
+    pub(crate) const DRAWS_FOR_RHAT: usize = 4;
     /// The shortest chain whose halves have an autocorrelation that depends on the draws.
-    pub const DRAWS_FOR_ESS: usize = 6;
+    pub(crate) const DRAWS_FOR_ESS: usize = 6;
 
     /// Takes half chains end to end, and drops the middle draws that follow them.
-    pub fn new(mut values: Vec<f64>, plan: &'a Plan) -> Result<Self, Undefined> {
+    pub(crate) fn new(mut values: Vec<f64>, plan: &'a Plan) -> Result<Self, Undefined> {
         values.truncate(plan.split_count());
         let centre = |chain: &mut [f64]| {
             let mean = mean(chain);
@@ -43,7 +43,7 @@ impl<'a> Halves<'a> {
     }
 
     /// `√(var⁺ / W)`, which is infinite if each half chain is stuck at a value of its own.
-    pub fn rhat(&self) -> f64 {
+    pub(crate) fn rhat(&self) -> f64 {
         (self.pooled / self.within).sqrt()
     }
 
@@ -53,7 +53,7 @@ impl<'a> Halves<'a> {
     /// positive, and lets no pair exceed the one before. As in Stan and R's posterior, the next
     /// even lag counts half, and the result is capped at `S log₁₀ S`; both steady the estimate
     /// for antithetic chains.
-    pub fn ess(&self) -> f64 {
+    pub(crate) fn ess(&self) -> f64 {
         let mut autocovariance = Autocovariance::new(&self.centred, self.plan);
         let mut correlation = |lag| 1.0 - (self.within - autocovariance.at(lag)) / self.pooled;
         let (mut lag, mut even, mut odd) = (0, 1.0, correlation(1));

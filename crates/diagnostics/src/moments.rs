@@ -16,7 +16,7 @@ pub(crate) struct Moments {
 
 impl Moments {
     /// For finite values whose greatest absolute value is `magnitude`.
-    pub fn new(values: &[f64], magnitude: f64) -> Self {
+    pub(crate) fn new(values: &[f64], magnitude: f64) -> Self {
         let exponent_mask = f64::INFINITY.to_bits();
         let unit = f64::from_bits(magnitude.to_bits() & exponent_mask).max(f64::MIN_POSITIVE);
         let inverse = unit.recip();
@@ -30,12 +30,12 @@ impl Moments {
     }
 
     /// For one or more finite values.
-    pub fn of(values: &[f64]) -> Self {
+    pub(crate) fn of(values: &[f64]) -> Self {
         Self::new(values, values.iter().fold(0.0, |greatest, x| x.abs().max(greatest)))
     }
 
     /// For one or more finite values, unless they are constant.
-    pub fn varying(values: &[f64]) -> Result<Self, Undefined> {
+    pub(crate) fn varying(values: &[f64]) -> Result<Self, Undefined> {
         let (least, greatest) = input::extremes(values.iter().copied());
         let magnitude = least.abs().max(greatest.abs());
         if is_rounding_error(greatest - least, magnitude) {
@@ -45,7 +45,7 @@ impl Moments {
     }
 
     /// The deviations of values that vary, scaled so that their squares sum to 1.
-    pub fn direction(values: &[f64]) -> Result<Vec<f64>, Undefined> {
+    pub(crate) fn direction(values: &[f64]) -> Result<Vec<f64>, Undefined> {
         let Self { mut deviations, sum_of_squares, .. } = Self::varying(values)?;
         let scale = sum_of_squares.sqrt().recip();
         deviations.iter_mut().for_each(|deviation| *deviation *= scale);
@@ -53,17 +53,17 @@ impl Moments {
     }
 
     /// The standard deviation, with the divisor `S − 1`.
-    pub fn sd(&self) -> f64 {
+    pub(crate) fn sd(&self) -> f64 {
         (self.sum_of_squares / (self.deviations.len() - 1) as f64).sqrt() * self.unit
     }
 
     /// The squares of the deviations.
-    pub fn squares(&self) -> Vec<f64> {
+    pub(crate) fn squares(&self) -> Vec<f64> {
         self.deviations.iter().map(|deviation| deviation * deviation).collect()
     }
 
     /// The standard error of the sd from one independent draw: `√(Var d² / (4 E d²))`.
-    pub fn sd_error_of_one_draw(&self) -> f64 {
+    pub(crate) fn sd_error_of_one_draw(&self) -> f64 {
         let variance = self.sum_of_squares / self.deviations.len() as f64;
         (squares_about(&self.squares(), variance) / (4.0 * self.sum_of_squares)).sqrt() * self.unit
     }

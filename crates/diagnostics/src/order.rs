@@ -23,7 +23,7 @@ impl Order {
     ///
     /// Plain integers sort much faster than pairs. So each value's leading bits are packed with
     /// its place, and only values whose leading bits agree are then compared in full.
-    pub fn new(values: &[f64]) -> Self {
+    pub(crate) fn new(values: &[f64]) -> Self {
         let place_mask = values.len().next_power_of_two() as u64 - 1;
         let leading = |value: f64| {
             let bits = value.to_bits();
@@ -39,21 +39,21 @@ impl Order {
         Self(keys.into_iter().map(|key| (values[place(key)], place(key))).collect())
     }
 
-    pub fn count(&self) -> usize {
+    pub(crate) fn count(&self) -> usize {
         self.0.len()
     }
 
     /// The value at a sorted position, counted from 0.
-    pub fn at(&self, position: usize) -> f64 {
+    pub(crate) fn at(&self, position: usize) -> f64 {
         self.0[position].0
     }
 
-    pub fn values(&self) -> impl Iterator<Item = f64> {
+    pub(crate) fn values(&self) -> impl Iterator<Item = f64> {
         self.0.iter().map(|&(value, _)| value)
     }
 
     /// Each run of equal values: its sorted positions, and its values with their places.
-    pub fn ties(&self) -> impl Iterator<Item = (Range<usize>, &[(f64, usize)])> {
+    pub(crate) fn ties(&self) -> impl Iterator<Item = (Range<usize>, &[(f64, usize)])> {
         self.0.chunk_by(|a, b| a.0 == b.0).scan(0, |end, tied| {
             *end += tied.len();
             Some((*end - tied.len()..*end, tied))
@@ -61,16 +61,16 @@ impl Order {
     }
 
     /// The number of values that are at most `bound`.
-    pub fn count_up_to(&self, bound: f64) -> usize {
+    pub(crate) fn count_up_to(&self, bound: f64) -> usize {
         self.0.partition_point(|&(value, _)| value <= bound)
     }
 
     /// The share of values that are at most `bound`.
-    pub fn share_up_to(&self, bound: f64) -> f64 {
+    pub(crate) fn share_up_to(&self, bound: f64) -> f64 {
         self.count_up_to(bound) as f64 / self.count() as f64
     }
 
-    pub fn quantile(&self, probability: f64) -> Result<f64, Undefined> {
+    pub(crate) fn quantile(&self, probability: f64) -> Result<f64, Undefined> {
         check_probability(probability).map(|probability| self.interpolate(probability))
     }
 
@@ -81,32 +81,32 @@ impl Order {
         ((1.0 - rank.fract()) * below + rank.fract() * above).clamp(below, above)
     }
 
-    pub fn median(&self) -> f64 {
+    pub(crate) fn median(&self) -> f64 {
         self.interpolate(0.5)
     }
 
-    pub fn interquartile_range(&self) -> f64 {
+    pub(crate) fn interquartile_range(&self) -> f64 {
         self.interpolate(0.75) - self.interpolate(0.25)
     }
 
-    pub fn equal_tailed(&self, mass: f64) -> Result<Interval, Undefined> {
+    pub(crate) fn equal_tailed(&self, mass: f64) -> Result<Interval, Undefined> {
         let tail = 0.5 * (1.0 - check_mass(mass)?);
         Ok(Interval { lower: self.interpolate(tail), upper: self.interpolate(1.0 - tail) })
     }
 
     /// `⌊mass · S⌋`, but below `S`: how many places apart the ends of an interval are.
-    pub fn span(&self, mass: f64) -> Result<usize, Undefined> {
+    pub(crate) fn span(&self, mass: f64) -> Result<usize, Undefined> {
         // Without the nudge, 0.29 × 100 would round down to 28.
         let span = check_mass(mass)? * self.count() as f64 * (1.0 + 2.0 * f64::EPSILON);
         Ok((span as usize).min(self.count() - 1))
     }
 
-    pub fn hdi(&self, mass: f64) -> Result<Interval, Undefined> {
+    pub(crate) fn hdi(&self, mass: f64) -> Result<Interval, Undefined> {
         Ok(self.narrowest(0..self.count(), self.span(mass)?))
     }
 
     /// The first of the narrowest intervals `[xᵢ, xᵢ₊ₖ]` within some positions, where `k = span`.
-    pub fn narrowest(&self, positions: Range<usize>, span: usize) -> Interval {
+    pub(crate) fn narrowest(&self, positions: Range<usize>, span: usize) -> Interval {
         let half_width = |interval: &Interval| half_distance(interval.lower, interval.upper);
         let candidates = (positions.start..positions.end - span)
             .map(|start| Interval { lower: self.at(start), upper: self.at(start + span) });
@@ -116,7 +116,7 @@ impl Order {
 
     /// The order of the distances from the median, halved. Each side of the median is in order
     /// already, so this is a merge, from the two ends inwards.
-    pub fn folded(&self) -> Self {
+    pub(crate) fn folded(&self) -> Self {
         let count = self.count();
         let median = self.at((count - 1) / 2).midpoint(self.at(count / 2));
         // The bits of numbers from 0 up are in the same order as they are, and compare faster.
@@ -136,7 +136,7 @@ impl Order {
 
     /// The normal score of each draw's rank among the half chains, in the draws' own order. Ties
     /// share their mean rank.
-    pub fn scores(&self, plan: &Plan) -> Vec<f64> {
+    pub(crate) fn scores(&self, plan: &Plan) -> Vec<f64> {
         let table = plan.scores();
         let count = plan.split_count();
         let mut scores = vec![0.0; count];

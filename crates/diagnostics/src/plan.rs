@@ -13,24 +13,24 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    pub fn new((chains, draws): (usize, usize)) -> Self {
+    pub(crate) fn new((chains, draws): (usize, usize)) -> Self {
         Self { chains, draws, scores: OnceLock::new(), fourier: OnceLock::new() }
     }
 
     /// The length of half a chain. The middle draw of an odd chain is in neither half.
-    pub fn half(&self) -> usize {
+    pub(crate) fn half(&self) -> usize {
         self.draws / 2
     }
 
     /// The number of draws in all the half chains.
-    pub fn split_count(&self) -> usize {
+    pub(crate) fn split_count(&self) -> usize {
         2 * self.chains * self.half()
     }
 
     /// The normal scores `Φ⁻¹((r − 3/8) / (S + 1/4))` of the ranks `r = 1, 1½, 2, …, S`.
     ///
     /// Draws that tie over the sorted positions `first..=last` have the score at `first + last`.
-    pub fn scores(&self) -> &[f64] {
+    pub(crate) fn scores(&self) -> &[f64] {
         self.scores.get_or_init(|| {
             let count = self.split_count();
             let mut scores = vec![0.0; 2 * count - 1];
@@ -44,7 +44,7 @@ impl Plan {
     }
 
     /// The transforms for half chains.
-    pub fn fourier(&self) -> &Fourier {
+    pub(crate) fn fourier(&self) -> &Fourier {
         self.fourier.get_or_init(|| Fourier::new(self.half()))
     }
 }

@@ -29,7 +29,7 @@ pub(crate) struct Quantity<'a> {
 
 impl<'a> Quantity<'a> {
     /// Takes chain × draw, in the shape of the plan.
-    pub fn new(draws: ArrayView2<'_, f64>, plan: &'a Plan) -> Result<Self, Undefined> {
+    pub(crate) fn new(draws: ArrayView2<'_, f64>, plan: &'a Plan) -> Result<Self, Undefined> {
         if draws.is_empty() {
             return Err(Undefined::TooFewDraws { found: 0, needed: 1 });
         }
@@ -63,7 +63,7 @@ impl<'a> Quantity<'a> {
         })
     }
 
-    pub fn order(&self) -> &Order {
+    pub(crate) fn order(&self) -> &Order {
         self.order.get_or_init(|| Order::new(&self.values))
     }
 
@@ -93,11 +93,11 @@ impl<'a> Quantity<'a> {
         Ok(Halves::new(function(), self.plan)?.ess())
     }
 
-    pub fn mean(&self) -> f64 {
+    pub(crate) fn mean(&self) -> f64 {
         self.moments().mean
     }
 
-    pub fn sd(&self) -> Result<f64, Undefined> {
+    pub(crate) fn sd(&self) -> Result<f64, Undefined> {
         match self.values.len() {
             1 => Err(Undefined::TooFewDraws { found: 1, needed: 2 }),
             _ if self.constant => Ok(0.0),
@@ -105,45 +105,45 @@ impl<'a> Quantity<'a> {
         }
     }
 
-    pub fn rhat(&self) -> Result<f64, Undefined> {
+    pub(crate) fn rhat(&self) -> Result<f64, Undefined> {
         let bulk = self.rhat_bulk()?;
         // Draws that are all equally far from the median agree in scale, so the bulk decides.
         Ok(self.rhat_folded().map_or(bulk, |folded| folded.max(bulk)))
     }
 
-    pub fn rhat_split(&self) -> Result<f64, Undefined> {
+    pub(crate) fn rhat_split(&self) -> Result<f64, Undefined> {
         self.require(Halves::DRAWS_FOR_RHAT)?;
         Ok(Halves::new(self.moments().deviations.clone(), self.plan)?.rhat())
     }
 
-    pub fn rhat_bulk(&self) -> Result<f64, Undefined> {
+    pub(crate) fn rhat_bulk(&self) -> Result<f64, Undefined> {
         self.require(Halves::DRAWS_FOR_RHAT)?;
         Ok(self.bulk()?.rhat())
     }
 
-    pub fn rhat_folded(&self) -> Result<f64, Undefined> {
+    pub(crate) fn rhat_folded(&self) -> Result<f64, Undefined> {
         self.require(Halves::DRAWS_FOR_RHAT)?;
         Ok(Halves::new(self.order().folded().scores(self.plan), self.plan)?.rhat())
     }
 
-    pub fn ess_bulk(&self) -> Result<f64, Undefined> {
+    pub(crate) fn ess_bulk(&self) -> Result<f64, Undefined> {
         self.require(Halves::DRAWS_FOR_ESS)?;
         Ok(self.bulk()?.ess())
     }
 
-    pub fn ess_tail(&self) -> Result<f64, Undefined> {
+    pub(crate) fn ess_tail(&self) -> Result<f64, Undefined> {
         Ok(self.ess_quantile(0.05)?.min(self.ess_quantile(0.95)?))
     }
 
-    pub fn ess_mean(&self) -> Result<f64, Undefined> {
+    pub(crate) fn ess_mean(&self) -> Result<f64, Undefined> {
         self.ess_of(|| self.moments().deviations.clone())
     }
 
-    pub fn ess_sd(&self) -> Result<f64, Undefined> {
+    pub(crate) fn ess_sd(&self) -> Result<f64, Undefined> {
         self.ess_of(|| self.moments().squares())
     }
 
-    pub fn ess_quantile(&self, probability: f64) -> Result<f64, Undefined> {
+    pub(crate) fn ess_quantile(&self, probability: f64) -> Result<f64, Undefined> {
         // No draw exceeds the maximum, so look just below it.
         let below_maximum = 1.0 - 0.5 / self.values.len() as f64;
         let probability = if probability == 1.0 { below_maximum } else { probability };
@@ -151,7 +151,7 @@ impl<'a> Quantity<'a> {
         self.ess_of_event(|value| value <= quantile)
     }
 
-    pub fn ess_region(&self, lower: f64, upper: f64) -> Result<f64, Undefined> {
+    pub(crate) fn ess_region(&self, lower: f64, upper: f64) -> Result<f64, Undefined> {
         let (low, high) = (self.order().quantile(lower)?, self.order().quantile(upper)?);
         input::setting("the upper probability", upper, "above the lower", lower < upper)?;
         self.ess_of_event(|value| (low < value || lower == 0.0) && value <= high)
@@ -161,30 +161,30 @@ impl<'a> Quantity<'a> {
         self.ess_of(|| self.values.iter().map(|&value| f64::from(event(value))).collect())
     }
 
-    pub fn mcse_mean(&self) -> Result<f64, Undefined> {
+    pub(crate) fn mcse_mean(&self) -> Result<f64, Undefined> {
         self.mean_error(self.ess_mean()?)
     }
 
-    pub fn mcse_sd(&self) -> Result<f64, Undefined> {
+    pub(crate) fn mcse_sd(&self) -> Result<f64, Undefined> {
         self.sd_error(self.ess_sd()?)
     }
 
     /// The standard error of the mean of draws with this effective size.
-    pub fn mean_error(&self, ess: f64) -> Result<f64, Undefined> {
+    pub(crate) fn mean_error(&self, ess: f64) -> Result<f64, Undefined> {
         self.require(1).map(|()| self.moments().sd() / ess.sqrt())
     }
 
     /// The standard error of their standard deviation.
-    pub fn sd_error(&self, ess: f64) -> Result<f64, Undefined> {
+    pub(crate) fn sd_error(&self, ess: f64) -> Result<f64, Undefined> {
         self.require(1).map(|()| self.moments().sd_error_of_one_draw() / ess.sqrt())
     }
 
-    pub fn mcse_quantile(&self, probability: f64) -> Result<f64, Undefined> {
+    pub(crate) fn mcse_quantile(&self, probability: f64) -> Result<f64, Undefined> {
         Ok(self.quantile_error(probability, self.ess_quantile(probability)?))
     }
 
     /// The standard errors of an interval's ends, taken as quantiles with this effective size.
-    pub fn end_errors(&self, interval: Interval, ess: f64) -> [f64; 2] {
+    pub(crate) fn end_errors(&self, interval: Interval, ess: f64) -> [f64; 2] {
         [interval.lower, interval.upper]
             .map(|end| self.quantile_error(self.order().share_up_to(end), ess))
     }

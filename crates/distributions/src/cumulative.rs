@@ -127,7 +127,7 @@ pub(crate) enum Edge {
 
 impl Edge {
     #[inline]
-    pub fn log_tail<R: Real>(self, family: &impl Cumulative<R>, tail: Tail, x: R) -> R {
+    pub(crate) fn log_tail<R: Real>(self, family: &impl Cumulative<R>, tail: Tail, x: R) -> R {
         match self {
             Self::Before => family.log_tail_before(tail, x),
             Self::After => family.log_tail(tail, x),

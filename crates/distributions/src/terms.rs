@@ -79,24 +79,24 @@ pub(crate) struct Odds<R> {
 
 impl<R: Real> Odds<R> {
     #[inline(always)]
-    pub fn new(p: R) -> Self {
+    pub(crate) fn new(p: R) -> Self {
         Self { p, q: -p + 1.0, ln_p: p.ln(), ln_q: (-p).ln_1p() }
     }
 
     #[inline(always)]
-    pub fn from_logit(t: R) -> Self {
+    pub(crate) fn from_logit(t: R) -> Self {
         Self { p: t.sigmoid(), q: (-t).sigmoid(), ln_p: -(-t).softplus(), ln_q: -t.softplus() }
     }
 
     /// p = a / (a + b).
     #[inline(always)]
-    pub fn from_weights(a: R, b: R) -> Self {
+    pub(crate) fn from_weights(a: R, b: R) -> Self {
         Self { p: a / (a + b), q: b / (a + b), ln_p: -(b / a).ln_1p(), ln_q: -(a / b).ln_1p() }
     }
 
     /// A tail of Beta(a, b) at p, even if p or q has underflowed.
     #[inline]
-    pub fn beta_tail(self, tail: Tail, a: R, b: R) -> R {
+    pub(crate) fn beta_tail(self, tail: Tail, a: R, b: R) -> R {
         self.p.min(self.q).at_least(TINY).branch(
             || beta_tail(tail, a, b, self.p, self.q),
             || {
@@ -110,7 +110,7 @@ impl<R: Real> Odds<R> {
 
     /// The logarithm of the probability of `k` successes and `m` failures, in any order.
     #[inline]
-    pub fn binomial(self, k: R, m: R) -> R {
+    pub(crate) fn binomial(self, k: R, m: R) -> R {
         k.min(m).less_than(LARGE).branch(
             || k.times_or_zero(self.ln_p) + m.times_or_zero(self.ln_q) + ln_choose(k, m),
             || self.beta_kernel(k, m) + (k.recip() + m.recip()).ln(),
@@ -119,7 +119,7 @@ impl<R: Real> Odds<R> {
 
     /// ln(pᵃ qᵇ / B(a, b)), with no cancellation however large a and b are.
     #[inline]
-    pub fn beta_kernel(self, a: R, b: R) -> R {
+    pub(crate) fn beta_kernel(self, a: R, b: R) -> R {
         let Self { ln_p: ln_a_share, ln_q: ln_b_share, .. } = Self::from_weights(a, b);
         let excess = b * self.p - a * self.q;
         let remainders =

@@ -49,7 +49,7 @@ pub(crate) const CATEGORIES: Limit =
 pub(crate) const POINTS: Limit = limit(2000, "the distinct points of `gp()`", "use `hsgp()`");
 
 impl Limit {
-    pub fn check(&self, count: usize) -> Result<usize> {
+    pub(crate) fn check(&self, count: usize) -> Result<usize> {
         let Self { most: limit, what, way_out } = *self;
         match count <= limit {
             true => Ok(count),

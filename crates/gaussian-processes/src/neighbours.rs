@@ -16,7 +16,7 @@ pub(crate) const FAULT: &str = "leaves residuals that follow the inputs; make it
 pub(crate) struct Neighbours(Vec<Vec<Vec<usize>>>);
 
 impl Neighbours {
-    pub fn new(points: &Points, columns: &[usize], groups: &[Vec<usize>]) -> Self {
+    pub(crate) fn new(points: &Points, columns: &[usize], groups: &[Vec<usize>]) -> Self {
         let columns: Vec<_> = columns.iter().map(|&column| &points.columns[column][..]).collect();
         let ranges: Vec<_> =
             columns.iter().map(|column| extent(column).1 - extent(column).0).collect();
@@ -52,12 +52,12 @@ impl Neighbours {
     }
 
     /// The most distinct inputs in a group.
-    pub fn most_inputs(&self) -> usize {
+    pub(crate) fn most_inputs(&self) -> usize {
         self.0.iter().map(Vec::len).max().unwrap_or(0)
     }
 
     /// Whether neighbours' residuals agree, on average over draws of them.
-    pub fn agree<'r>(&self, draws: impl ExactSizeIterator<Item = &'r [f64]>) -> bool {
+    pub(crate) fn agree<'r>(&self, draws: impl ExactSizeIterator<Item = &'r [f64]>) -> bool {
         let count = draws.len() as f64;
         draws.map(|residuals| self.agreement(residuals)).sum::<f64>() > MOST_AGREEMENT * count
     }

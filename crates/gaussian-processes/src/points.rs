@@ -15,7 +15,7 @@ pub(crate) struct Points {
 
 impl Points {
     /// Reads a vector as one column, or a matrix with a row for each point.
-    pub fn read(name: &str, values: impl Into<Column>) -> Result<Self, ProcessError> {
+    pub(crate) fn read(name: &str, values: impl Into<Column>) -> Result<Self, ProcessError> {
         let values = values.into();
         let numbers =
             values.numbers().ok_or_else(|| ProcessError::input(name, "must hold numbers"))?;
@@ -23,7 +23,7 @@ impl Points {
     }
 
     /// [`Points::read`] for an array, with an error that follows its name.
-    pub fn of(numbers: ArrayViewD<'_, f64>) -> Result<Self, String> {
+    pub(crate) fn of(numbers: ArrayViewD<'_, f64>) -> Result<Self, String> {
         let columns: Vec<Vec<f64>> = match *numbers.shape() {
             [] | [_] => vec![numbers.iter().copied().collect()],
             [_, count] if count > 0 => {
@@ -40,7 +40,7 @@ impl Points {
     }
 
     /// The training rows of a model's inputs, and an expression for each column.
-    pub fn in_model<'g>(
+    pub(crate) fn in_model<'g>(
         m: &Builder<'g>,
         x: Expr<'g>,
     ) -> Result<(Self, Vec<Expr<'g>>), ProcessError> {
@@ -53,11 +53,11 @@ impl Points {
         Ok((Self::of(values.view()).map_err(|problem| ProcessError::input("x", problem))?, columns))
     }
 
-    pub fn rows(&self) -> usize {
+    pub(crate) fn rows(&self) -> usize {
         self.columns[0].len()
     }
 
-    pub fn row(&self, row: usize) -> Vec<f64> {
+    pub(crate) fn row(&self, row: usize) -> Vec<f64> {
         self.columns.iter().map(|column| column[row]).collect()
     }
 }

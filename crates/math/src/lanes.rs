@@ -6,10 +6,10 @@
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
 /// Adding this rounds a number below 2⁵¹ to a whole one, which is then in the sum's lowest bits.
-pub const ROUNDER: f64 = 6_755_399_441_055_744.0;
+pub(crate) const ROUNDER: f64 = 6_755_399_441_055_744.0;
 
 /// One `f64`, or several side by side.
-pub trait Lanes:
+pub(crate) trait Lanes:
     Copy
     + Neg<Output = Self>
     + Add<Output = Self>

@@ -9,21 +9,24 @@ use fearless_simd::prelude::*;
 use crate::lanes::{Lanes, inlined};
 
 /// Every vector's length divides this.
-pub const WIDTH: usize = 8;
+pub(crate) const WIDTH: usize = 8;
 
 /// A vector of `f64`.
-pub trait Floats<S: Simd>: SimdFloat<S, Element = f64, Bits: SimdInt<S, Element = u64>> {}
+pub(crate) trait Floats<S: Simd>:
+    SimdFloat<S, Element = f64, Bits: SimdInt<S, Element = u64>>
+{
+}
 
 impl<S: Simd, F: SimdFloat<S, Element = f64, Bits: SimdInt<S, Element = u64>>> Floats<S> for F {}
 
 #[derive(Clone, Copy)]
-pub struct Wide<S, F>(F, PhantomData<S>);
+pub(crate) struct Wide<S, F>(F, PhantomData<S>);
 
 impl<S: Simd, F: Floats<S>> Wide<S, F> {
     inlined! { fn new(values: F) -> Self = Self(values, PhantomData); }
 
     #[inline(always)]
-    pub fn load(simd: S, cells: &[Cell<f64>]) -> Self {
+    pub(crate) fn load(simd: S, cells: &[Cell<f64>]) -> Self {
         // Converting from an array leaves a pointer check in builds with debug assertions.
         let mut values = F::splat(simd, 0.0);
         for lane in 0..F::LEN {
@@ -34,7 +37,7 @@ impl<S: Simd, F: Floats<S>> Wide<S, F> {
 
     /// Writes the lanes to the first cells.
     #[inline(always)]
-    pub fn store(self, cells: &[Cell<f64>]) {
+    pub(crate) fn store(self, cells: &[Cell<f64>]) {
         for (lane, cell) in cells[..F::LEN].iter().enumerate() {
             cell.set(self.0[lane]);
         }
@@ -43,7 +46,7 @@ impl<S: Simd, F: Floats<S>> Wide<S, F> {
 
 /// Applies `kernel` to every whole group of [`WIDTH`] values.
 #[inline(always)]
-pub fn run<S: Simd, F: Floats<S>, const N: usize>(
+pub(crate) fn run<S: Simd, F: Floats<S>, const N: usize>(
     simd: S,
     arguments: &[&[Cell<f64>]],
     output: &[Cell<f64>],

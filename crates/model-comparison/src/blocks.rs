@@ -84,11 +84,11 @@ pub(crate) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// Reads finite values.
-    pub fn new(source: &'a dyn Blocks) -> Result<Self> {
+    pub(crate) fn new(source: &'a dyn Blocks) -> Result<Self> {
         Self::named(source, names_or_numbers(source.row_names(), source.extent().2)?, f64::MIN)
     }
 
-    pub fn named(source: &'a dyn Blocks, names: Vec<String>, least: f64) -> Result<Self> {
+    pub(crate) fn named(source: &'a dyn Blocks, names: Vec<String>, least: f64) -> Result<Self> {
         let (chains, length, rows) = source.extent();
         same_shape("the number of rows", &[names.len()], &[rows])?;
         at_least("rows", rows, 1)?;
@@ -98,24 +98,24 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads finite values that pair off with this reader's.
-    pub fn beside<'b>(&self, source: &'b dyn Blocks) -> Result<Reader<'b>> {
+    pub(crate) fn beside<'b>(&self, source: &'b dyn Blocks) -> Result<Reader<'b>> {
         let (chains, length, rows) = source.extent();
         let (expected, found) = ([self.draws, self.rows()], [chains.saturating_mul(length), rows]);
         same_shape("the numbers of draws and rows", &expected, &found)?;
         Reader::named(source, self.names.clone(), f64::MIN)
     }
 
-    pub fn rows(&self) -> usize {
+    pub(crate) fn rows(&self) -> usize {
         self.names.len()
     }
 
     /// `task` of each row's draws, which have their chains end to end.
-    pub fn map<T: Send>(&self, task: impl Fn(&[f64]) -> Result<T> + Sync) -> Result<Vec<T>> {
+    pub(crate) fn map<T: Send>(&self, task: impl Fn(&[f64]) -> Result<T> + Sync) -> Result<Vec<T>> {
         map_rows([self], 0..self.rows(), |_, [values]| task(values))
     }
 
     /// Each draw's sum over some rows.
-    pub fn sum(&self, rows: Range<usize>) -> Result<Vec<f64>> {
+    pub(crate) fn sum(&self, rows: Range<usize>) -> Result<Vec<f64>> {
         let mut sums = vec![0.0; self.draws];
         for rows in pieces(rows, BLOCK / self.draws) {
             let block = self.block(rows.clone())?;

@@ -15,7 +15,7 @@ pub(crate) struct Identity<'a> {
 
 impl Identity<'_> {
     /// Checks that nothing known of the two differs.
-    pub fn matches(self, other: Self) -> Result<()> {
+    pub(crate) fn matches(self, other: Self) -> Result<()> {
         let difference = match (self.rows.zip(other.rows), self.fingerprint.zip(other.fingerprint))
         {
             (Some((ours, theirs)), _) if ours != theirs => format!("{ours} rows against {theirs}"),

@@ -25,7 +25,7 @@ const CONTIGUOUS: &str = "the array was made in row-major order";
 impl Frame {
     /// The frame of positions under weights that sum to 1, or under equal ones. There is none if
     /// the positions do not vary in every direction that it needs.
-    pub fn fit(
+    pub(crate) fn fit(
         positions: ArrayView2<'_, f64>,
         weights: Option<&[f64]>,
         moments: Moments,
@@ -60,13 +60,13 @@ impl Frame {
     }
 
     /// `ln |det ∂x/∂z|`.
-    pub fn log_volume(&self) -> f64 {
+    pub(crate) fn log_volume(&self) -> f64 {
         let diagonal = self.lower.iter().flatten().step_by(self.scale.len() + 1);
         self.scale.iter().chain(diagonal).map(|factor| factor.ln()).sum()
     }
 
     /// z from x.
-    pub fn standardise(&self, positions: ArrayView2<'_, f64>) -> Array2<f64> {
+    pub(crate) fn standardise(&self, positions: ArrayView2<'_, f64>) -> Array2<f64> {
         let standard = (&positions - &self.centre) / &self.scale;
         let Some(lower) = &self.lower else { return standard };
         let mut columns = standard.t().as_standard_layout().into_owned();
@@ -75,7 +75,7 @@ impl Frame {
     }
 
     /// x from z, in row-major order.
-    pub fn place(&self, standard: ArrayView2<'_, f64>) -> Array2<f64> {
+    pub(crate) fn place(&self, standard: ArrayView2<'_, f64>) -> Array2<f64> {
         let (draws, size) = standard.dim();
         let mut positions = standard.as_standard_layout().into_owned();
         if let Some(lower) = &self.lower {

@@ -18,7 +18,7 @@ pub(crate) struct Aligned<'s> {
 
 impl Structure {
     /// What is aligned with a term's rows, directly or through the prior of something that is.
-    pub fn aligned(&self, term: &Term, frozen: &HashSet<NodeId>) -> Aligned<'_> {
+    pub(crate) fn aligned(&self, term: &Term, frozen: &HashSet<NodeId>) -> Aligned<'_> {
         let (mut aligned, mut pending) = (Aligned::default(), vec![term]);
         while let Some(term) = pending.pop() {
             let rank = |node| self.recording.shape(node).axes().len();
@@ -131,7 +131,7 @@ impl<'s> Rebound<'s> {
     }
 
     /// Whether the request is about this outcome. If so, `nodes` must not mix new rows with old ones.
-    pub fn concerns(
+    pub(crate) fn concerns(
         &self,
         observation: &Observation,
         nodes: &[NodeId],
@@ -164,7 +164,7 @@ impl<'s> Rebound<'s> {
     }
 
     /// Refuses a parameter of the training rows in a component's prediction for new ones.
-    pub fn check_parameters(&self, name: &str, nodes: &[NodeId]) -> Result<(), ModelError> {
+    pub(crate) fn check_parameters(&self, name: &str, nodes: &[NodeId]) -> Result<(), ModelError> {
         let (structure, ends) = (self.structure, self.ends());
         let is_end = |node| ends.contains(&node) || structure.parameter_at(node).is_some();
         let sources = structure.recording.row_sources(nodes, is_end).into_iter();
@@ -193,7 +193,7 @@ impl<'s> Rebound<'s> {
     }
 
     /// Refuses columns of one length of which the nodes, which belong to `name`, get only some anew.
-    pub fn check_rows(&self, name: &str, nodes: &[NodeId]) -> Result<(), ModelError> {
+    pub(crate) fn check_rows(&self, name: &str, nodes: &[NodeId]) -> Result<(), ModelError> {
         for old in self.sources(nodes).into_iter().filter(|input| !self.is_replaced(input)) {
             if let Some(new) = self.new_column_with(nodes, rows(old.shape)) {
                 return Err(missing_column(old, new, name));
@@ -203,7 +203,7 @@ impl<'s> Rebound<'s> {
     }
 
     /// The error for new data on which nothing that was asked for depends.
-    pub fn unused_data(&self) -> Option<ModelError> {
+    pub(crate) fn unused_data(&self) -> Option<ModelError> {
         let problem =
             "was given, but no outcome follows it; give the columns of the rows to predict";
         self.replaced.first().map(|(input, _)| ModelError::invalid(&input.name, problem))

@@ -31,7 +31,7 @@ struct Stage<'m> {
 
 impl<'m> Prior<'m> {
     /// `None` if a prior is improper, or has an order that cannot be drawn forward.
-    pub fn new(structure: &'m Structure) -> Option<Self> {
+    pub(crate) fn new(structure: &'m Structure) -> Option<Self> {
         let nodes = structure.position(structure.summed_out.len());
         let sizes = nodes.iter().map(|&node| structure.recording.shape(node));
         let offsets = simulator::places(sizes);

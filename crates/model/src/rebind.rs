@@ -28,7 +28,7 @@ pub(crate) struct Rebound<'s> {
 }
 
 impl<'s> Rebound<'s> {
-    pub fn new(
+    pub(crate) fn new(
         structure: &'s Structure,
         data: &Data,
         allows_new_groups: bool,
@@ -100,37 +100,37 @@ impl<'s> Rebound<'s> {
     }
 
     /// The nodes of the parameters' values, the fresh draws and the shared forms: a program's inputs.
-    pub fn state(&self) -> Vec<NodeId> {
+    pub(crate) fn state(&self) -> Vec<NodeId> {
         let values = self.structure.parameters.iter().map(|parameter| parameter.value);
         values.chain(self.fresh.iter().map(|fresh| fresh.0)).chain(self.shared.clone()).collect()
     }
 
-    pub fn fresh_count(&self) -> usize {
+    pub(crate) fn fresh_count(&self) -> usize {
         self.fresh.iter().map(|fresh| fresh.1).sum()
     }
 
-    pub fn has_new_data(&self) -> bool {
+    pub(crate) fn has_new_data(&self) -> bool {
         !self.replaced.is_empty()
     }
 
     /// The columns that the nodes are computed from.
-    pub fn sources(&self, nodes: &[NodeId]) -> Vec<&'s Input> {
+    pub(crate) fn sources(&self, nodes: &[NodeId]) -> Vec<&'s Input> {
         let inputs = self.structure.inputs.iter().map(|input| input.node);
         let ends: HashSet<_> = inputs.chain(self.frozen.iter().copied()).collect();
         let sources = self.structure.components.sources(self.structure, nodes, &ends);
         self.structure.inputs.iter().filter(|input| sources.contains(&input.node)).collect()
     }
 
-    pub fn is_replaced(&self, input: &Input) -> bool {
+    pub(crate) fn is_replaced(&self, input: &Input) -> bool {
         self.replaced.iter().any(|(replaced, _)| replaced.node == input.node)
     }
 
-    pub fn uses_new_data(&self, nodes: &[NodeId]) -> bool {
+    pub(crate) fn uses_new_data(&self, nodes: &[NodeId]) -> bool {
         self.sources(nodes).into_iter().any(|input| self.is_replaced(input))
     }
 
     /// The shape of a new outcome: that of its distribution's parameters, or else of its data.
-    pub fn outcome_shape(&mut self, observation: &Observation) -> Result<Shape, ModelError> {
+    pub(crate) fn outcome_shape(&mut self, observation: &Observation) -> Result<Shape, ModelError> {
         let like = self.compiler.shape(observation.term.like)?;
         if like.axes().len() == observation.shape.axes().len() {
             return Ok(like);

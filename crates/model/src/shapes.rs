@@ -15,7 +15,7 @@ pub(crate) struct Source<'d> {
 impl Source<'_> {
     /// Passes if the variable `name` is one draw or several independent ones. `inputs` are the
     /// shapes of the distribution's parameters, and `describe` names one.
-    pub fn check(
+    pub(crate) fn check(
         &self,
         name: &str,
         found: Shape,

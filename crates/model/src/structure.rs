@@ -164,12 +164,12 @@ pub(crate) struct SummedOut {
 }
 
 impl Structure {
-    pub fn is_summed_out(&self, parameter: usize) -> bool {
+    pub(crate) fn is_summed_out(&self, parameter: usize) -> bool {
         self.summed_out.iter().any(|summed| summed.parameter == parameter)
     }
 
     /// The parameters that a sampler moves.
-    pub fn sampled(&self) -> impl Iterator<Item = &Parameter> {
+    pub(crate) fn sampled(&self) -> impl Iterator<Item = &Parameter> {
         let mut is_sampled = vec![true; self.parameters.len()];
         self.summed_out.iter().for_each(|summed| is_sampled[summed.parameter] = false);
         self.parameters
@@ -179,19 +179,19 @@ impl Structure {
     }
 
     /// The nodes of a position, followed by those of the first `count` parameters drawn back.
-    pub fn position(&self, count: usize) -> Vec<NodeId> {
+    pub(crate) fn position(&self, count: usize) -> Vec<NodeId> {
         let drawn =
             self.summed_out[..count].iter().map(|summed| &self.parameters[summed.parameter]);
         self.sampled().chain(drawn).map(|parameter| parameter.coordinates).collect()
     }
 
     /// The column whose values this node is.
-    pub fn input_at(&self, node: NodeId) -> Option<&Input> {
+    pub(crate) fn input_at(&self, node: NodeId) -> Option<&Input> {
         self.inputs.binary_search_by_key(&node, |input| input.node).ok().map(|at| &self.inputs[at])
     }
 
     /// The levels of the factor whose positions this node is.
-    pub fn levels_at(&self, node: NodeId) -> Option<&Dimension> {
+    pub(crate) fn levels_at(&self, node: NodeId) -> Option<&Dimension> {
         match &self.input_at(node)?.kind {
             InputKind::Factor(levels) => Some(levels),
             _ => None,
@@ -199,19 +199,19 @@ impl Structure {
     }
 
     /// The parameter whose value this node is.
-    pub fn parameter_at(&self, node: NodeId) -> Option<usize> {
+    pub(crate) fn parameter_at(&self, node: NodeId) -> Option<usize> {
         self.parameters.binary_search_by_key(&node, |parameter| parameter.value).ok()
     }
 
     /// The parameters that the nodes are computed from directly, in order.
-    pub fn parameters_of(&self, nodes: &[NodeId]) -> Vec<usize> {
+    pub(crate) fn parameters_of(&self, nodes: &[NodeId]) -> Vec<usize> {
         let index = |node| self.parameter_at(node);
         let sources = self.recording.sources(nodes, |node| index(node).is_some());
         sources.into_iter().filter_map(index).collect()
     }
 
     /// Those parameters, and all that their priors depend on.
-    pub fn ancestors(&self, nodes: &[NodeId]) -> HashSet<usize> {
+    pub(crate) fn ancestors(&self, nodes: &[NodeId]) -> HashSet<usize> {
         let mut found: HashSet<_> = self.parameters_of(nodes).into_iter().collect();
         for (index, parameter) in self.parameters.iter().enumerate().rev() {
             if found.contains(&index) && !parameter.term.inputs.is_empty() {

@@ -36,7 +36,7 @@ pub(crate) struct Constrained<'g> {
 
 impl<'g> Domain<'g> {
     /// The bounds on every element.
-    pub fn bounds(&self) -> (Expr<'g>, Expr<'g>) {
+    pub(crate) fn bounds(&self) -> (Expr<'g>, Expr<'g>) {
         match *self {
             Self::Interval { lower, upper }
             | Self::Whole { lower, upper }
@@ -47,7 +47,7 @@ impl<'g> Domain<'g> {
     }
 
     /// The domain of some elements of a vector whose elements are independent.
-    pub fn at(&self, positions: Expr<'g>) -> Self {
+    pub(crate) fn at(&self, positions: Expr<'g>) -> Self {
         let at = |bound: Expr<'g>| {
             if bound.shape() == Shape::Scalar { bound } else { bound.take(positions) }
         };
@@ -59,7 +59,7 @@ impl<'g> Domain<'g> {
     }
 
     /// What a value must be besides within its bounds, to follow "must be".
-    pub fn condition(&self) -> &'static str {
+    pub(crate) fn condition(&self) -> &'static str {
         match self {
             Self::Interval { .. } => "a number",
             Self::Whole { .. } => "a whole number",
@@ -69,14 +69,14 @@ impl<'g> Domain<'g> {
     }
 
     /// The shape of the coordinates of a value of this shape.
-    pub fn coordinates(&self, shape: Shape) -> Shape {
+    pub(crate) fn coordinates(&self, shape: Shape) -> Shape {
         match *self {
             Self::Joint(space) => multivariate::coordinates(space, shape),
             _ => shape,
         }
     }
 
-    pub fn constrain(&self, graph: &'g Graph, free: Expr<'g>) -> Constrained<'g> {
+    pub(crate) fn constrain(&self, graph: &'g Graph, free: Expr<'g>) -> Constrained<'g> {
         let (lower, upper) = self.bounds();
         let sides = Sides::of(lower, upper);
         // ln(s·(1 − s)) for s = sigmoid u.
@@ -115,7 +115,7 @@ impl<'g> Domain<'g> {
     }
 
     /// The coordinates of `value`. They are not finite where it lies outside, or on an edge.
-    pub fn unconstrain(&self, graph: &'g Graph, value: Expr<'g>) -> Expr<'g> {
+    pub(crate) fn unconstrain(&self, graph: &'g Graph, value: Expr<'g>) -> Expr<'g> {
         let (lower, upper) = self.bounds();
         let sides = Sides::of(lower, upper);
         match self {

@@ -25,7 +25,7 @@ pub(crate) enum Feature {
 }
 
 impl Feature {
-    pub fn concerned_in(&self, warning: RunWarning) -> RunWarning {
+    pub(crate) fn concerned_in(&self, warning: RunWarning) -> RunWarning {
         match self {
             Self::Element(name) => warning.about(name),
             Self::LogDensity => warning,

@@ -54,7 +54,7 @@ pub(crate) struct Chain<'t> {
 
 impl<'t> Chain<'t> {
     /// A chain whose trajectories can double up to `max_depth` times, and the values at its start.
-    pub fn start(
+    pub(crate) fn start(
         search: &Search<'t>,
         mut stream: Stream,
         max_depth: usize,
@@ -67,11 +67,11 @@ impl<'t> Chain<'t> {
         Ok((Self { state, density, allowance: u64::MAX, stream, tree }, values))
     }
 
-    pub fn save(&self) -> [Vec<u8>; 2] {
+    pub(crate) fn save(&self) -> [Vec<u8>; 2] {
         [encode(&(&self.state, self.allowance, self.stream.get_word_pos())), self.density.save()]
     }
 
-    pub fn restore(&mut self, [own, density]: [&[u8]; 2]) -> Option<()> {
+    pub(crate) fn restore(&mut self, [own, density]: [&[u8]; 2]) -> Option<()> {
         let words;
         (self.state, self.allowance, words) = decode(own)?;
         self.stream.set_word_pos(words);
@@ -79,7 +79,7 @@ impl<'t> Chain<'t> {
     }
 
     /// Goes to a new start.
-    pub fn restart(&mut self, search: &Search<'_>) -> Result<(), SampleError> {
+    pub(crate) fn restart(&mut self, search: &Search<'_>) -> Result<(), SampleError> {
         self.density.release();
         let whole = search.find(&mut self.density, &mut self.stream)?;
         self.state = State::new(whole, &mut self.density, search.space);
@@ -87,17 +87,17 @@ impl<'t> Chain<'t> {
     }
 
     /// Takes on another chain's state.
-    pub fn join(&mut self, guide: &Self) {
+    pub(crate) fn join(&mut self, guide: &Self) {
         self.state = guide.state.clone();
         self.density.hold_as(&guide.density);
     }
 
-    pub fn is_spent(&self) -> bool {
+    pub(crate) fn is_spent(&self) -> bool {
         self.density.gradients > self.allowance
     }
 
     /// Makes one draw, without allocating: a sweep of the whole numbers, and then a trajectory.
-    pub fn step(&mut self, max_depth: usize, sink: &mut dyn Sink) -> Transition {
+    pub(crate) fn step(&mut self, max_depth: usize, sink: &mut dyn Sink) -> Transition {
         let max_depth = if self.is_spent() { 1 } else { max_depth };
         let (State { point, metric, step_size, sweep }, stream) =
             (&mut self.state, &mut self.stream);
@@ -112,7 +112,7 @@ impl<'t> Chain<'t> {
     }
 
     /// The chance of accepting one leapfrog step of this size, with a fresh momentum.
-    pub fn probe(&mut self, step_size: f64) -> f64 {
+    pub(crate) fn probe(&mut self, step_size: f64) -> f64 {
         let (State { point, metric, .. }, stream) = (&mut self.state, &mut self.stream);
         let kernel = Kernel { metric, step_size, max_depth: 1 };
         self.tree.transition(kernel, &mut self.density, &mut point.clone(), stream).acceptance

@@ -15,17 +15,17 @@ pub(crate) struct Point {
 }
 
 impl Point {
-    pub fn zeros(dimension: usize) -> Self {
+    pub(crate) fn zeros(dimension: usize) -> Self {
         let zeros = || Vector::zeros(dimension);
         Self { position: zeros(), gradient: zeros(), log_density: 0.0 }
     }
 
     /// A point whose log density equals no other.
-    pub fn unevaluated(dimension: usize) -> Self {
+    pub(crate) fn unevaluated(dimension: usize) -> Self {
         Self { log_density: f64::NAN, ..Self::zeros(dimension) }
     }
 
-    pub fn is_finite(&self) -> bool {
+    pub(crate) fn is_finite(&self) -> bool {
         self.log_density.is_finite() && self.gradient.iter().all(|slope| slope.is_finite())
     }
 
@@ -58,7 +58,7 @@ pub(crate) struct Density<'t> {
 }
 
 impl<'t> Density<'t> {
-    pub fn new(target: &'t dyn Target) -> Self {
+    pub(crate) fn new(target: &'t dyn Target) -> Self {
         let (evaluator, whole) = (target.evaluator(), Point::zeros(0));
         let coordinates = Coordinates::default();
         Self {
@@ -73,11 +73,11 @@ impl<'t> Density<'t> {
     }
 
     /// The held position, the coordinates and the counts.
-    pub fn save(&self) -> Vec<u8> {
+    pub(crate) fn save(&self) -> Vec<u8> {
         encode(&(&self.whole.position, &self.coordinates, self.gradients, self.undefined))
     }
 
-    pub fn restore(&mut self, saved: &[u8]) -> Option<()> {
+    pub(crate) fn restore(&mut self, saved: &[u8]) -> Option<()> {
         let coordinates: Coordinates;
         (self.whole.position, coordinates, self.gradients, self.undefined) = decode(saved)?;
         if coordinates != self.coordinates {
@@ -87,12 +87,12 @@ impl<'t> Density<'t> {
     }
 
     /// The evaluator, for calls that are not counted.
-    pub fn evaluator(&mut self) -> &mut dyn Evaluator {
+    pub(crate) fn evaluator(&mut self) -> &mut dyn Evaluator {
         &mut *self.evaluator
     }
 
     /// Holds all but the `continuous` coordinates at their values in `whole`, and returns the rest.
-    pub fn hold(&mut self, whole: Point, continuous: &[usize]) -> Point {
+    pub(crate) fn hold(&mut self, whole: Point, continuous: &[usize]) -> Point {
         if continuous.len() == whole.position.len() {
             return whole;
         }
@@ -104,24 +104,24 @@ impl<'t> Density<'t> {
     }
 
     /// Lets points have these of the held coordinates.
-    pub fn focus(&mut self, coordinates: &[usize]) {
+    pub(crate) fn focus(&mut self, coordinates: &[usize]) {
         self.continuous.clear();
         self.continuous.extend_from_slice(coordinates);
     }
 
     /// Lets points have all the coordinates again.
-    pub fn release(&mut self) {
+    pub(crate) fn release(&mut self) {
         (self.whole, self.continuous) = (Point::zeros(0), Vec::new());
     }
 
     /// Holds the values that `other` holds.
-    pub fn hold_as(&mut self, other: &Self) {
+    pub(crate) fn hold_as(&mut self, other: &Self) {
         self.whole.position.copy_from_slice(&other.whole.position);
     }
 
     /// Fills in the log density and gradient at the point's position.
     #[inline(always)]
-    pub fn evaluate(&mut self, point: &mut Point) {
+    pub(crate) fn evaluate(&mut self, point: &mut Point) {
         self.gradients += 1;
         point.log_density = match self.whole.position.is_empty() {
             true => self.evaluator.log_density(&point.position, &mut point.gradient),
@@ -139,24 +139,24 @@ impl<'t> Density<'t> {
     }
 
     /// Copies a point's coordinates to their places among those that are held.
-    pub fn embed(&mut self, point: &Point) {
+    pub(crate) fn embed(&mut self, point: &Point) {
         for (&coordinate, &value) in self.continuous.iter().zip(point.position.iter()) {
             self.whole.position[coordinate] = value;
         }
     }
 
     /// The target's whole position, with the point that was last embedded.
-    pub fn held(&mut self) -> &mut [f64] {
+    pub(crate) fn held(&mut self) -> &mut [f64] {
         &mut self.whole.position
     }
 
     /// The latest gradient at a held position.
-    pub fn held_gradient(&self) -> &[f64] {
+    pub(crate) fn held_gradient(&self) -> &[f64] {
         &self.whole.gradient
     }
 
     /// The log density at the held position, or −∞ if no trajectory could start from there.
-    pub fn evaluate_held(&mut self) -> f64 {
+    pub(crate) fn evaluate_held(&mut self) -> f64 {
         self.gradients += 1;
         let Point { position, gradient, .. } = &mut self.whole;
         let log_density = match self.continuous.is_empty() {
@@ -171,14 +171,14 @@ impl<'t> Density<'t> {
     }
 
     /// The evaluator, and the target's whole position at a point.
-    pub fn locate<'a>(&'a mut self, point: &'a Point) -> (&'a mut dyn Evaluator, &'a [f64]) {
+    pub(crate) fn locate<'a>(&'a mut self, point: &'a Point) -> (&'a mut dyn Evaluator, &'a [f64]) {
         self.embed(point);
         let whole = if self.whole.position.is_empty() { point } else { &self.whole };
         (&mut *self.evaluator, &whole.position)
     }
 
     /// Coordinates that would suit these positions and gradients better, if the target has any.
-    pub fn better_coordinates(&mut self, draws: &[(&[f64], &[f64])]) -> Option<Coordinates> {
+    pub(crate) fn better_coordinates(&mut self, draws: &[(&[f64], &[f64])]) -> Option<Coordinates> {
         if self.whole.position.is_empty() {
             return self.evaluator.better_coordinates(draws);
         }
@@ -190,7 +190,7 @@ impl<'t> Density<'t> {
     }
 
     /// Takes up other coordinates, and moves and evaluates the points.
-    pub fn change_coordinates(&mut self, coordinates: &Coordinates, points: &mut [Point]) {
+    pub(crate) fn change_coordinates(&mut self, coordinates: &Coordinates, points: &mut [Point]) {
         let mut moved: Vec<_> = points.iter().flat_map(|it| self.widen(&it.position)).collect();
         self.evaluator.change_coordinates(coordinates, &mut moved);
         self.coordinates = coordinates.clone();
@@ -217,7 +217,7 @@ impl<'t> Density<'t> {
 
     /// Notes that a point was rejected, and counts it if NaN was the reason.
     #[cold]
-    pub fn reject(&mut self, point: &Point) {
+    pub(crate) fn reject(&mut self, point: &Point) {
         self.undefined += u64::from(point.is_undefined());
     }
 }

@@ -234,7 +234,7 @@ pub(crate) struct Landing {
 type Observer<'a> = dyn FnMut(&[f64], &[f64], f64) + 'a;
 
 impl Flight {
-    pub fn new(dimension: usize) -> Self {
+    pub(crate) fn new(dimension: usize) -> Self {
         Self {
             momentum: Vector::zeros(dimension),
             end: Point::zeros(dimension),
@@ -248,7 +248,7 @@ impl Flight {
 
     /// Takes all the steps unless the energy ceases to be finite. Stopping at a mere rise would
     /// depend on which end was the start.
-    pub fn fly(
+    pub(crate) fn fly(
         &mut self,
         density: &mut Density<'_>,
         start: &Point,

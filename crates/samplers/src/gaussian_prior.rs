@@ -36,13 +36,13 @@ pub(crate) struct GaussianPrior {
 
 impl GaussianPrior {
     /// A standard normal, until it is [updated](Self::update).
-    pub fn new(coordinates: Vec<usize>) -> Self {
+    pub(crate) fn new(coordinates: Vec<usize>) -> Self {
         let size = coordinates.len();
         Self { coordinates, mean: vec![0.0; size], root: vec![1.0; size] }
     }
 
     /// Unless the mean is not finite or the covariance, given by rows, not positive definite.
-    pub fn with_covariance(
+    pub(crate) fn with_covariance(
         coordinates: Vec<usize>,
         mean: &[f64],
         covariance: &[f64],
@@ -59,17 +59,21 @@ impl GaussianPrior {
         is_finite.then(|| Self { coordinates, mean: mean.to_vec(), root })
     }
 
-    pub fn coordinates(&self) -> &[usize] {
+    pub(crate) fn coordinates(&self) -> &[usize] {
         &self.coordinates
     }
 
-    pub fn mean(&self) -> &[f64] {
+    pub(crate) fn mean(&self) -> &[f64] {
         &self.mean
     }
 
     /// Becomes the prior given the other coordinates of `position`, and returns the gradients that
     /// took. Nothing changes if the evaluator cannot tell its prior apart, or that is not proper.
-    pub fn update(&mut self, evaluator: &mut dyn Evaluator, position: &[f64]) -> Option<u64> {
+    pub(crate) fn update(
+        &mut self,
+        evaluator: &mut dyn Evaluator,
+        position: &[f64],
+    ) -> Option<u64> {
         const PRIOR: Parts = Parts { prior: 1.0, likelihood: 0.0, jacobian: 1.0 };
         let size = self.coordinates.len();
         let (mut point, mut gradient) = (position.to_vec(), vec![0.0; position.len()]);
@@ -107,7 +111,7 @@ impl GaussianPrior {
     }
 
     /// Draws from N(0, Q⁻¹).
-    pub fn draw_deviation(&self, stream: &mut Stream, deviation: &mut [f64]) {
+    pub(crate) fn draw_deviation(&self, stream: &mut Stream, deviation: &mut [f64]) {
         deviation.fill_with(|| stream.sample(StandardNormal));
         match self.is_diagonal() {
             true => deviation.iter_mut().zip(&self.root).for_each(|(value, root)| *value /= root),
@@ -116,7 +120,7 @@ impl GaussianPrior {
     }
 
     /// −(x − m)ᵀ Q (x − m) / 2, at a position with all the target's coordinates.
-    pub fn log_density(&self, position: &[f64]) -> f64 {
+    pub(crate) fn log_density(&self, position: &[f64]) -> f64 {
         let size = self.mean.len();
         let offset = |index: usize| position[self.coordinates[index]] - self.mean[index];
         let whitened = |column: usize| match self.is_diagonal() {

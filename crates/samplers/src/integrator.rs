@@ -30,7 +30,7 @@ pub(crate) struct Front {
 }
 
 impl Front {
-    pub fn new(dimension: usize) -> Self {
+    pub(crate) fn new(dimension: usize) -> Self {
         Self { ahead: Vector::zeros(dimension), step_size: 0.0, drift: 0.0 }
     }
 }
@@ -47,7 +47,7 @@ impl Leapfrog<'_, '_> {
     /// Sets two fronts off from `start`, the first forward in time and the second back.
     /// Returns the energy there.
     #[inline(always)]
-    pub fn launch<S: Simd>(
+    pub(crate) fn launch<S: Simd>(
         &mut self,
         simd: S,
         start: &Point,
@@ -82,7 +82,7 @@ impl Leapfrog<'_, '_> {
     /// Takes one step from the front's last point. Writes the next point and the momentum there,
     /// and returns the energy.
     #[inline(always)]
-    pub fn step<S: Simd>(
+    pub(crate) fn step<S: Simd>(
         &mut self,
         simd: S,
         front: &mut Front,

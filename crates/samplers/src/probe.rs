@@ -21,24 +21,24 @@ pub(crate) struct Probe<'p> {
 }
 
 impl<'p> Probe<'p> {
-    pub fn new(target: &'p dyn Target, tally: Option<&'p Tally>) -> Self {
+    pub(crate) fn new(target: &'p dyn Target, tally: Option<&'p Tally>) -> Self {
         let (evaluator, scratch) = (target.evaluator(), vec![0.0; target.layout().dimension()]);
         Self { tally, evaluator, scratch, evaluations: 0, undefined: 0 }
     }
 
-    pub fn gradient(&mut self, position: &[f64], gradient: &mut [f64]) -> f64 {
+    pub(crate) fn gradient(&mut self, position: &[f64], gradient: &mut [f64]) -> f64 {
         let value = self.evaluator.log_density(position, gradient);
         self.count(value)
     }
 
-    pub fn value(&mut self, position: &[f64]) -> f64 {
+    pub(crate) fn value(&mut self, position: &[f64]) -> f64 {
         let value = self.evaluator.log_density_only(position, &mut self.scratch);
         self.count(value)
     }
 
     /// The log likelihood, plus the log prior density of the values if `with_prior`. It is −∞ for
     /// values that the prior rules out, and `None` if the target cannot tell the parts apart.
-    pub fn on_user_scale(
+    pub(crate) fn on_user_scale(
         &mut self,
         position: &[f64],
         with_prior: bool,

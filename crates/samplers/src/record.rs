@@ -73,7 +73,7 @@ pub(crate) struct Room<'l> {
 
 impl Room<'_> {
     /// Everything in memory if it fits, and else the smallest variables.
-    pub fn places(&self, size: Size, statistics: usize) -> Result<Vec<Place>, SampleError> {
+    pub(crate) fn places(&self, size: Size, statistics: usize) -> Result<Vec<Place>, SampleError> {
         let width = |&variable: &usize| self.layout.variables()[variable].size();
         let mut kept: Vec<_> = (0..self.kept.len()).filter(|&at| self.kept[at]).collect();
         let mut places = vec![Place::Nowhere; self.kept.len()];
@@ -121,7 +121,7 @@ pub(crate) struct Record<'l> {
 
 impl<'l> Record<'l> {
     /// Fails if the draws do not fit in memory beside `working` more numbers for each chain.
-    pub fn new(
+    pub(crate) fn new(
         layout: &'l Layout,
         statistics: &[&str],
         chains: usize,
@@ -133,7 +133,7 @@ impl<'l> Record<'l> {
         Self::placed(layout, places, statistics, chains, draws)
     }
 
-    pub fn placed(
+    pub(crate) fn placed(
         layout: &'l Layout,
         places: Vec<Place>,
         statistics: &[&str],
@@ -157,16 +157,16 @@ impl<'l> Record<'l> {
     }
 
     /// The numbers in a row.
-    pub fn width(&self) -> usize {
+    pub(crate) fn width(&self) -> usize {
         self.recorded.iter().map(Range::len).sum::<usize>() + self.statistics.len()
     }
 
-    pub fn is_in_memory(&self) -> bool {
+    pub(crate) fn is_in_memory(&self) -> bool {
         !self.places.contains(&Place::Store)
     }
 
     /// The columns of a row that are held in memory.
-    pub fn resident_columns(&self) -> Vec<Range<usize>> {
+    pub(crate) fn resident_columns(&self) -> Vec<Range<usize>> {
         let places = self.places.iter().filter(|&&place| place != Place::Nowhere);
         let (mut columns, mut end) = (Vec::new(), 0);
         for (values, &place) in self.recorded.iter().zip(places) {
@@ -178,7 +178,7 @@ impl<'l> Record<'l> {
     }
 
     /// Begins each chain with its draws in a shorter trace, which came from a record like this.
-    pub fn resume(&mut self, earlier: Trace) {
+    pub(crate) fn resume(&mut self, earlier: Trace) {
         let copy = |column: &mut [f64], old: Option<&[f64]>| {
             let old = old.expect("a trace is in row-major order");
             let (length, old_length) = (column.len() / self.chains, old.len() / self.chains);
@@ -196,7 +196,7 @@ impl<'l> Record<'l> {
     }
 
     /// One writer for each chain, at its first draw.
-    pub fn recorders(&mut self) -> Vec<Recorder<'_>> {
+    pub(crate) fn recorders(&mut self) -> Vec<Recorder<'_>> {
         let recorder = |_| Recorder {
             values: vec![0.0; self.layout.value_count()],
             variables: Vec::new(),
@@ -221,7 +221,7 @@ impl<'l> Record<'l> {
     }
 
     /// Keeps only the first draws of each chain.
-    pub fn shorten(&mut self, draws: usize) {
+    pub(crate) fn shorten(&mut self, draws: usize) {
         let (chains, old) = (self.chains, std::mem::replace(&mut self.draws, draws));
         let close_up = |column: &mut [f64], size: usize| {
             for chain in 1..chains {
@@ -241,12 +241,12 @@ impl<'l> Record<'l> {
     }
 
     /// Fails if two variables have the same name.
-    pub fn into_trace(self) -> Result<Trace, SampleError> {
+    pub(crate) fn into_trace(self) -> Result<Trace, SampleError> {
         self.into_trace_with(None)
     }
 
     /// The trace, in which what is not in memory is in this round of a store.
-    pub fn into_trace_with(
+    pub(crate) fn into_trace_with(
         self,
         store: Option<(&Arc<dyn Store>, usize)>,
     ) -> Result<Trace, SampleError> {
@@ -290,7 +290,7 @@ pub(crate) struct Recorder<'r> {
 impl Recorder<'_> {
     /// Writes the values at a position as the next draw. Statistics past the record's are dropped.
     #[inline]
-    pub fn write(
+    pub(crate) fn write(
         &mut self,
         evaluator: &mut dyn Evaluator,
         position: &[f64],
@@ -315,7 +315,7 @@ impl Recorder<'_> {
     }
 
     /// Writes the next draws from the [resident columns](Record::resident_columns) of their rows.
-    pub fn copy(&mut self, mut rows: &[f64]) {
+    pub(crate) fn copy(&mut self, mut rows: &[f64]) {
         while !rows.is_empty() {
             let variables = self.variables.iter_mut().map(|(own, column)| (own.len(), column));
             for (size, column) in variables.chain(self.statistics.iter_mut().map(|it| (1, it))) {

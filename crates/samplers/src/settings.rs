@@ -16,23 +16,23 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub fn chains(&self) -> usize {
+    pub(crate) fn chains(&self) -> usize {
         self.chains.unwrap_or(4)
     }
 
     /// The draws in each chain before a judge asks for more.
-    pub fn first_draws(&self) -> usize {
+    pub(crate) fn first_draws(&self) -> usize {
         self.draws.unwrap_or(1000)
     }
 
-    pub fn check(&self) -> Result<(), SampleError> {
+    pub(crate) fn check(&self) -> Result<(), SampleError> {
         check_count("chains", self.chains(), 1, MOST_CHAINS)?;
         check_count("draws", self.first_draws(), 1, usize::MAX)?;
         check_count("warmup", self.warmup.unwrap_or(0), 0, LONGEST_WARMUP)
     }
 
     /// Refuses the settings of a whole run on one step of a compound sampler.
-    pub fn check_unset(&self) -> Result<(), SampleError> {
+    pub(crate) fn check_unset(&self) -> Result<(), SampleError> {
         let settings = [
             ("seed", self.seed.is_some()),
             ("chains", self.chains.is_some()),

@@ -18,16 +18,16 @@ pub(crate) struct Integer {
 
 impl Integer {
     /// The number of values.
-    pub fn count(&self) -> f64 {
+    pub(crate) fn count(&self) -> f64 {
         self.upper - self.lower + 1.0
     }
 
     /// Whether the target states a lower and an upper bound.
-    pub fn has_bounds(&self) -> [bool; 2] {
+    pub(crate) fn has_bounds(&self) -> [bool; 2] {
         [self.lower > -LIMIT, self.upper < LIMIT]
     }
 
-    pub fn contains(&self, value: f64) -> bool {
+    pub(crate) fn contains(&self, value: f64) -> bool {
         (self.lower..=self.upper).contains(&value)
     }
 }
@@ -41,7 +41,7 @@ pub(crate) struct Space<'l> {
 
 impl<'l> Space<'l> {
     /// Fails if a block is of a kind that no step can move, or its bounds leave it no value.
-    pub fn new(layout: &'l Layout) -> Result<Self, SampleError> {
+    pub(crate) fn new(layout: &'l Layout) -> Result<Self, SampleError> {
         let (mut continuous, mut integers) = (Vec::new(), Vec::new());
         let failed = |reason| Err(SampleError::Failed { reason });
         for block in layout.blocks() {
@@ -77,7 +77,7 @@ impl<'l> Space<'l> {
     }
 
     /// The name of the continuous coordinate with this index among the continuous ones.
-    pub fn continuous_name(&self, index: usize) -> String {
+    pub(crate) fn continuous_name(&self, index: usize) -> String {
         self.layout.coordinate_name(self.continuous[index])
     }
 }

@@ -26,7 +26,7 @@ pub(crate) struct Search<'a> {
 impl Search<'_> {
     /// Finds a point with a finite log density and gradient, at which the given parameters have
     /// exactly their values.
-    pub fn find(
+    pub(crate) fn find(
         &self,
         density: &mut Density<'_>,
         stream: &mut Stream,
@@ -98,7 +98,12 @@ impl Search<'_> {
     }
 
     /// The parameters at a point, on the user's scale.
-    pub fn values(&self, density: &mut Density<'_>, point: &Point, stream: &mut Stream) -> Data {
+    pub(crate) fn values(
+        &self,
+        density: &mut Density<'_>,
+        point: &Point,
+        stream: &mut Stream,
+    ) -> Data {
         let (evaluator, position) = density.locate(point);
         named_values(self.space.layout, evaluator, position, stream, Among::Parameters)
     }

@@ -30,31 +30,31 @@ pub(crate) struct Vector {
 }
 
 impl Vector {
-    pub fn zeros(length: usize) -> Self {
+    pub(crate) fn zeros(length: usize) -> Self {
         let storage = vec![0.0; length.next_multiple_of(LANES) + LANES - 1].into_boxed_slice();
         let offset = storage.as_ptr().align_offset(size_of::<Block>()) % LANES;
         Self { storage, offset, length }
     }
 
-    pub fn from_slice(elements: &[f64]) -> Self {
+    pub(crate) fn from_slice(elements: &[f64]) -> Self {
         let mut vector = Self::zeros(elements.len());
         vector.copy_from_slice(elements);
         vector
     }
 
     #[inline(always)]
-    pub fn blocks(&self) -> &[Block] {
+    pub(crate) fn blocks(&self) -> &[Block] {
         self.storage[self.offset..].as_chunks().0
     }
 
     #[inline(always)]
-    pub fn blocks_mut(&mut self) -> &mut [Block] {
+    pub(crate) fn blocks_mut(&mut self) -> &mut [Block] {
         self.storage[self.offset..].as_chunks_mut().0
     }
 
     /// Copies a vector of the same length.
     #[inline(always)]
-    pub fn assign(&mut self, source: &Self) {
+    pub(crate) fn assign(&mut self, source: &Self) {
         // A call to `memcpy` costs more than a short copy does.
         match (self.blocks_mut(), source.blocks()) {
             ([to], [from]) => *to = *from,

@@ -20,7 +20,7 @@ pub(crate) struct Bar {
 
 impl Bar {
     /// A bar on standard error, unless that is a pipe or a file.
-    pub fn on_terminal() -> Option<Self> {
+    pub(crate) fn on_terminal() -> Option<Self> {
         std::io::stderr().is_terminal().then(|| Self::new(DELAY, ProgressDrawTarget::stderr))
     }
 

@@ -8,7 +8,7 @@ use flujo::prelude::*;
 
 use crate::{Course, Result};
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let mut panels = Vec::new();
     for count in [10, 100] {
         let x = Array1::<f64>::linspace(0.0, 10.0, count);

@@ -7,7 +7,7 @@ use flujo::prelude::*;
 
 use crate::{Course, Result};
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let x = [-1.0, 0.7, 1.5];
     let covariance = ExpQuad::new(1.0).covariance(x)?;
     for (i, j) in [(0, 1), (0, 2), (1, 2)] {

@@ -7,7 +7,7 @@ use flujo::prelude::*;
 
 use crate::{Course, Result};
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let sine = course.table("gp_regression.json")?;
     let (x, y) = (sine.numbers("x")?, sine.numbers("y")?);
     let model = Model::build(|m| {

@@ -8,7 +8,7 @@ use super::g08_cox_process::bins;
 use super::g09_islands::RADIUS;
 use crate::{Course, Result};
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let mut priors = vec![
         ("iris", length_scale_prior(irises(course)?.0)?),
         ("coal", length_scale_prior(&bins(&course.table("coal.csv")?)?.edges[0])?),

@@ -8,14 +8,14 @@ use flujo::prelude::*;
 use crate::{Course, Result};
 
 /// The sepal lengths of the two species, and 1 for each versicolor.
-pub fn irises(course: &mut Course) -> Result<(Vec<f64>, Vec<f64>)> {
+pub(crate) fn irises(course: &mut Course) -> Result<(Vec<f64>, Vec<f64>)> {
     let table = course.table("iris.csv")?;
     let rows = table.numbers("sepal_length")?.into_iter().zip(table.labels("species")?);
     let rows = rows.filter(|(_, species)| *species != "virginica");
     Ok(rows.map(|(length, species)| (*length, f64::from(species == "versicolor"))).unzip())
 }
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let (x, y) = irises(course)?;
     let ell_prior = length_scale_prior(&x)?;
     let model = Model::build(|m| {
@@ -30,7 +30,7 @@ pub fn run(course: &mut Course) -> Result {
 }
 
 /// The probability of versicolor on a grid of so many points, and the boundary between the species.
-pub fn classify(course: &mut Course, fit: &Fit, points: usize) -> Result {
+pub(crate) fn classify(course: &mut Course, fit: &Fit, points: usize) -> Result {
     let expected = |x: &[f64]| fit.simulation().data(Data::new().with("x", x)).expected().run();
     let some = expected(&[4.0, 5.0, 6.0, 7.0])?;
     for ((_, p), at) in some.get("y")?.elements().zip(4..) {

@@ -5,7 +5,7 @@ use flujo::prelude::*;
 use super::g05_classification::{classify, irises};
 use crate::{Course, Result};
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let (x, y) = irises(course)?;
     let ell_prior = length_scale_prior(&x)?;
     let model = Model::build(|m| {

@@ -7,7 +7,7 @@ use flujo::prelude::*;
 
 use crate::{Course, Result};
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let people = course.table("space_flu.csv")?;
     let (age, sick) = (people.numbers("age")?, people.numbers("space_flu")?);
     let ell_prior = length_scale_prior(age)?;

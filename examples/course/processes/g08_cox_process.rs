@@ -5,11 +5,11 @@ use flujo::prelude::*;
 
 use crate::{Course, Result};
 
-pub fn bins(disasters: &Data) -> Result<Bins> {
+pub(crate) fn bins(disasters: &Data) -> Result<Bins> {
     Ok(Bins::of(disasters.numbers("date")?, [27])?)
 }
 
-pub fn model(bins: &Bins) -> Result<Model> {
+pub(crate) fn model(bins: &Bins) -> Result<Model> {
     let ell_prior = length_scale_prior(&bins.edges[0])?;
     Ok(Model::build(|m| {
         let kernel = ExpQuad::new(m.param("ell", ell_prior)) + WhiteNoise::new(1e-5);
@@ -20,7 +20,7 @@ pub fn model(bins: &Bins) -> Result<Model> {
     })?)
 }
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let disasters = course.table("coal.csv")?;
     let bins = bins(&disasters)?;
     course.text("counts", &bins.counts);

@@ -9,12 +9,12 @@ use flujo::prelude::*;
 use crate::{Course, Result};
 
 /// The Earth's, in thousands of kilometres.
-pub const RADIUS: f64 = 6.371;
+pub(crate) const RADIUS: f64 = 6.371;
 
 /// From the variance eta and the length-scale ell to a kernel on longitude and latitude.
 type Covariance = for<'g> fn(Expr<'g>, Expr<'g>) -> Kernel<Expr<'g>>;
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let islands = course.table("islands.csv")?;
     let (log_people, tools) = (islands.numbers("logpop")?, islands.numbers("total_tools")?);
     let (places, names) = (islands.matrix(&["lon", "lat"])?, islands.labels("culture")?);

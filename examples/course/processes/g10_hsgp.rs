@@ -14,7 +14,7 @@ enum Basis {
     Exact,
 }
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let bikes = course.table("bikes.csv")?;
     let (hour, rented) = (bikes.numbers("hour")?, bikes.numbers("rented")?);
     let ell_prior = length_scale_prior(hour)?;

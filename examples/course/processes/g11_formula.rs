@@ -5,7 +5,7 @@ use flujo::prelude::*;
 
 use crate::{Course, Result};
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let bikes = course.table("bikes.csv")?;
     let ell = length_scale_prior(bikes.numbers("hour")?)?;
     let regression = Formula::parse("rented ~ 0 + hsgp(hour, m = 10, c = 1.5)")?

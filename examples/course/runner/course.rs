@@ -13,13 +13,13 @@ use crate::Result;
 
 /// A result of an analysis.
 #[derive(Clone, Debug)]
-pub enum Found {
+pub(super) enum Found {
     /// A number or a mean, and perhaps an sd. Each has its Monte Carlo error if that is known.
     Number(Estimate, Option<Estimate>),
     Text(String),
 }
 
-pub struct Course {
+pub(crate) struct Course {
     source: Source,
     /// The results that can be checked, which are those from the real data.
     results: Vec<(String, Found)>,
@@ -33,32 +33,36 @@ impl Course {
     }
 
     /// The columns of a file of data.
-    pub fn table(&mut self, file: &str) -> Result<Data> {
+    pub(crate) fn table(&mut self, file: &str) -> Result<Data> {
         self.source.table(file)
     }
 
     /// Whether there is a folder of data. If not, the verdict says that this part was left out.
-    pub fn has_folder_for(&mut self, part: &str) -> bool {
+    pub(crate) fn has_folder_for(&mut self, part: &str) -> bool {
         self.source.has_folder_for(part)
     }
 
     /// Reports a number. One that does not exist meets no expectation.
-    pub fn value(&mut self, name: impl Display, value: impl Into<Option<f64>>) {
+    pub(crate) fn value(&mut self, name: impl Display, value: impl Into<Option<f64>>) {
         self.estimate(name, exact(value.into().unwrap_or(f64::NAN)));
     }
 
     /// Reports a number with its Monte Carlo error.
-    pub fn estimate(&mut self, name: impl Display, estimate: Estimate) {
+    pub(crate) fn estimate(&mut self, name: impl Display, estimate: Estimate) {
         self.report(name, Found::Number(estimate, None));
     }
 
     /// Reports a mean and an sd.
-    pub fn moments(&mut self, name: impl Display, mean: f64, sd: f64) {
+    pub(crate) fn moments(&mut self, name: impl Display, mean: f64, sd: f64) {
         self.report(name, Found::Number(exact(mean), Some(exact(sd))));
     }
 
     /// Reports the mean and the sd of chain × draw.
-    pub fn draws<'a>(&mut self, name: impl Display, draws: impl AsArray<'a, f64, Ix2>) -> Result {
+    pub(crate) fn draws<'a>(
+        &mut self,
+        name: impl Display,
+        draws: impl AsArray<'a, f64, Ix2>,
+    ) -> Result {
         let draws = draws.into();
         let mean = Estimate { value: mean(draws)?, error: mcse_mean(draws).ok() };
         let sd = Estimate { value: sd(draws)?, error: mcse_sd(draws).ok() };
@@ -67,7 +71,7 @@ impl Course {
     }
 
     /// Reports the square root of the mean of chain × draw.
-    pub fn root_mean<'a>(
+    pub(crate) fn root_mean<'a>(
         &mut self,
         name: impl Display,
         draws: impl AsArray<'a, f64, Ix2>,
@@ -79,7 +83,7 @@ impl Course {
     }
 
     /// Reports a fit's method and diagnosis, and the posterior of these elements.
-    pub fn fit(&mut self, name: &str, fit: &Fit, elements: &[&str]) -> Result {
+    pub(crate) fn fit(&mut self, name: &str, fit: &Fit, elements: &[&str]) -> Result {
         self.text(format!("{name}: method"), fit.method());
         self.text(format!("{name}: is reliable"), fit.is_reliable());
         self.text(format!("{name}: diagnosis"), fit.diagnosis());
@@ -88,12 +92,12 @@ impl Course {
     }
 
     /// Reports anything that prints.
-    pub fn text(&mut self, name: impl Display, text: impl Display) {
+    pub(crate) fn text(&mut self, name: impl Display, text: impl Display) {
         self.report(name, Found::Text(text.to_string()));
     }
 
     /// Keeps a figure, and reports its legend and notes as `figure NAME`.
-    pub fn save(&mut self, name: &str, figure: Figure) -> Result {
+    pub(crate) fn save(&mut self, name: &str, figure: Figure) -> Result {
         if let Some(panel) = figure.panels.iter().find(|panel| !panel.message.is_empty()) {
             Err(format!("a panel of `{name}` is empty: {}", panel.message))?;
         }

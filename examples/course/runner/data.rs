@@ -10,7 +10,7 @@ use flujo::prelude::*;
 
 use crate::Result;
 
-pub struct Source {
+pub(super) struct Source {
     folder: Option<PathBuf>,
     /// Whether a simulation has stood in for a file, after which no stated number applies.
     pub is_simulated: bool,
@@ -20,21 +20,21 @@ pub struct Source {
 
 /// The name of a file that only the folder has.
 #[derive(Debug)]
-pub struct Unavailable(String);
+pub(super) struct Unavailable(String);
 
 impl Source {
-    pub fn new(folder: Option<PathBuf>) -> Self {
+    pub(super) fn new(folder: Option<PathBuf>) -> Self {
         Self { folder, is_simulated: false, gap: None }
     }
 
-    pub fn has_folder_for(&mut self, part: &str) -> bool {
+    pub(super) fn has_folder_for(&mut self, part: &str) -> bool {
         if self.folder.is_none() {
             self.gap = Some(format!("ran without {part}"));
         }
         self.folder.is_some()
     }
 
-    pub fn table(&mut self, file: &str) -> Result<Data> {
+    pub(super) fn table(&mut self, file: &str) -> Result<Data> {
         let reader = TableReader::default();
         let table = match (&self.folder, file) {
             (Some(folder), _) if file.ends_with(".json") => {

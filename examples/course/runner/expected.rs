@@ -5,14 +5,14 @@ use flujo::core::Estimate;
 use super::course::Found;
 use crate::Result;
 
-pub struct Expectation {
+pub(super) struct Expectation {
     pub name: &'static str,
     stated: &'static str,
     rule: &'static str,
 }
 
 /// The lines under an analysis's heading.
-pub fn of(id: &str) -> Result<Vec<Expectation>> {
+pub(super) fn of(id: &str) -> Result<Vec<Expectation>> {
     let heading = format!("[{id}]");
     let lines = include_str!("../expected.txt").lines().skip_while(|line| *line != heading).skip(1);
     let lines = lines.take_while(|line| !line.starts_with('['));
@@ -32,7 +32,7 @@ impl Expectation {
     /// # Errors
     ///
     /// What was found, beside what was stated.
-    pub fn check(&self, found: &Found) -> std::result::Result<(), String> {
+    pub(super) fn check(&self, found: &Found) -> std::result::Result<(), String> {
         let Self { name, stated, rule } = self;
         let (is_met, shown) = match found {
             Found::Text(text) => {

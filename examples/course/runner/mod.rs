@@ -8,13 +8,13 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-pub use course::Course;
+pub(crate) use course::Course;
 
 use crate::Result;
 use data::{Source, Unavailable};
 
 /// An id, a subject and the code.
-pub type Analysis = (&'static str, &'static str, fn(&mut Course) -> Result);
+pub(crate) type Analysis = (&'static str, &'static str, fn(&mut Course) -> Result);
 
 const USAGE: &str = "the arguments are [--data DIR] [--output DIR] [ID...]";
 
@@ -28,7 +28,7 @@ enum Verdict {
     Failed(String),
 }
 
-pub fn run(analyses: &[Analysis], mut words: impl Iterator<Item = String>) -> Result {
+pub(crate) fn run(analyses: &[Analysis], mut words: impl Iterator<Item = String>) -> Result {
     let mut output = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("target/course");
     let (mut folder, mut chosen) = (None, Vec::new());
     while let Some(word) = words.next() {

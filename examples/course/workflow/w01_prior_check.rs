@@ -5,7 +5,7 @@ use flujo::prelude::*;
 
 use crate::{Course, Result};
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let masses = course.table("pp_mass.csv")?;
     let (prey, predator) = (masses.numbers("prey")?.ln(), masses.numbers("predator")?.ln());
     let [cell, whale, earth] = [1e-14, 1.5e8, 5.97e27].map(f64::ln);

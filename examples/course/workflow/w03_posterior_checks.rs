@@ -7,7 +7,7 @@ use flujo::prelude::*;
 use super::w02_switchpoint::model;
 use crate::{Course, Result};
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let check = model(true)?.fit(Nuts::default().seed(1))?.predictive_check("disasters")?;
     let figures = check.figures()?;
     course.save("counts", Figure::grid([figures.density()?, figures.rootogram()?], 2))?;

@@ -6,7 +6,7 @@ use flujo::prelude::*;
 
 use crate::{Course, Result};
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let stream = &mut Seed(1).stream(Purpose::Simulation, 0);
     let skewed = Gamma::new(2.0, 1.0)?;
     let draws = skewed.draw_array(1000, stream)?;

@@ -10,7 +10,7 @@ use crate::{Course, Result};
 const X: [f64; 8] = [4.0, 5.0, 6.0, 9.0, 12.0, 14.0, 6.5, 10.0];
 const Y: [f64; 8] = [4.2, 6.1, 5.0, 10.0, 10.0, 14.0, 7.0, 10.0];
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let grid = Array1::linspace(4.0, 14.0, 101).to_vec();
     let mut curves = Vec::new();
     for degree in [0, 1, 5] {

@@ -4,7 +4,7 @@ use flujo::prelude::*;
 
 use crate::{Course, Result};
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let mut panels = Vec::new();
     for p in [0.5, 0.1, 0.9, 0.0001] {
         let coin = Bernoulli::new(p)?;

@@ -6,7 +6,7 @@ use flujo::prelude::*;
 
 use crate::{Course, Result};
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let (proposal, target) = (Normal::new(0.0, 10.0)?, Gamma::from_mean_sd(4.0, 1.5)?);
     let log_ratio = |x: f64| target.log_density(x) - proposal.log_density(x);
     let draws = proposal.draw_array(1000, &mut Seed(1).stream(Purpose::Simulation, 0))?.to_vec();

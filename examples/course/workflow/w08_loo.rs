@@ -8,7 +8,7 @@ use flujo::workflow::Loo;
 use super::w02_switchpoint::model;
 use crate::{Course, Result};
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let fit = model(true)?.fit(Nuts::default().seed(1))?;
 
     // The chapter stops at Pareto smoothing, which fails beside the switch. The default repairs it.

@@ -7,14 +7,14 @@ use super::w02_switchpoint::{disasters, model};
 use crate::{Course, Result};
 
 /// The fits of the switchpoint and of the constant rate.
-pub fn fits() -> Result<[Fit; 2]> {
+pub(crate) fn fits() -> Result<[Fit; 2]> {
     let constant = Model::build(|m| {
         m.observe("disasters", Poisson::new(m.param("rate", Exponential::new(1.0))), disasters());
     })?;
     Ok([model(true)?.fit(Nuts::default().seed(1))?, constant.fit(Nuts::default().seed(1))?])
 }
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let [switchpoint, constant] = fits()?;
     for (name, fit) in [("switchpoint", &switchpoint), ("constant", &constant)] {
         let (criteria, dic) = (fit.information_criteria()?, fit.dic()?);

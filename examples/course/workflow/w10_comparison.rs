@@ -5,7 +5,7 @@ use flujo::prelude::*;
 use super::w09_criteria::fits;
 use crate::{Course, Result};
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let [switchpoint, constant] = fits()?;
     let weights = compare(&[("switchpoint", &switchpoint), ("constant", &constant)])?.weights();
     let year = Data::new().with("year", [1860.0]);

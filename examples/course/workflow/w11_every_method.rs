@@ -10,13 +10,13 @@ fn tosses() -> Vec<f64> {
     [[1.0; 6].as_slice(), &[0.0; 14]].concat()
 }
 
-pub fn coin() -> Result<Model> {
+pub(crate) fn coin() -> Result<Model> {
     Ok(Model::build(|m| {
         m.observe("y", Bernoulli::new(m.param("theta", Beta::new(1.0, 1.0))), tosses());
     })?)
 }
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let (model, exact) = (coin()?, beta_bernoulli(&Beta::new(1.0, 1.0)?, &tosses())?);
     let (lower, upper) = exact.posterior.highest_density_interval(0.94)?;
     course.moments("conjugate", exact.posterior.mean()?, exact.posterior.sd()?);

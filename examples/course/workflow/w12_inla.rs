@@ -5,7 +5,7 @@ use flujo::prelude::*;
 use crate::processes::g08_cox_process::{bins, model};
 use crate::{Course, Result};
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let model = model(&bins(&course.table("coal.csv")?)?)?;
     let inla = Inla::default().seed(1).approximate(&model)?;
     let (mean, sd) = inla.moments("ell")?;

@@ -7,7 +7,7 @@ use flujo::prelude::*;
 
 use crate::{Course, Result};
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     // Lehmer's generator gives the same numbers in any language, to compare libraries on.
     let states =
         std::iter::successors(Some(12_345_u64), |state| Some(48_271 * state % 2_147_483_647));

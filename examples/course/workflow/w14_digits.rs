@@ -5,7 +5,7 @@ use flujo::prelude::*;
 
 use crate::{Course, Result};
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let summers = course.table("kilpisjarvi.csv")?;
     let (year, temperature) = (summers.numbers("year")?, summers.numbers("temperature")?);
     let model = |sigma_scale: f64| {

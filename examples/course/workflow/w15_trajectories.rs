@@ -8,7 +8,7 @@ use flujo::samplers::Dynamics;
 use super::w11_every_method::coin;
 use crate::{Course, Result};
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let normal = FnTarget::new(1, |x, gradient| {
         gradient[0] = -x[0];
         -0.5 * x[0] * x[0]

@@ -31,7 +31,7 @@ fn model(is_centred: bool) -> Result<Model> {
     })?)
 }
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     // The chapter samples each form as it is written. By default warm-up chooses the centring.
     let as_written = Nuts::default().centring(false).target_accept(0.8).draws(1000).seed(1);
     let fits = [

@@ -5,7 +5,7 @@ use flujo::prelude::*;
 
 use crate::{Course, Result};
 
-pub fn run(course: &mut Course) -> Result {
+pub(crate) fn run(course: &mut Course) -> Result {
     let shifts = course.table("chemical_shifts_theo_exp.csv")?;
     let (acids, error) = (shifts.labels("aa")?, &shifts.numbers("theo")? - &shifts.numbers("exp")?);
     let model = Model::build(|m| {

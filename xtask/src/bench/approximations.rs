@@ -6,7 +6,7 @@ use flujo::prelude::*;
 use super::{normals, time};
 use crate::Result;
 
-pub fn run() -> Result<()> {
+pub(super) fn run() -> Result<()> {
     for (rows, columns) in [(200, 3), (5000, 25)] {
         println!("logistic regression, {rows} rows of {columns}");
         let x = Array2::from_shape_vec((rows, columns), normals(rows * columns, 0))?;

@@ -10,7 +10,7 @@ use crate::Result;
 
 const ROWS: usize = 200;
 
-pub fn run() -> Result<()> {
+pub(super) fn run() -> Result<()> {
     for columns in [2, 40] {
         println!("logistic regression, {ROWS} rows and {columns} coefficients; 4000 draws");
         let x = Array2::from_shape_vec((ROWS, columns), normals(ROWS * columns, 0))?;

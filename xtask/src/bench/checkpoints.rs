@@ -9,7 +9,7 @@ use flujo::prelude::*;
 use super::{normals, time};
 use crate::Result;
 
-pub fn run() -> Result<()> {
+pub(super) fn run() -> Result<()> {
     for (rows, columns, groups) in [(8, 1, 8), (10_000, 10, 10), (4000, 2, 2000)] {
         println!("logistic regression, {rows} rows, {columns} columns and {groups} groups");
         let x = Array2::from_shape_vec((rows, columns), normals(rows * columns, 0))?;

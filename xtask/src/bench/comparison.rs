@@ -77,7 +77,7 @@ impl Movable for Location {
     }
 }
 
-pub fn run() -> Result<()> {
+pub(super) fn run() -> Result<()> {
     let independent = Psis::default().relative_efficiency(1.0);
     for rows in [100, 10_000] {
         let (model, size) = (Location::new(rows), format!("{rows} rows × {DRAWS} draws"));

@@ -14,7 +14,7 @@ fn means(count: usize) -> Result<Model> {
     })?)
 }
 
-pub fn run() -> Result<()> {
+pub(super) fn run() -> Result<()> {
     for count in [10, 2000] {
         println!("{count} parameters");
         let (model, nuts) = (means(count)?, Nuts::default().seed(1));

@@ -7,7 +7,7 @@ use flujo::ndarray::{Array2, Array3, Axis};
 use super::{normals, time};
 use crate::Result;
 
-pub fn run() -> Result<()> {
+pub(super) fn run() -> Result<()> {
     summaries()?;
     for draws in [1000, 100_000] {
         one_quantity(draws)?;

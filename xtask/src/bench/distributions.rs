@@ -43,7 +43,7 @@ macro_rules! compare {
     }};
 }
 
-pub fn run() -> crate::Result<()> {
+pub(super) fn run() -> crate::Result<()> {
     println!("{:32}{:^27}{:^27}{:^18}{:^18}", "", "log_density", "cdf", "quantile", "draw");
     let columns = [
         "array", "single", "statrs", "array", "single", "statrs", "flujo", "statrs", "flujo",

@@ -9,7 +9,7 @@ use super::nanoseconds;
 
 type Formula = for<'g> fn(&'g Graph, Expr<'g>) -> Expr<'g>;
 
-pub fn run() -> crate::Result<()> {
+pub(super) fn run() -> crate::Result<()> {
     let formulas: [(&str, Formula); 15] = [
         ("sum of squares", |_, x| x.square()),
         ("arithmetic", |graph, x| (x * data(graph, x) + 2.0) / (x + 3.0)),

@@ -11,7 +11,7 @@ use flujo::prelude::*;
 use super::{normals, time};
 use crate::Result;
 
-pub fn run() -> Result<()> {
+pub(super) fn run() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let [netcdf, csv] = ["fit.nc", "draws.csv"].map(|name| folder.path().join(name));
     for elements in [10, 2_500] {

@@ -5,7 +5,7 @@ use flujo::prelude::*;
 use super::{normals, time, time_gradient};
 use crate::Result;
 
-pub fn run() -> Result<()> {
+pub(super) fn run() -> Result<()> {
     let columns: Vec<_> = (0..25).map(|at| format!("x{at}")).collect();
     let formulas = [
         ("25 columns", format!("y ~ {}", columns.join(" + "))),

@@ -7,7 +7,7 @@ use flujo::prelude::*;
 use super::{time, time_gradient};
 use crate::Result;
 
-pub fn run() -> Result<()> {
+pub(super) fn run() -> Result<()> {
     for rows in [200, 2000] {
         println!("regression alone, {rows} rows");
         alone(rows)?;

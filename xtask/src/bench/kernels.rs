@@ -50,7 +50,7 @@ fn primitive(function: Function) {
     println!("{:24}{long:10.2}{short:10.2}{scalar:10.2}", format!("{function:?}"));
 }
 
-pub fn run() -> crate::Result<()> {
+pub(super) fn run() -> crate::Result<()> {
     println!("{:24}{:>10}{:>10}{:>10}", "ns a value", "of 256", "of 8", "scalar");
     Function::ALL.iter().copied().for_each(primitive);
     Ok(())

@@ -6,7 +6,7 @@ use flujo::prelude::*;
 use super::{normals, time, time_gradient};
 use crate::Result;
 
-pub fn run() -> Result<()> {
+pub(super) fn run() -> Result<()> {
     let data = |index: u64| {
         let (x, noise) = (normals(100, 2 * index), normals(100, 2 * index + 1));
         let y = x.iter().zip(noise).map(|(x, noise)| 1.0 + 0.5 * x + noise).collect();

@@ -57,7 +57,7 @@ const PATIENCE: Duration = Duration::from_millis(500);
 const MOST_RUNS: usize = 5;
 
 /// Runs the named areas, or all of them.
-pub fn run(wanted: &[String]) -> Result<()> {
+pub(crate) fn run(wanted: &[String]) -> Result<()> {
     if let Some(unknown) = wanted.iter().find(|name| AREAS.iter().all(|area| area.0 != *name)) {
         let known: Vec<_> = AREAS.iter().map(|area| area.0).collect();
         return Err(

@@ -6,7 +6,7 @@ use flujo::prelude::*;
 use super::{normals, time, time_gradient};
 use crate::Result;
 
-pub fn run() -> Result<()> {
+pub(super) fn run() -> Result<()> {
     for rows in [100, 13_085, 100_000] {
         println!("regression, {rows} rows");
         regression(rows)?;

@@ -7,7 +7,7 @@ use flujo::samplers::conjugate::{self, NormalInverseGamma};
 use super::{normals, time};
 use crate::Result;
 
-pub fn run() -> Result<()> {
+pub(super) fn run() -> Result<()> {
     for (rows, columns) in [(100, 1), (100, 3), (100_000, 25)] {
         println!("regression, {rows} rows and {columns} coefficients");
         let design = Array2::from_shape_vec((rows, columns), normals(rows * columns, 0))?;

@@ -9,7 +9,7 @@ use flujo::prelude::*;
 use super::{normals, time};
 use crate::Result;
 
-pub fn run() -> Result<()> {
+pub(super) fn run() -> Result<()> {
     for draws in [1000, 25_000] {
         let mut trace = Trace::new(4, draws);
         for index in 0..10 {

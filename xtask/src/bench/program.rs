@@ -9,7 +9,7 @@ use flujo::io::TableReader;
 use super::{best, normals, time};
 use crate::Result;
 
-pub fn tables() -> Result<()> {
+pub(super) fn tables() -> Result<()> {
     for rows in [100, 200_000] {
         println!("{rows} rows");
         let plain = table(rows, 10, |_, value| format!("{value:.6}"))?;
@@ -56,7 +56,7 @@ fn table(rows: usize, columns: usize, cell: impl Fn(usize, f64) -> String) -> Re
     Ok(text)
 }
 
-pub fn commands() -> Result<()> {
+pub(super) fn commands() -> Result<()> {
     let (program, folder) = (build()?, tempfile::tempdir()?);
     let run = |arguments: &str| time(arguments, || run(&program, folder.path(), arguments));
     run("--version")?;

@@ -8,7 +8,7 @@ use flujo::prelude::*;
 use super::{normals, time};
 use crate::Result;
 
-pub fn run() -> Result<()> {
+pub(super) fn run() -> Result<()> {
     // The larger has the size of the radon data.
     for (rows, groups) in [(100, 8), (12_573, 386)] {
         println!("varying intercepts and slopes: {rows} rows in {groups} groups");

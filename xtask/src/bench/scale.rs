@@ -28,7 +28,7 @@ const JOBS: [&str; 9] = [
     "groups 20000 threads",
 ];
 
-pub fn run() -> Result<()> {
+pub(super) fn run() -> Result<()> {
     if let Ok(job) = std::env::var(JOB) {
         return run_job(&job);
     }

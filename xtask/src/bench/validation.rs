@@ -6,7 +6,7 @@ use flujo::workflow::Loo;
 use super::{normals, time};
 use crate::Result;
 
-pub fn run() -> Result<()> {
+pub(super) fn run() -> Result<()> {
     for rows in [100, 10_000] {
         println!("a line through {rows} rows, one of them far off");
         let (mut x, mut y) = (normals(rows, 0), normals(rows, 1));

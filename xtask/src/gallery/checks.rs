@@ -12,7 +12,7 @@ use crate::Result;
 const DISASTERS: &str = "4540143406 3340263354 5314415534 2522342132 2111130010 1100310322 \
     0111010100 0210001102 3311211112 4200140001 0000010010 1";
 
-pub fn figures() -> Result<Figures> {
+pub(super) fn figures() -> Result<Figures> {
     Ok([counts()?, groups()?, uniformity()?].concat())
 }
 

@@ -34,7 +34,7 @@ fn schools() -> Result<Model> {
     })?)
 }
 
-pub fn figures() -> Result<Figures> {
+pub(super) fn figures() -> Result<Figures> {
     let model = schools()?;
     let fit = model.fit(nuts())?;
     let (good, centred) = (fit.trace(), &nuts().draws(1000).centring(false).sample(&model)?);

@@ -17,7 +17,7 @@ use crate::Result;
 type Figures = Vec<(&'static str, Figure)>;
 
 /// Writes SVG and PNG files to `target/gallery`, or with `docs` the SVG files of the documentation.
-pub fn run(arguments: &[String]) -> Result<()> {
+pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let (folder, extensions): (_, &[_]) = match arguments {
         [] => ("target/gallery", &["svg", "png"]),
         [word] if word == "docs" => ("docs/figures", &["svg"]),

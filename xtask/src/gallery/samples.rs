@@ -8,7 +8,7 @@ use flujo::prelude::*;
 use super::{Figures, simulate, spaced};
 use crate::Result;
 
-pub fn figures() -> Result<Figures> {
+pub(super) fn figures() -> Result<Figures> {
     Ok([data()?, distributions()?, matrices()?].concat())
 }
 

@@ -53,10 +53,10 @@ impl Errors {
 }
 
 /// The errors in every quantity of the reference. It prints the worst of each kind.
-pub struct Comparison(Vec<Errors>);
+pub(super) struct Comparison(Vec<Errors>);
 
 impl Comparison {
-    pub fn new(trace: &Trace, reference: &Reference) -> Result<Self> {
+    pub(super) fn new(trace: &Trace, reference: &Reference) -> Result<Self> {
         let errors = reference.iter().map(|(name, reference)| {
             let errors = Errors::new(name, trace.element(&element_name(name)?)?, reference.view());
             Ok(errors.map_err(|reason| format!("`{name}` cannot be compared: {reason}"))?)
@@ -64,7 +64,7 @@ impl Comparison {
         errors.collect::<Result<_>>().map(Self)
     }
 
-    pub fn passes(&self) -> bool {
+    pub(super) fn passes(&self) -> bool {
         self.0.iter().all(Errors::passes)
     }
 }
@@ -88,7 +88,7 @@ impl fmt::Display for Comparison {
 }
 
 /// Stan's `a[1,2]` is `a[0, 1]` in a trace.
-pub fn element_name(name: &str) -> Result<String> {
+pub(super) fn element_name(name: &str) -> Result<String> {
     let Some((variable, indices)) = name.split_once('[') else { return Ok(name.to_owned()) };
     let shift = |index: &str| Some(index.trim().parse::<usize>().ok()?.checked_sub(1)?.to_string());
     let indices: Option<Vec<_>> = indices.trim_end_matches(']').split(',').map(shift).collect();

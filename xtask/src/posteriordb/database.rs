@@ -14,14 +14,14 @@ use crate::Result;
 const MOST_BYTES: u64 = 1 << 30;
 
 /// Each quantity's name, as Stan writes it, with its draws as chain × draw.
-pub type Reference = Vec<(String, Array2<f64>)>;
+pub(super) type Reference = Vec<(String, Array2<f64>)>;
 
 /// A `posterior_database` folder.
-pub struct Database(PathBuf);
+pub(super) struct Database(PathBuf);
 
 impl Database {
     /// Takes that folder, or the one that holds it.
-    pub fn open(folder: &Path) -> Result<Self> {
+    pub(super) fn open(folder: &Path) -> Result<Self> {
         let candidates = [folder.join("posterior_database"), folder.to_owned()];
         let found = candidates.into_iter().find(|root| root.join("posteriors").is_dir());
         let advice = "give a checkout of posteriordb, or its `posterior_database`";
@@ -29,7 +29,7 @@ impl Database {
     }
 
     /// A posterior's data and reference draws.
-    pub fn posterior(&self, name: &str) -> Result<(Dataset, Reference)> {
+    pub(super) fn posterior(&self, name: &str) -> Result<(Dataset, Reference)> {
         let path = self.0.join(format!("posteriors/{name}.json"));
         let entry: Value = read(&path, |text| Ok(serde_json::from_str(text)?))?;
         let archive = |folder: &str, key: &str| -> Result<PathBuf> {
@@ -75,27 +75,27 @@ fn matrix(rows: &[Vec<f64>]) -> Option<Array2<f64>> {
 }
 
 /// Numbers, vectors and matrices by name.
-pub struct Dataset(Value);
+pub(super) struct Dataset(Value);
 
 impl Dataset {
     fn get<T>(&self, name: &str, kind: &str, read: impl Fn(Value) -> Option<T>) -> Result<T> {
         Ok(read(self.0[name].clone()).ok_or(format!("the data have no {kind} `{name}`"))?)
     }
 
-    pub fn number(&self, name: &str) -> Result<f64> {
+    pub(super) fn number(&self, name: &str) -> Result<f64> {
         self.get(name, "number", |value| value.as_f64())
     }
 
-    pub fn vector(&self, name: &str) -> Result<Vec<f64>> {
+    pub(super) fn vector(&self, name: &str) -> Result<Vec<f64>> {
         self.get(name, "vector", |value| from_value(value).ok())
     }
 
-    pub fn matrix(&self, name: &str) -> Result<Array2<f64>> {
+    pub(super) fn matrix(&self, name: &str) -> Result<Array2<f64>> {
         self.get(name, "matrix", |value| matrix(&from_value::<Vec<_>>(value).ok()?))
     }
 
     /// Several vectors at once.
-    pub fn vectors<const N: usize>(&self, names: [&str; N]) -> Result<[Vec<f64>; N]> {
+    pub(super) fn vectors<const N: usize>(&self, names: [&str; N]) -> Result<[Vec<f64>; N]> {
         let mut vectors = [const { Vec::new() }; N];
         for (vector, name) in vectors.iter_mut().zip(names) {
             *vector = self.vector(name)?;

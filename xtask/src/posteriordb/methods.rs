@@ -33,7 +33,7 @@ fn methods() -> Vec<(&'static str, bool, Box<dyn Sampler>)> {
     ]
 }
 
-pub fn run(arguments: &[String]) -> Result<()> {
+pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let (arguments, wanted) = arguments.split_at(arguments.len().min(2));
     let (database, seed) = super::open(arguments)?;
     let mut methods = methods();

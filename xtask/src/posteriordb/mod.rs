@@ -2,7 +2,7 @@
 
 mod comparison;
 mod database;
-pub mod methods;
+pub(crate) mod methods;
 mod models;
 
 use std::time::Instant;
@@ -28,7 +28,7 @@ fn open(arguments: &[String]) -> Result<(Database, u64)> {
     Ok((Database::open(folder.as_ref())?, seed))
 }
 
-pub fn run(arguments: &[String]) -> Result<()> {
+pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let (database, seed) = open(arguments)?;
     let width = POSTERIORS.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     let mut failures = 0;

@@ -14,7 +14,7 @@ pub(crate) struct TakeRows {
 }
 
 impl TakeRows {
-    pub fn position(value: f64, length: usize) -> Option<usize> {
+    pub(crate) fn position(value: f64, length: usize) -> Option<usize> {
         Some(value as usize).filter(|&position| position as f64 == value && position < length)
     }
 

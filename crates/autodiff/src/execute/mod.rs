@@ -31,14 +31,14 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
-    pub fn new(size: usize) -> Self {
+    pub(crate) fn new(size: usize) -> Self {
         let numbers = vec![1.0; size + LANES];
         let start = numbers.as_ptr().align_offset(LANES * size_of::<f64>()).min(LANES);
         Self { numbers, start }
     }
 
     #[inline]
-    pub fn arena(&mut self) -> &mut [f64] {
+    pub(crate) fn arena(&mut self) -> &mut [f64] {
         &mut self.numbers[self.start..]
     }
 }

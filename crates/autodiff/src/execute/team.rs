@@ -56,7 +56,7 @@ pub(super) fn run(level: Level, split: &Split, team: Option<&Arc<Team>>, arena: 
 }
 
 impl Team {
-    pub fn new(split: &Arc<Split>, level: Level) -> Arc<Self> {
+    pub(crate) fn new(split: &Arc<Split>, level: Level) -> Arc<Self> {
         Arc::new(Self {
             split: Arc::clone(split),
             level,

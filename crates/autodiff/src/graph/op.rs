@@ -26,11 +26,11 @@ pub(crate) struct Span {
 }
 
 impl Span {
-    pub fn single(position: isize) -> Self {
+    pub(crate) fn single(position: isize) -> Self {
         Self { start: position, end: (position != -1).then(|| position.saturating_add(1)) }
     }
 
-    pub fn resolve(self, length: usize) -> Option<Range<usize>> {
+    pub(crate) fn resolve(self, length: usize) -> Option<Range<usize>> {
         let place = |position: isize| match position {
             0.. => Some(position.unsigned_abs()).filter(|&position| position <= length),
             _ => length.checked_add_signed(position),
@@ -81,7 +81,7 @@ pub(crate) enum Op {
 
 impl Op {
     /// The shape of the result, or what the operation needs instead.
-    pub fn shape(&self, shapes: &[Shape]) -> Result<Shape, String> {
+    pub(crate) fn shape(&self, shapes: &[Shape]) -> Result<Shape, String> {
         let need = |shape: Option<Shape>, advice: &str| shape.ok_or_else(|| advice.to_owned());
         match (self, shapes) {
             (Self::Number(_) | Self::Length(_) | Self::Sum(Axis::Both), _) => Ok(Scalar),

@@ -11,7 +11,7 @@ use super::{Id, Ir, Node, Op};
 const CHUNK: usize = 256;
 
 impl Ir {
-    pub fn map(&mut self, function: Function, operands: &[Id]) -> Id {
+    pub(crate) fn map(&mut self, function: Function, operands: &[Id]) -> Id {
         let mut operands = operands.to_vec();
         if matches!(function, Add | Mul | TimesOrZero | Equal) {
             // Scalars come first, and known values first among their kind.
@@ -28,15 +28,15 @@ impl Ir {
         })
     }
 
-    pub fn add(&mut self, a: Id, b: Id) -> Id {
+    pub(crate) fn add(&mut self, a: Id, b: Id) -> Id {
         self.map(Add, &[a, b])
     }
 
-    pub fn multiply(&mut self, a: Id, b: Id) -> Id {
+    pub(crate) fn multiply(&mut self, a: Id, b: Id) -> Id {
         self.map(Mul, &[a, b])
     }
 
-    pub fn times(&mut self, factor: f64, id: Id) -> Id {
+    pub(crate) fn times(&mut self, factor: f64, id: Id) -> Id {
         let factor = self.number(factor);
         self.multiply(factor, id)
     }

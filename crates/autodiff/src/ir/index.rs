@@ -21,18 +21,18 @@ pub(crate) struct Index {
 }
 
 impl Index {
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = usize> {
+    pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = usize> {
         self.positions.iter().map(|&position| position as usize)
     }
 
     /// The first position, if the others follow it one by one.
-    pub fn as_range(&self) -> Option<usize> {
+    pub(crate) fn as_range(&self) -> Option<usize> {
         let first = self.iter().next().unwrap_or(0);
         self.iter().eq(first..first + self.positions.len()).then_some(first)
     }
 
     /// Whether sorting the positions would give long runs that are not there now.
-    pub fn gains_by_sorting(&self) -> bool {
+    pub(crate) fn gains_by_sorting(&self) -> bool {
         let breaks = self.positions.len() / RUN_BREAK;
         self.runs.is_empty()
             && self.positions.len() >= SHORTEST_MEAN_RUN * (self.bound + breaks + 1)
@@ -41,7 +41,7 @@ impl Index {
 
 impl Ir {
     /// The one index with these positions, each of which is below `bound`.
-    pub fn index(
+    pub(crate) fn index(
         &mut self,
         positions: impl IntoIterator<Item = usize>,
         bound: usize,

@@ -5,7 +5,7 @@ use crate::operation::{Call, Inputs};
 
 impl Ir {
     /// `id` with all its `length` elements written out.
-    pub fn fill(&mut self, id: Id, length: usize) -> Id {
+    pub(crate) fn fill(&mut self, id: Id, length: usize) -> Id {
         match length {
             _ if self[id].length == length => id,
             0 => self.array(Vec::new()),
@@ -13,7 +13,7 @@ impl Ir {
         }
     }
 
-    pub fn view(&mut self, source: Id, offset: usize, length: usize) -> Id {
+    pub(crate) fn view(&mut self, source: Id, offset: usize, length: usize) -> Id {
         if length == 0 {
             return self.array(Vec::new());
         }
@@ -53,7 +53,7 @@ impl Ir {
     }
 
     /// Zeros of this length, plus each part, given as (offset, length, node).
-    pub fn assemble(&mut self, parts: &[(usize, usize, Id)], length: usize) -> Id {
+    pub(crate) fn assemble(&mut self, parts: &[(usize, usize, Id)], length: usize) -> Id {
         let parts: Vec<_> =
             parts.iter().filter(|part| part.1 > 0 && !self.is(part.2, 0.0)).collect();
         if parts.iter().all(|part| self.is_known(part.2)) {
@@ -80,7 +80,7 @@ impl Ir {
     }
 
     /// The parts end to end, each given as (length, node).
-    pub fn concatenate(&mut self, parts: impl IntoIterator<Item = (usize, Id)>) -> Id {
+    pub(crate) fn concatenate(&mut self, parts: impl IntoIterator<Item = (usize, Id)>) -> Id {
         let mut end = 0;
         let place = |(length, id)| {
             end += length;
@@ -90,7 +90,7 @@ impl Ir {
         self.assemble(&parts, end)
     }
 
-    pub fn gather(&mut self, source: Id, index: &Shared<Index>) -> Id {
+    pub(crate) fn gather(&mut self, source: Id, index: &Shared<Index>) -> Id {
         let length = index.positions.len();
         if self.is_scalar(source) && length > 0 {
             return source;
@@ -113,7 +113,7 @@ impl Ir {
     }
 
     /// [`Ir::gather`] at positions below `bound`.
-    pub fn gather_at(
+    pub(crate) fn gather_at(
         &mut self,
         source: Id,
         positions: impl IntoIterator<Item = usize>,
@@ -123,7 +123,7 @@ impl Ir {
         self.gather(source, &index)
     }
 
-    pub fn scatter(&mut self, rows: Id, index: &Shared<Index>) -> Id {
+    pub(crate) fn scatter(&mut self, rows: Id, index: &Shared<Index>) -> Id {
         let count = index.positions.len();
         if index.bound == 1 {
             return self.sum(rows, count);
@@ -140,7 +140,7 @@ impl Ir {
         self.node(Op::Scatter(index.clone()), &[rows], index.bound)
     }
 
-    pub fn product(&mut self, matrix: &Shared<KnownMatrix>, vector: Id) -> Id {
+    pub(crate) fn product(&mut self, matrix: &Shared<KnownMatrix>, vector: Id) -> Id {
         if let Some(values) = self.values(vector, matrix.columns) {
             let row = |row| values.iter().enumerate().map(|(at, x)| matrix.get(row, at) * x).sum();
             return self.array((0..matrix.rows).map(row).collect::<Vec<f64>>());
@@ -149,7 +149,7 @@ impl Ir {
         self.node(Op::Product(matrix.clone()), &[vector], matrix.rows)
     }
 
-    pub fn transposed_product(&mut self, matrix: &Shared<KnownMatrix>, vector: Id) -> Id {
+    pub(crate) fn transposed_product(&mut self, matrix: &Shared<KnownMatrix>, vector: Id) -> Id {
         if let Some(values) = self.values(vector, matrix.rows) {
             let column = |at| matrix.column(at).zip(&values).map(|(a, x)| a * x).sum();
             return self.array((0..matrix.columns).map(column).collect::<Vec<f64>>());
@@ -158,7 +158,7 @@ impl Ir {
         self.node(Op::TransposedProduct(matrix.clone()), &[vector], matrix.columns)
     }
 
-    pub fn call(&mut self, call: Call, inputs: &[Id]) -> Id {
+    pub(crate) fn call(&mut self, call: Call, inputs: &[Id]) -> Id {
         let sized = || inputs.iter().zip(&call.inputs).map(|(&id, shape)| (id, shape.size()));
         let length = call.output.size();
         if length == 0 {

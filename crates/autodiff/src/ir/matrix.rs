@@ -37,7 +37,11 @@ pub(crate) struct Piece(pub [f64; PANEL]);
 
 impl KnownMatrix {
     /// A matrix in panels.
-    pub fn from_fn(rows: usize, columns: usize, element: impl Fn(usize, usize) -> f64) -> Self {
+    pub(crate) fn from_fn(
+        rows: usize,
+        columns: usize,
+        element: impl Fn(usize, usize) -> f64,
+    ) -> Self {
         let mut pieces = vec![Piece([0.0; PANEL]); rows.div_ceil(PANEL) * columns];
         let mut is_finite = true;
         for row in 0..rows {
@@ -51,7 +55,7 @@ impl KnownMatrix {
     }
 
     #[inline]
-    pub fn get(&self, row: usize, column: usize) -> f64 {
+    pub(crate) fn get(&self, row: usize, column: usize) -> f64 {
         match &self.storage {
             Storage::Panels(pieces) => pieces[row / PANEL * self.columns + column].0[row % PANEL],
             Storage::Rows(values) => values[row * self.columns + column],
@@ -59,7 +63,7 @@ impl KnownMatrix {
         }
     }
 
-    pub fn column(&self, column: usize) -> impl Iterator<Item = f64> {
+    pub(crate) fn column(&self, column: usize) -> impl Iterator<Item = f64> {
         (0..self.rows).map(move |row| self.get(row, column))
     }
 }
@@ -67,7 +71,7 @@ impl KnownMatrix {
 impl Ir {
     /// A matrix of at least two columns, if `parts` are known arrays: either the whole of it, row by
     /// row, or each of its columns.
-    pub fn matrix(
+    pub(crate) fn matrix(
         &mut self,
         parts: &[Id],
         rows: usize,

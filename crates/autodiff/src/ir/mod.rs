@@ -40,7 +40,7 @@ pub(crate) struct Id(usize);
 pub(crate) struct Shared<T>(pub Arc<T>);
 
 impl<T> Shared<T> {
-    pub fn new(value: T) -> Self {
+    pub(crate) fn new(value: T) -> Self {
         Self(Arc::new(value))
     }
 }
@@ -138,15 +138,15 @@ impl std::ops::Index<Id> for Ir {
 }
 
 impl Ir {
-    pub fn leaf(&mut self, length: usize) -> Id {
+    pub(crate) fn leaf(&mut self, length: usize) -> Id {
         self.node(Op::Leaf(self.nodes.len()), &[], length)
     }
 
-    pub fn number(&mut self, value: f64) -> Id {
+    pub(crate) fn number(&mut self, value: f64) -> Id {
         self.node(Op::Number(value.to_bits()), &[], 1)
     }
 
-    pub fn array(&mut self, values: impl Into<ArcArray1<f64>>) -> Id {
+    pub(crate) fn array(&mut self, values: impl Into<ArcArray1<f64>>) -> Id {
         let values: ArcArray1<f64> = values.into();
         match values.first() {
             Some(&first) if values.iter().all(|value| value.to_bits() == first.to_bits()) => {
@@ -159,14 +159,14 @@ impl Ir {
         }
     }
 
-    pub fn as_number(&self, id: Id) -> Option<f64> {
+    pub(crate) fn as_number(&self, id: Id) -> Option<f64> {
         match self[id].op {
             Op::Number(bits) => Some(f64::from_bits(bits)),
             _ => None,
         }
     }
 
-    pub fn as_array(&self, id: Id) -> Option<&[f64]> {
+    pub(crate) fn as_array(&self, id: Id) -> Option<&[f64]> {
         match &self[id].op {
             Op::Array(values) => values.as_slice(),
             _ => None,
@@ -174,7 +174,7 @@ impl Ir {
     }
 
     /// The elements of a known node, with a scalar repeated to `length`.
-    pub fn values(&self, id: Id, length: usize) -> Option<ArcArray1<f64>> {
+    pub(crate) fn values(&self, id: Id, length: usize) -> Option<ArcArray1<f64>> {
         match &self[id].op {
             Op::Number(bits) => Some(ArcArray1::from_elem(length, f64::from_bits(*bits))),
             Op::Array(values) => Some(values.0.as_ref().clone()),
@@ -183,26 +183,26 @@ impl Ir {
         }
     }
 
-    pub fn is_known(&self, id: Id) -> bool {
+    pub(crate) fn is_known(&self, id: Id) -> bool {
         matches!(self[id].op, Op::Number(_) | Op::Array(_))
     }
 
-    pub fn is_leaf(&self, id: Id) -> bool {
+    pub(crate) fn is_leaf(&self, id: Id) -> bool {
         matches!(self[id].op, Op::Leaf(_))
     }
 
-    pub fn is_scalar(&self, id: Id) -> bool {
+    pub(crate) fn is_scalar(&self, id: Id) -> bool {
         self[id].length == 1
     }
 
     /// The operands of `id`, if it applies `function`.
-    pub fn as_map<const N: usize>(&self, id: Id, function: Function) -> Option<[Id; N]> {
+    pub(crate) fn as_map<const N: usize>(&self, id: Id, function: Function) -> Option<[Id; N]> {
         let node = &self[id];
         (node.op == Op::Map(function)).then(|| node.operands[..].try_into().ok()).flatten()
     }
 
     /// The outputs and all that they are computed from, looking no further back than `is_given`.
-    pub fn needed(&self, outputs: &[Id], is_given: impl Fn(Id) -> bool) -> Vec<Id> {
+    pub(crate) fn needed(&self, outputs: &[Id], is_given: impl Fn(Id) -> bool) -> Vec<Id> {
         crate::order::reachable(outputs, |id, pending| {
             if !is_given(id) {
                 pending.extend(&self[id].operands);

@@ -26,11 +26,11 @@ impl Range {
         (defined && low <= high).then_some(Self { low, high })
     }
 
-    pub fn is_finite(self) -> bool {
+    pub(super) fn is_finite(self) -> bool {
         self.low.is_finite() && self.high.is_finite()
     }
 
-    pub fn excludes_zero(self) -> bool {
+    pub(super) fn excludes_zero(self) -> bool {
         self.low > 0.0 || self.high < 0.0
     }
 
@@ -68,7 +68,7 @@ impl Ir {
     }
 
     /// Notes that xₜ = aₜ·xₜ₋₁ + bₜ is at least the least b, if x₀, a and b are never negative.
-    pub fn bound_recurrence(&mut self, carries: Id, inputs @ [.., offsets]: [Id; 3]) {
+    pub(crate) fn bound_recurrence(&mut self, carries: Id, inputs @ [.., offsets]: [Id; 3]) {
         if inputs.iter().all(|&id| self.is_non_negative(id) && self.is_finite(id)) {
             self.ranges[carries.0] =
                 self.range(offsets).map(|range| Range { high: f64::MAX, ..range });

@@ -11,7 +11,7 @@ const DEPTH: usize = 24;
 
 impl Ir {
     /// The elements of `id` at these positions.
-    pub fn restrict(&mut self, id: Id, positions: &[usize]) -> Id {
+    pub(crate) fn restrict(&mut self, id: Id, positions: &[usize]) -> Id {
         self.restrict_within(id, positions, DEPTH)
     }
 

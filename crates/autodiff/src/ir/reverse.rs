@@ -23,7 +23,7 @@ struct Adjoint {
 
 impl Ir {
     /// `seed`ᵀ · ∂`output`/∂input, for each of `inputs`.
-    pub fn pull_back(&mut self, output: Id, seed: Id, inputs: &[Id]) -> Vec<Id> {
+    pub(crate) fn pull_back(&mut self, output: Id, seed: Id, inputs: &[Id]) -> Vec<Id> {
         let mut active: FxHashSet<Id> = inputs.iter().copied().collect();
         let mut order = self.needed(&[output], |id| active.contains(&id));
         order.retain(|&id| {

@@ -53,7 +53,7 @@ pub(super) struct Column {
 }
 
 impl Column {
-    pub fn at(&self, row: usize) -> f64 {
+    pub(super) fn at(&self, row: usize) -> f64 {
         let weight = self.weights[row.min(self.weights.len() - 1)];
         self.of_matrix.as_ref().map_or(weight, |(matrix, at)| matrix.get(row, *at) * weight)
     }

@@ -11,7 +11,7 @@ const DEPTH: usize = 24;
 
 impl Ir {
     /// The sum of `count` elements. The rows may be reordered and merged.
-    pub fn sum(&mut self, rows: Id, count: usize) -> Id {
+    pub(crate) fn sum(&mut self, rows: Id, count: usize) -> Id {
         if let Some(&sum) = self.sums.get(&(rows, count)) {
             return sum;
         }
@@ -23,7 +23,7 @@ impl Ir {
     }
 
     /// A scalar total as Σ factor · term + constant, with each term and the constant once.
-    pub fn collect_terms(&mut self, total: Id) -> Id {
+    pub(crate) fn collect_terms(&mut self, total: Id) -> Id {
         let is_linear = |ir: &Self, id: Id| match (&ir[id].op, &ir[id].operands[..]) {
             (Op::Map(Add | Sub), terms) => {
                 terms.iter().any(|&term| matches!(ir[term].op, Op::Map(_) | Op::Sum))

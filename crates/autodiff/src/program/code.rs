@@ -61,7 +61,7 @@ pub(crate) struct Place {
 
 impl Place {
     #[inline(always)]
-    pub fn at(self, first_row: usize) -> usize {
+    pub(crate) fn at(self, first_row: usize) -> usize {
         (self.offset + (first_row as u32 & self.moves)) as usize
     }
 }

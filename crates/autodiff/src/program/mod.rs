@@ -39,7 +39,7 @@ const LONGEST_SCATTERED: usize = 4;
 
 impl Code {
     /// Compiles `outputs`, each with its length, as functions of `inputs`.
-    pub fn new(ir: &Ir, inputs: &[Id], outputs: &[(Id, usize)]) -> Result<Self, GraphError> {
+    pub(crate) fn new(ir: &Ir, inputs: &[Id], outputs: &[(Id, usize)]) -> Result<Self, GraphError> {
         let (outputs, lengths): (Vec<_>, Vec<_>) = outputs.iter().copied().unzip();
         let input_length = inputs.iter().map(|&input| ir[input].length).sum();
         let code = emit::emit(&Plan::new(ir, inputs, &outputs), input_length, &lengths);
@@ -61,7 +61,7 @@ impl Code {
     }
 
     /// Writes the constants into a fresh arena.
-    pub fn prepare(&self, arena: &mut [f64]) {
+    pub(crate) fn prepare(&self, arena: &mut [f64]) {
         for (place, values) in &self.constants {
             let room =
                 if values.len() == 1 { 1 } else { values.len().next_multiple_of(code::LANES) };
@@ -73,7 +73,7 @@ impl Code {
 
     /// Copies the output from position `skipped` on, which is 0, or 1 if the first is a scalar.
     #[inline]
-    pub fn read_output(&self, arena: &[f64], skipped: usize, output: &mut [f64]) {
+    pub(crate) fn read_output(&self, arena: &[f64], skipped: usize, output: &mut [f64]) {
         for &(place, position) in &self.scattered_outputs[skipped..] {
             output[position - skipped] = arena[place];
         }

@@ -47,7 +47,7 @@ pub(super) enum Role {
 }
 
 impl Role {
-    pub fn rows(self) -> Option<usize> {
+    pub(super) fn rows(self) -> Option<usize> {
         match self {
             Self::Whole => None,
             Self::Producer(rows) | Self::Consumer(rows) => Some(rows),
@@ -62,7 +62,7 @@ pub(super) struct Plan {
 
 impl Plan {
     /// `inputs` lie end to end in what the program is given.
-    pub fn new(ir: &Ir, inputs: &[Id], outputs: &[Id]) -> Self {
+    pub(super) fn new(ir: &Ir, inputs: &[Id], outputs: &[Id]) -> Self {
         let mut planner = Planner {
             ir,
             tasks: Vec::new(),
@@ -97,7 +97,7 @@ impl Plan {
         plan
     }
 
-    pub fn role(&self, task: usize) -> Role {
+    pub(super) fn role(&self, task: usize) -> Role {
         let Task { kind, operands, length } = &self.tasks[task];
         match kind {
             Kind::Node(Op::Map(_)) | Kind::Arithmetic(_) if *length == 1 => Role::Whole,
@@ -112,7 +112,7 @@ impl Plan {
     }
 
     /// Whether `task` reads `operand` a tile at a time, so that the two can share a loop.
-    pub fn streams(&self, task: usize, operand: usize) -> bool {
+    pub(super) fn streams(&self, task: usize, operand: usize) -> bool {
         let reads_anywhere =
             matches!(self.tasks[task].kind, Kind::Node(Op::Gather(_) | Op::Product(_)));
         !reads_anywhere && self.role(task).rows() == Some(self.tasks[operand].length)

@@ -66,7 +66,7 @@ pub(crate) struct Reduction {
 
 impl Split {
     /// The blocks of a loop, if it is worth sharing. The arena's `size` grows by a block's sums.
-    pub fn new(
+    pub(crate) fn new(
         rows: usize,
         tile: usize,
         instructions: &[RowInstruction],
@@ -110,11 +110,11 @@ impl Split {
         })
     }
 
-    pub fn blocks(&self) -> usize {
+    pub(crate) fn blocks(&self) -> usize {
         self.rows.div_ceil(self.block)
     }
 
-    pub fn rows_of(&self, block: usize) -> Range<usize> {
+    pub(crate) fn rows_of(&self, block: usize) -> Range<usize> {
         block * self.block..self.rows.min((block + 1) * self.block)
     }
 }

@@ -35,7 +35,7 @@ struct Body {
 
 impl Recurrence {
     /// The carry after each step.
-    pub fn lower(self, ir: &mut Ir) -> Result<Id, GraphError> {
+    pub(crate) fn lower(self, ir: &mut Ir) -> Result<Id, GraphError> {
         let body = self.lift(ir);
         if !body.sequential.contains(&self.next) {
             return Ok(body.for_all_steps(ir, self.next, ir[self.carry].length));

@@ -22,7 +22,7 @@ pub(super) struct Stepwise {
 }
 
 impl Stepwise {
-    pub fn new(
+    pub(super) fn new(
         ir: &mut Ir,
         scan: &Recurrence,
         items: &[Id],

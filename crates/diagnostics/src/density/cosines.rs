@@ -14,14 +14,14 @@ thread_local! {
 pub(super) struct Cosines(Vec<f64>);
 
 impl Cosines {
-    pub fn new(mut masses: Vec<f64>) -> Self {
+    pub(super) fn new(mut masses: Vec<f64>) -> Self {
         let last = masses.len() - 1;
         masses[1..last].iter_mut().for_each(|mass| *mass *= 0.5);
         Self(transform(masses))
     }
 
     /// The density at the nodes: `a₀ + 2 Σ aₖ cos(π k x) exp(−(π k h)² / 2)` for the bandwidth `h`.
-    pub fn smoothed(mut self, bandwidth: f64) -> Vec<f64> {
+    pub(super) fn smoothed(mut self, bandwidth: f64) -> Vec<f64> {
         for (k, coefficient) in self.0.iter_mut().enumerate().skip(1) {
             *coefficient *= (-0.5 * (PI * k as f64 * bandwidth).powi(2)).exp();
         }
@@ -29,7 +29,7 @@ impl Cosines {
     }
 
     /// The integral of the square of a derivative of the density, at the bandwidth `√variance`.
-    pub fn roughness(&self, derivative: i32, variance: f64) -> f64 {
+    pub(super) fn roughness(&self, derivative: i32, variance: f64) -> f64 {
         let terms =
             self.0.iter().enumerate().skip(1).map(|(k, a)| ((PI * k as f64).powi(2), a * a));
         let significant = terms.take_while(|(square, _)| square * variance < 50.0);

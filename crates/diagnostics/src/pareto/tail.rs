@@ -18,7 +18,7 @@ pub(super) struct Tail {
 
 impl Tail {
     /// Fits the `⌈min(S / 5, 3 √(S / r_eff))⌉` largest of some log ratios, none NaN or +∞.
-    pub fn fit(log_ratios: &[f64], relative_efficiency: f64) -> Self {
+    pub(super) fn fit(log_ratios: &[f64], relative_efficiency: f64) -> Self {
         let unsmoothed = |k| Self { k, smoothed: Vec::new() };
         let draws = log_ratios.len() as f64;
         let length = (0.2 * draws).min(3.0 * (draws / relative_efficiency).sqrt()).ceil() as usize;

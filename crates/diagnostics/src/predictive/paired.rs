@@ -17,7 +17,7 @@ pub(super) struct Paired<'a> {
 }
 
 impl<'a> Paired<'a> {
-    pub fn new(
+    pub(super) fn new(
         observed: ArrayView1<'_, f64>,
         what: &'static str,
         rows: ArrayView2<'a, f64>,
@@ -28,7 +28,7 @@ impl<'a> Paired<'a> {
         Ok(Self { places: (0..observed.len()).collect(), observed, rows: rows.into() })
     }
 
-    pub fn by_group<L: Clone + Eq + Hash, T>(
+    pub(super) fn by_group<L: Clone + Eq + Hash, T>(
         &self,
         labels: &[L],
         wrap: impl Fn(Paired<'static>) -> T,
@@ -47,7 +47,7 @@ impl<'a> Paired<'a> {
     }
 
     /// A function of each row, on all threads.
-    pub fn map_rows<T: Send>(&self, function: impl Fn(&[f64]) -> T + Sync) -> Vec<T> {
+    pub(super) fn map_rows<T: Send>(&self, function: impl Fn(&[f64]) -> T + Sync) -> Vec<T> {
         let of_row = |draw| {
             let row = self.rows.row(draw);
             row.as_slice().map_or_else(|| function(&row.to_vec()), &function)
@@ -56,7 +56,10 @@ impl<'a> Paired<'a> {
     }
 
     /// A function of each observation and its column, on all threads.
-    pub fn map_columns<T: Send>(&self, function: impl Fn(f64, &[f64]) -> T + Sync) -> Vec<T> {
+    pub(super) fn map_columns<T: Send>(
+        &self,
+        function: impl Fn(f64, &[f64]) -> T + Sync,
+    ) -> Vec<T> {
         let of_column = |at: usize| function(self.observed[at], &self.rows.column(at).to_vec());
         (0..self.observed.len()).into_par_iter().map(of_column).collect()
     }

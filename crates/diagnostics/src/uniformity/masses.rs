@@ -10,13 +10,13 @@ pub(super) struct Masses {
 }
 
 impl Masses {
-    pub fn binomial(trials: usize, probability: f64) -> Self {
+    pub(super) fn binomial(trials: usize, probability: f64) -> Self {
         let mode = (((trials + 1) as f64 * probability) as usize).min(trials);
         let odds = probability / (1.0 - probability);
         Self::around(mode, trials, |count| odds * (trials - count) as f64 / (count + 1) as f64)
     }
 
-    pub fn poisson(mean: f64) -> Self {
+    pub(super) fn poisson(mean: f64) -> Self {
         Self::around(mean as usize, usize::MAX, |count| mean / (count + 1) as f64)
     }
 
@@ -38,12 +38,12 @@ impl Masses {
         Self { first, values }
     }
 
-    pub fn at(&self, count: usize) -> f64 {
+    pub(super) fn at(&self, count: usize) -> f64 {
         count.checked_sub(self.first).and_then(|at| self.values.get(at)).copied().unwrap_or(0.0)
     }
 
     /// The lesser of `P(X ≤ k)` and `P(X ≥ k)` for each count `k`.
-    pub fn tails(mut self) -> Self {
+    pub(super) fn tails(mut self) -> Self {
         let (mut below, mut above) = (0.0, 0.0);
         let add = |sum: &mut f64, mass: f64| {
             *sum += mass;
@@ -57,7 +57,7 @@ impl Masses {
     }
 
     /// The masses of the sum of two independent counts.
-    pub fn plus(&self, other: &Self) -> Self {
+    pub(super) fn plus(&self, other: &Self) -> Self {
         let mut values = vec![0.0; self.values.len() + other.values.len()];
         for (offset, &mass) in self.values.iter().enumerate() {
             for (total, &next) in values[offset..].iter_mut().zip(&other.values) {

@@ -24,7 +24,7 @@ struct Point {
 
 impl Paths {
     /// For increasing points, from 0 to 1.
-    pub fn new(points: &[f64], count: usize) -> Self {
+    pub(super) fn new(points: &[f64], count: usize) -> Self {
         let point = |(&here, &before): (&f64, &f64)| Point {
             tails: Masses::binomial(count, here).tails(),
             rise: Masses::poisson(count as f64 * (here - before)),
@@ -34,7 +34,7 @@ impl Paths {
     }
 
     /// The least tail probability along a path.
-    pub fn least_tail(&self, path: &[usize]) -> f64 {
+    pub(super) fn least_tail(&self, path: &[usize]) -> f64 {
         self.points
             .iter()
             .zip(path)
@@ -43,7 +43,7 @@ impl Paths {
     }
 
     /// The counts at each point whose tail probability is above `tail`.
-    pub fn limits(&self, tail: f64) -> impl Iterator<Item = Range<usize>> {
+    pub(super) fn limits(&self, tail: f64) -> impl Iterator<Item = Range<usize>> {
         self.points.iter().map(move |Point { tails, .. }| {
             let start = tails.values.iter().take_while(|&&own| own <= tail).count();
             let length = tails.values[start..].iter().take_while(|&&own| own > tail).count();
@@ -55,7 +55,7 @@ impl Paths {
     ///
     /// It adds up the paths as they first leave the limits. One less the probability of staying
     /// would lose the digits of a small result.
-    pub fn chance_of_tail(&self, tail: f64) -> f64 {
+    pub(super) fn chance_of_tail(&self, tail: f64) -> f64 {
         if tail == 0.0 {
             return 0.0;
         }

@@ -6,7 +6,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 /// Uniform draws from the minimal standard generator, as chain × draw.
-pub fn stream(chains: usize, draws: usize) -> Array2<f64> {
+pub(crate) fn stream(chains: usize, draws: usize) -> Array2<f64> {
     let mut state = 12_345_u64;
     Array2::from_shape_simple_fn((chains, draws), || {
         state = 48_271 * state % 2_147_483_647;
@@ -20,7 +20,7 @@ fn autoregressive(uniform: Array2<f64>, coefficient: f64) -> Array2<f64> {
     draws
 }
 
-pub fn of_kind(kind: &str, chains: usize, draws: usize) -> Array2<f64> {
+pub(crate) fn of_kind(kind: &str, chains: usize, draws: usize) -> Array2<f64> {
     let uniform = stream(chains, draws);
     let chain_number = Array2::from_shape_fn((chains, draws), |(chain, _)| chain as f64 + 1.0);
     match kind {
@@ -37,13 +37,13 @@ pub fn of_kind(kind: &str, chains: usize, draws: usize) -> Array2<f64> {
 }
 
 /// Independent standard normal draws. Each index gives others.
-pub fn normals(shape: (usize, usize), index: u64) -> Array2<f64> {
+pub(crate) fn normals(shape: (usize, usize), index: u64) -> Array2<f64> {
     let mut rng = Seed(1).stream(Purpose::Simulation, index);
     Array2::from_shape_simple_fn(shape, || rng.sample(StandardNormal))
 }
 
 /// A trace of scalars, each given as chain × draw.
-pub fn trace_of<const N: usize>(scalars: [(&str, Role, Array2<f64>); N]) -> Trace {
+pub(crate) fn trace_of<const N: usize>(scalars: [(&str, Role, Array2<f64>); N]) -> Trace {
     let (chains, draws) = scalars[0].2.dim();
     let mut trace = Trace::new(chains, draws);
     for (name, role, draws) in scalars {

@@ -20,13 +20,13 @@ fn assert_rounds_to(found: Result<f64, Undefined>, expected: &str) {
 }
 
 /// The statistics that have no unit.
-pub fn unitless(draws: &Array2<f64>) -> [Result<f64, Undefined>; 6] {
+pub(crate) fn unitless(draws: &Array2<f64>) -> [Result<f64, Undefined>; 6] {
     let median = ess_quantile(draws, 0.5);
     [rhat(draws), ess_bulk(draws), ess_tail(draws), ess_mean(draws), ess_sd(draws), median]
 }
 
 /// The standard errors.
-pub fn errors(draws: &Array2<f64>) -> [Result<f64, Undefined>; 3] {
+pub(crate) fn errors(draws: &Array2<f64>) -> [Result<f64, Undefined>; 3] {
     [mcse_mean(draws), mcse_sd(draws), mcse_quantile(draws, 0.3)]
 }
 

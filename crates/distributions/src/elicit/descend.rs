@@ -16,7 +16,7 @@ type Place<'a> = dyn Fn(&Point) -> Option<Point> + 'a;
 
 impl Chart<'_> {
     /// The chart of the whole space.
-    pub fn flat(space: &Space, point: &Point) -> Option<Self> {
+    pub(super) fn flat(space: &Space, point: &Point) -> Option<Self> {
         let (basis, origin) = (space.basis(point)?, point.clone());
         Some(Self {
             dimension: point.len(),

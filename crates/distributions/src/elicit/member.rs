@@ -49,7 +49,7 @@ impl<D: Univariate + Cumulative<f64>> Member for D {
 impl dyn Member + '_ {
     /// The normal score Φ⁻¹(F(x)). A count's mass is spread evenly to ½ on either side of it, which
     /// makes the score continuous.
-    pub fn score(&self, x: f64) -> f64 {
+    pub(super) fn score(&self, x: f64) -> f64 {
         let log_tail = |tail: Tail| {
             if !self.extent().discrete {
                 return self.log_beyond(tail, x);

@@ -45,7 +45,7 @@ pub(super) struct Frame {
 
 impl Frame {
     /// The frame of values from `least` to `most`, all of which the support must hold.
-    pub fn spanning(least: f64, most: f64) -> Self {
+    pub(super) fn spanning(least: f64, most: f64) -> Self {
         Self {
             centre: least.midpoint(most),
             width: 0.5 * most - 0.5 * least,

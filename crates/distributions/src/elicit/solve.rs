@@ -24,12 +24,12 @@ fn finite(residuals: Residuals, point: &Point) -> Option<Point> {
 pub(super) struct Basis(pub DMatrix<f64>);
 
 impl Basis {
-    pub fn axes(dimension: usize) -> Self {
+    pub(super) fn axes(dimension: usize) -> Self {
         Self(DMatrix::identity(dimension, dimension))
     }
 
     /// Fits the directions to the residuals at `point`, and returns the derivatives along them.
-    pub fn refine(&mut self, residuals: Residuals, point: &Point) -> Option<DMatrix<f64>> {
+    pub(super) fn refine(&mut self, residuals: Residuals, point: &Point) -> Option<DMatrix<f64>> {
         let mut slopes = None;
         for _ in 0..8 {
             let columns: Option<Vec<_>> =

@@ -27,7 +27,7 @@ pub(super) struct Candidates<'a> {
 
 impl Candidates<'_> {
     /// Whether there is something to search for, and nothing else is missing.
-    pub fn check(&self, unknown: Option<&str>) -> Result<(), ElicitError> {
+    pub(super) fn check(&self, unknown: Option<&str>) -> Result<(), ElicitError> {
         let family = self.family;
         let mut free =
             self.parameters.iter().filter(|parameter| parameter.fixed.is_none()).peekable();
@@ -68,7 +68,7 @@ pub(super) struct Space<'a> {
 }
 
 impl<'a> Space<'a> {
-    pub fn new(candidates: Candidates<'a>, mut frame: Frame) -> Result<Self, ElicitError> {
+    pub(super) fn new(candidates: Candidates<'a>, mut frame: Frame) -> Result<Self, ElicitError> {
         let parameters = candidates.parameters;
         let mut free: Vec<_> =
             (0..parameters.len()).filter(|&i| parameters[i].fixed.is_none()).collect();
@@ -97,12 +97,12 @@ impl<'a> Space<'a> {
         Ok(space)
     }
 
-    pub fn dimension(&self) -> usize {
+    pub(super) fn dimension(&self) -> usize {
         self.free.len()
     }
 
     /// Every parameter's value at a point.
-    pub fn values(&self, point: &Point) -> Vec<f64> {
+    pub(super) fn values(&self, point: &Point) -> Vec<f64> {
         let (candidates, mut frame) = (&self.candidates, self.frame);
         let mut values: Vec<_> =
             candidates.parameters.iter().map(|p| p.fixed.unwrap_or(f64::NAN)).collect();
@@ -125,12 +125,12 @@ impl<'a> Space<'a> {
         values
     }
 
-    pub fn member(&self, point: &Point) -> Option<Box<dyn Member>> {
+    pub(super) fn member(&self, point: &Point) -> Option<Box<dyn Member>> {
         (self.candidates.build)(&self.values(point)).ok()
     }
 
     /// Combinations of the roles' starts: first the three that take the same choice for all.
-    pub fn starts(&self) -> impl Iterator<Item = Point> {
+    pub(super) fn starts(&self) -> impl Iterator<Item = Point> {
         let count = 3_usize.pow(self.dimension().min(3) as u32);
         let same = [0, count / 2, count - 1];
         let codes = same.into_iter().chain((0..count).filter(move |code| !same.contains(code)));
@@ -144,7 +144,7 @@ impl<'a> Space<'a> {
 
     /// The starts, each moved until two (probability, value) pairs are roughly among its quantiles.
     /// A pair outside the support is left out.
-    pub fn seeds(&self, landmarks: [(f64, f64); 2]) -> impl Iterator<Item = Point> {
+    pub(super) fn seeds(&self, landmarks: [(f64, f64); 2]) -> impl Iterator<Item = Point> {
         self.starts().filter_map(move |start| {
             let member = self.member(&start)?;
             let mut targets = landmarks.map(|(p, x)| (normal_quantile(p), x)).to_vec();
@@ -169,7 +169,7 @@ impl<'a> Space<'a> {
 
     /// Directions in which a unit step moves the distribution by about its own width. `None` if
     /// floating-point numbers no longer resolve the distribution.
-    pub fn basis(&self, point: &Point) -> Option<Basis> {
+    pub(super) fn basis(&self, point: &Point) -> Option<Basis> {
         let member = self.member(point)?;
         let mut marks = [0.02, 0.2, 0.5, 0.8, 0.98].map(|p| member.quantile(p)).to_vec();
         marks.retain(|&x| member.score(x).is_finite());
@@ -186,7 +186,11 @@ impl<'a> Space<'a> {
     }
 
     /// Passes if `x` is within the support of some start, as it is if the support can move.
-    pub fn require_inside(&self, argument: impl ToString, x: f64) -> Result<(), ElicitError> {
+    pub(super) fn require_inside(
+        &self,
+        argument: impl ToString,
+        x: f64,
+    ) -> Result<(), ElicitError> {
         let mut members = self.starts().filter_map(|start| self.member(&start));
         let expected = format_args!("inside the support of this {}", self.candidates.family);
         ElicitError::unless(
@@ -198,7 +202,7 @@ impl<'a> Space<'a> {
     }
 
     /// Passes if there are at least as many independent conditions as free parameters.
-    pub fn settled_by(&self, conditions: usize, given: &str) -> Result<(), ElicitError> {
+    pub(super) fn settled_by(&self, conditions: usize, given: &str) -> Result<(), ElicitError> {
         let (family, free) = (self.candidates.family, self.dimension());
         if conditions >= free {
             return Ok(());

@@ -32,7 +32,7 @@ enum Root<R: Algebra> {
 
 impl<R: Algebra> Scale<R> {
     /// The centre and the scale, if their sizes agree.
-    pub fn with_centre<D: Family>(
+    pub(super) fn with_centre<D: Family>(
         mu: impl IntoVector<R>,
         name: &'static str,
         form: Form,
@@ -52,12 +52,12 @@ impl<R: Algebra> Scale<R> {
         Ok((mu, Self { name, form, matrix, root: OnceLock::new() }))
     }
 
-    pub fn size(&self) -> usize {
+    pub(super) fn size(&self) -> usize {
         R::shape_of(&self.matrix).0
     }
 
     /// A plain matrix that stays the same keeps its factor, so that many rows pay for it once.
-    pub fn map<S: Algebra>(&self, convert: &mut impl Convert<R, S>) -> Scale<S> {
+    pub(super) fn map<S: Algebra>(&self, convert: &mut impl Convert<R, S>) -> Scale<S> {
         let matrix = convert.matrix(self.name, &self.matrix);
         let is_same = S::plain(&matrix).is_some_and(|new| R::plain(&self.matrix) == Some(new));
         let root = self.root.get().filter(|_| is_same).and_then(|root| match root {
@@ -83,7 +83,7 @@ impl<R: Algebra> Scale<R> {
         })
     }
 
-    pub fn requirements(&self, conditions: &mut Conditions<R>) {
+    pub(super) fn requirements(&self, conditions: &mut Conditions<R>) {
         if self.form == Form::Cholesky {
             return conditions.factor(self.name, &self.matrix);
         }
@@ -98,7 +98,7 @@ impl<R: Algebra> Scale<R> {
     }
 
     /// x − `mu` in coordinates whose covariance is the identity. There are as many as the rank.
-    pub fn whiten(&self, x: &R::Array, mu: &R::Array) -> R::Array {
+    pub(super) fn whiten(&self, x: &R::Array, mu: &R::Array) -> R::Array {
         let offset = R::each([x, mu], |[x, mu]| x - mu);
         match (self.root(), self.form) {
             (Root::Lower(lower), Form::Precision) => R::product(&offset, lower),
@@ -112,7 +112,7 @@ impl<R: Algebra> Scale<R> {
     }
 
     /// Half the logarithm of the product of the covariance's eigenvalues, those of 0 apart.
-    pub fn ln_volume(&self) -> R {
+    pub(super) fn ln_volume(&self) -> R {
         match self.root() {
             Root::Lower(lower) => {
                 let total = R::total([&R::diagonal_of(lower)], |[x]| x.ln());
@@ -124,7 +124,7 @@ impl<R: Algebra> Scale<R> {
 }
 
 impl Scale<f64> {
-    pub fn rank(&self) -> usize {
+    pub(super) fn rank(&self) -> usize {
         match self.root() {
             Root::Lower(lower) => lower.ncols(),
             Root::Thin(thin) => thin.pivots.len(),
@@ -132,7 +132,7 @@ impl Scale<f64> {
     }
 
     /// A normal vector about 0 with this covariance.
-    pub fn draw<G: Rng + ?Sized>(&self, rng: &mut G) -> DVector<f64> {
+    pub(super) fn draw<G: Rng + ?Sized>(&self, rng: &mut G) -> DVector<f64> {
         let z = DVector::from_fn(self.rank(), |_, _| variates::normal(rng));
         match (self.root(), self.form) {
             (Root::Lower(lower), Form::Precision) => lower.tr_solve_lower_triangular_unchecked(&z),
@@ -140,7 +140,7 @@ impl Scale<f64> {
         }
     }
 
-    pub fn covariance(&self) -> DMatrix<f64> {
+    pub(super) fn covariance(&self) -> DMatrix<f64> {
         match (self.root(), self.form) {
             (Root::Lower(lower), Form::Precision) => {
                 nalgebra::Cholesky::pack_dirty(lower.clone()).inverse()

@@ -20,7 +20,7 @@ pub(super) enum Basis {
 
 impl Basis {
     /// An error follows the term's name.
-    pub fn learn(settings: &BasisSettings, x: &[f64]) -> Result<Self, String> {
+    pub(super) fn learn(settings: &BasisSettings, x: &[f64]) -> Result<Self, String> {
         match *settings {
             BasisSettings::Polynomial { degree, is_raw: true } => Ok(Self::Powers(degree)),
             BasisSettings::Polynomial { degree, .. } => orthogonal(degree, x),
@@ -28,7 +28,7 @@ impl Basis {
         }
     }
 
-    pub fn width(&self) -> usize {
+    pub(super) fn width(&self) -> usize {
         match self {
             Self::Powers(degree) => *degree,
             Self::Orthogonal { steps, .. } => steps.len(),
@@ -39,7 +39,7 @@ impl Basis {
     }
 
     /// Writes the functions at `x` over a row of zeros. An error follows "but".
-    pub fn fill(&self, x: f64, row: &mut [f64]) -> Result<(), String> {
+    pub(super) fn fill(&self, x: f64, row: &mut [f64]) -> Result<(), String> {
         match *self {
             Self::Powers(_) => row.iter_mut().zip(1..).for_each(|(cell, k)| *cell = x.powi(k)),
             Self::Orthogonal { centre, first, ref steps } => {

@@ -27,16 +27,16 @@ pub(crate) struct Coding {
 }
 
 impl Coding {
-    pub fn levels(&self) -> usize {
+    pub(crate) fn levels(&self) -> usize {
         self.field.levels.len()
     }
 
-    pub fn width(&self) -> usize {
+    pub(crate) fn width(&self) -> usize {
         self.levels() - usize::from(!self.is_full)
     }
 
     /// The column that belongs to a level. The special one has none, unless all levels have.
-    pub fn column_of(&self, level: usize) -> Option<usize> {
+    pub(crate) fn column_of(&self, level: usize) -> Option<usize> {
         match (self.is_full, self.is_sum) {
             (true, false) => Some(level),
             _ if level == self.special => None,
@@ -45,14 +45,14 @@ impl Coding {
     }
 
     /// The columns that are not 0 at a level, with their values, in order.
-    pub fn entries(&self, level: usize) -> impl Iterator<Item = (usize, f64)> {
+    pub(crate) fn entries(&self, level: usize) -> impl Iterator<Item = (usize, f64)> {
         let (own, has_mean) = (self.column_of(level), self.is_sum && self.is_full);
         let end = if own.is_none() && self.is_sum { self.width() } else { 0 };
         let ones = has_mean.then_some(0).into_iter().chain(own).map(|column| (column, 1.0));
         ones.chain((usize::from(has_mean)..end).map(|column| (column, -1.0)))
     }
 
-    pub fn labels(&self) -> Vec<String> {
+    pub(crate) fn labels(&self) -> Vec<String> {
         let own = (0..self.levels()).filter(|&level| self.column_of(level).is_some());
         let mean = (self.is_sum && self.is_full).then(|| "mean".to_owned());
         mean.into_iter().chain(own.map(|level| self.field.levels[level].clone())).collect()
@@ -63,13 +63,13 @@ impl Coding {
 pub(crate) struct Atoms(Vec<(String, Part)>);
 
 impl Atoms {
-    pub fn learn(atoms: &[Atom], table: &Table) -> Result<Self> {
+    pub(crate) fn learn(atoms: &[Atom], table: &Table) -> Result<Self> {
         let learn = |atom: &Atom| Ok((atom.name.clone(), part(atom, table)?));
         atoms.iter().map(learn).collect::<Result<_>>().map(Self)
     }
 
     /// The coded terms. An interaction may give several, or none if earlier ones span it.
-    pub fn code(&self, terms: &[Vec<usize>], has_intercept: bool) -> Result<Vec<Term>> {
+    pub(crate) fn code(&self, terms: &[Vec<usize>], has_intercept: bool) -> Result<Vec<Term>> {
         let is_factor = |atom: &usize| matches!(self.0[*atom].1, Part::Levels(_));
         let sorted = |mut atoms: Vec<usize>| {
             atoms.sort_unstable();

@@ -52,18 +52,23 @@ impl Step {
 }
 
 impl Quantity {
-    pub fn learn(named: &Named, table: &Table) -> Result<Self> {
+    pub(crate) fn learn(named: &Named, table: &Table) -> Result<Self> {
         let (name, step) = (named.name.clone(), Step::Number(0.0));
         let mut quantity = Self { name, sources: Vec::new(), step, condition: FINITE, basis: None };
         quantity.step = quantity.step_of(&named.value, table)?;
         Ok(quantity)
     }
 
-    pub fn requiring(self, condition: Condition) -> Self {
+    pub(crate) fn requiring(self, condition: Condition) -> Self {
         Self { condition, ..self }
     }
 
-    pub fn expanded(self, term: &str, settings: &BasisSettings, table: &Table) -> Result<Self> {
+    pub(crate) fn expanded(
+        self,
+        term: &str,
+        settings: &BasisSettings,
+        table: &Table,
+    ) -> Result<Self> {
         let basis = Basis::learn(settings, elements(&self.in_table(table)?));
         Ok(Self {
             basis: Some(basis.map_err(|problem| FormulaError::invalid(term, problem))?),
@@ -137,28 +142,28 @@ impl Quantity {
     }
 
     /// The number of columns, if it is a basis.
-    pub fn basis_width(&self) -> Option<usize> {
+    pub(crate) fn basis_width(&self) -> Option<usize> {
         self.basis.as_ref().map(Basis::width)
     }
 
     /// The place of the column that it is, if it computes nothing.
-    pub fn as_column(&self) -> Option<usize> {
+    pub(crate) fn as_column(&self) -> Option<usize> {
         matches!((&self.step, &self.basis), (Step::Source(_), None)).then(|| self.sources[0].0)
     }
 
     /// Its number, if it reads no column.
-    pub fn as_number(&self) -> Option<f64> {
+    pub(crate) fn as_number(&self) -> Option<f64> {
         self.sources.is_empty().then(|| self.step.at(&[], 0))
     }
 
-    pub fn in_table(&self, table: &Table) -> Result<Array> {
+    pub(crate) fn in_table(&self, table: &Table) -> Result<Array> {
         let arrays: Vec<_> =
             self.sources.iter().map(|source| table.values[source.0].clone()).collect();
         self.evaluate(&arrays, table.rows)
     }
 
     /// A vector, or for a basis a matrix, from the values of the sources.
-    pub fn evaluate(&self, arrays: &[Array], rows: usize) -> Result<Array> {
+    pub(crate) fn evaluate(&self, arrays: &[Array], rows: usize) -> Result<Array> {
         let checked = |((_, field), array): (&(usize, Arc<Field>), &Array)| match field.is_factor {
             _ if array.shape() != [rows] => Err(FormulaError::invalid(
                 &field.name,

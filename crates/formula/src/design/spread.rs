@@ -38,7 +38,7 @@ pub(crate) struct Spread {
 
 impl Spread {
     /// Refuses a column that is constant or a combination of others, unless its term `is_excused`.
-    pub fn of(
+    pub(crate) fn of(
         terms: &[Term],
         is_centred: bool,
         is_excused: &[bool],

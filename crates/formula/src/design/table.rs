@@ -91,12 +91,12 @@ impl Field {
         self.by_label.get(label).copied().or_else(|| self.place_of_number(number()?))
     }
 
-    pub fn level(&self, label: &str) -> Result<usize> {
+    pub(crate) fn level(&self, label: &str) -> Result<usize> {
         let kind = format!("level of `{}` called", self.name);
         Ok(self.place_of(label).ok_or_else(|| UnknownName::new(&kind, label, &self.levels))?)
     }
 
-    pub fn unseen(&self, row: usize, label: Option<&str>) -> FormulaError {
+    pub(crate) fn unseen(&self, row: usize, label: Option<&str>) -> FormulaError {
         let what = label.map_or_else(|| "a new level".to_owned(), |label| format!("`{label}`"));
         let mut shown: Vec<_> = self.levels.iter().take(8).map(String::as_str).collect();
         shown.extend((self.levels.len() > shown.len()).then_some("…"));
@@ -110,7 +110,7 @@ impl Field {
     }
 
     /// Each row's position among the levels, from the values that the model holds.
-    pub fn codes(&self, values: &Array) -> Result<Array> {
+    pub(crate) fn codes(&self, values: &Array) -> Result<Array> {
         if self.is_factor {
             return match values.iter().position(|&code| code >= self.levels.len() as f64) {
                 Some(row) => Err(self.unseen(row, None)),
@@ -183,7 +183,7 @@ impl Field {
 impl Table {
     /// The named columns, which have one length, and the rows in which one of them is missing. Such
     /// a row is an error with the `way_out`, unless there is none.
-    pub fn select<'n>(
+    pub(crate) fn select<'n>(
         names: impl IntoIterator<Item = &'n str>,
         data: &Data,
         way_out: Option<&str>,
@@ -227,7 +227,7 @@ impl Table {
     }
 
     /// The data without these rows, which are sorted.
-    pub fn without(data: Data, dropped: &[usize]) -> Data {
+    pub(crate) fn without(data: Data, dropped: &[usize]) -> Data {
         fn kept<'c, T: Clone + 'c, All: FromIterator<T>>(
             cells: impl IntoIterator<Item = &'c T>,
             dropped: &[usize],
@@ -247,7 +247,7 @@ impl Table {
     }
 
     /// Learns the fields from [selected](Table::select) columns.
-    pub fn learn(uses: &Uses<'_>, data: &Data) -> Result<Self> {
+    pub(crate) fn learn(uses: &Uses<'_>, data: &Data) -> Result<Self> {
         let mut by_name = HashMap::<_, Vec<_>>::new();
         uses.iter().for_each(|&(name, how)| by_name.entry(name).or_default().push(how));
         let mut fields = Vec::new();
@@ -275,7 +275,7 @@ impl Table {
     }
 
     /// The same fields in other rows. A field that is not among the `data` is left empty.
-    pub fn like(&self, data: &Data) -> Result<Self> {
+    pub(crate) fn like(&self, data: &Data) -> Result<Self> {
         Self::read(self.fields.clone(), data)
     }
 
@@ -292,11 +292,11 @@ impl Table {
     }
 
     /// The position of a column that the formula names.
-    pub fn place(&self, name: &str) -> usize {
+    pub(crate) fn place(&self, name: &str) -> usize {
         self.places[name]
     }
 
-    pub fn codes(&self, place: usize) -> Result<Array> {
+    pub(crate) fn codes(&self, place: usize) -> Result<Array> {
         self.fields[place].codes(&self.values[place])
     }
 }

@@ -15,7 +15,7 @@ pub(crate) enum Part {
 }
 
 impl Part {
-    pub fn width(&self) -> usize {
+    pub(crate) fn width(&self) -> usize {
         match self {
             Self::Numbers(quantity) => quantity.basis_width().unwrap_or(1),
             Self::Levels(coding) => coding.width(),
@@ -23,11 +23,11 @@ impl Part {
     }
 
     /// The number of its levels, or else of its columns.
-    pub fn cells(&self) -> usize {
+    pub(crate) fn cells(&self) -> usize {
         if let Self::Levels(coding) = self { coding.levels() } else { self.width() }
     }
 
-    pub fn is_numeric(&self) -> bool {
+    pub(crate) fn is_numeric(&self) -> bool {
         matches!(self, Self::Numbers(_))
     }
 }
@@ -44,21 +44,21 @@ fn product(counts: impl Iterator<Item = usize>) -> usize {
 }
 
 impl Term {
-    pub fn width(&self) -> usize {
+    pub(crate) fn width(&self) -> usize {
         product(self.parts.iter().map(Part::width))
     }
 
-    pub fn cells(&self) -> usize {
+    pub(crate) fn cells(&self) -> usize {
         product(self.parts.iter().map(Part::cells))
     }
 
     /// The number of products of its numeric parts.
-    pub fn numeric_width(&self) -> usize {
+    pub(crate) fn numeric_width(&self) -> usize {
         product(self.parts.iter().filter(|part| part.is_numeric()).map(Part::width))
     }
 
     /// Whether it is a column of the data as it stands, or a lookup of factors.
-    pub fn is_computed(&self) -> bool {
+    pub(crate) fn is_computed(&self) -> bool {
         match &self.parts[..] {
             [Part::Numbers(quantity)] => quantity.as_column().is_none(),
             parts => parts.iter().any(Part::is_numeric),
@@ -66,7 +66,7 @@ impl Term {
     }
 
     /// The label of each column, unless it has only one, of plain numbers.
-    pub fn labels(&self) -> Option<Vec<String>> {
+    pub(crate) fn labels(&self) -> Option<Vec<String>> {
         let own = self.parts.iter().filter_map(|part| match part {
             Part::Numbers(quantity) => {
                 Some((0..quantity.basis_width()?).map(|at| at.to_string()).collect())
@@ -78,7 +78,7 @@ impl Term {
         })
     }
 
-    pub fn column_names(&self) -> Vec<String> {
+    pub(crate) fn column_names(&self) -> Vec<String> {
         let name = crate::model::variable_name(&self.name);
         match self.labels() {
             Some(labels) => labels.iter().map(|label| format!("{name}[{label}]")).collect(),
@@ -96,7 +96,7 @@ pub(super) struct Rows<'t> {
 }
 
 impl<'t> Rows<'t> {
-    pub fn new(terms: &'t [Term], table: &Table) -> Result<Self> {
+    pub(super) fn new(terms: &'t [Term], table: &Table) -> Result<Self> {
         let (mut arrays, mut computed) = (Vec::new(), HashMap::new());
         for term in terms {
             let array = |part: &Part| match part {
@@ -112,7 +112,7 @@ impl<'t> Rows<'t> {
     }
 
     /// Calls `visit` with each row, and its pairs of a column and a value, in order.
-    pub fn visit(&self, mut visit: impl FnMut(usize, &[(usize, f64)])) {
+    pub(super) fn visit(&self, mut visit: impl FnMut(usize, &[(usize, f64)])) {
         let prepare = |(term, arrays): (&'t Term, &'_ Vec<Array>)| (term.width(), arrays.len());
         let sizes: Vec<_> = self.terms.iter().zip(&self.arrays).map(prepare).collect();
         let parts = self.terms.iter().flat_map(|term| &term.parts);

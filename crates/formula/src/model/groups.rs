@@ -67,7 +67,7 @@ impl<'g> Total<'g> {
 }
 
 impl GroupEffects {
-    pub fn learn_all(
+    pub(super) fn learn_all(
         side: &RightSide,
         atoms: &Atoms,
         (prefix, scale): (&str, Scale),
@@ -156,12 +156,12 @@ impl GroupEffects {
         Ok(all)
     }
 
-    pub fn count(&self) -> usize {
+    pub(super) fn count(&self) -> usize {
         self.effects.len()
     }
 
     /// What each effect adds to each row. The coarsest groups are stated first.
-    pub fn state_all<'g>(all: &[Self], inputs: &mut Inputs<'_, 'g>) -> Vec<Expr<'g>> {
+    pub(super) fn state_all<'g>(all: &[Self], inputs: &mut Inputs<'_, 'g>) -> Vec<Expr<'g>> {
         let (mut all, mut totals) = (Vec::from_iter(all), Vec::new());
         all.sort_by_cached_key(|one| inputs.groups(&one.columns).levels().length());
         all.into_iter().flat_map(|one| one.state(inputs, &mut totals)).collect()

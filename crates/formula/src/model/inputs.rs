@@ -31,7 +31,7 @@ fn reason(error: FormulaError) -> String {
 }
 
 impl<'p, 'g> Inputs<'p, 'g> {
-    pub fn new(
+    pub(super) fn new(
         m: &'p Builder<'g>,
         table: &'p Table,
         outcomes: HashSet<usize>,
@@ -41,12 +41,12 @@ impl<'p, 'g> Inputs<'p, 'g> {
         Self { m, table, outcomes, reserved, variables, columns, codes, groups, quantities }
     }
 
-    pub fn record(&mut self, name: &str, variable: Expr<'g>) -> Expr<'g> {
+    pub(super) fn record(&mut self, name: &str, variable: Expr<'g>) -> Expr<'g> {
         self.variables.insert(name.to_owned(), variable);
         variable
     }
 
-    pub fn unknown(&mut self, unknown: &Unknown) -> Expr<'g> {
+    pub(super) fn unknown(&mut self, unknown: &Unknown) -> Expr<'g> {
         self.record(&unknown.name, unknown.state(self.m))
     }
 
@@ -55,7 +55,7 @@ impl<'p, 'g> Inputs<'p, 'g> {
     }
 
     /// A column under its own name: numbers, or positions among its levels.
-    pub fn column(&mut self, place: usize) -> Expr<'g> {
+    pub(super) fn column(&mut self, place: usize) -> Expr<'g> {
         let field = &self.table.fields[place];
         if let Some(&stated) = self.columns.get(&field.name) {
             return stated;
@@ -74,7 +74,7 @@ impl<'p, 'g> Inputs<'p, 'g> {
     }
 
     /// The groups that these columns make together.
-    pub fn groups(&mut self, columns: &[String]) -> Factor<'g> {
+    pub(super) fn groups(&mut self, columns: &[String]) -> Factor<'g> {
         let places: Vec<_> = columns.iter().map(|column| self.table.place(column)).collect();
         let parts: Vec<_> = places.iter().map(|&place| self.column(place)).collect();
         let (m, name) = (self.m, self.dimension_name(&columns.join(":")));
@@ -91,7 +91,7 @@ impl<'p, 'g> Inputs<'p, 'g> {
             .or_insert_with(|| m.computed(&coding.field.name, &[column], codes)[0])
     }
 
-    pub fn quantity(&mut self, quantity: &Arc<Quantity>) -> Expr<'g> {
+    pub(super) fn quantity(&mut self, quantity: &Arc<Quantity>) -> Expr<'g> {
         if let Some(place) = quantity.as_column() {
             return self.column(place);
         } else if let Some(number) = quantity.as_number() {
@@ -101,7 +101,7 @@ impl<'p, 'g> Inputs<'p, 'g> {
     }
 
     /// A quantity whose condition new rows must meet too, even if it is a plain column.
-    pub fn checked(&mut self, quantity: &Arc<Quantity>) -> Expr<'g> {
+    pub(super) fn checked(&mut self, quantity: &Arc<Quantity>) -> Expr<'g> {
         let sources: Vec<_> = quantity.sources.iter().map(|source| self.column(source.0)).collect();
         let (m, own) = (self.m, Arc::clone(quantity));
         let values =
@@ -128,7 +128,7 @@ impl<'p, 'g> Inputs<'p, 'g> {
     }
 
     /// One column of a term.
-    pub fn term_column(&mut self, term: &Term, mut column: usize) -> Expr<'g> {
+    pub(super) fn term_column(&mut self, term: &Term, mut column: usize) -> Expr<'g> {
         let factors = term.parts.iter().rev().map(|part| {
             let own = column % part.width();
             column /= part.width();
@@ -138,7 +138,7 @@ impl<'p, 'g> Inputs<'p, 'g> {
     }
 
     /// A term times its coefficients. Factors are looked up, and never become columns.
-    pub fn contribution(&mut self, term: &Term, coefficients: Expr<'g>) -> Expr<'g> {
+    pub(super) fn contribution(&mut self, term: &Term, coefficients: Expr<'g>) -> Expr<'g> {
         let is_scalar = coefficients.shape().axes().is_empty();
         if let ([Part::Numbers(basis)], false) = (&term.parts[..], is_scalar) {
             return self.quantity(basis).dot(coefficients);

@@ -65,7 +65,7 @@ impl<'g> Observation<'_, 'g> {
         }
     }
 
-    pub fn state(&self, family: Likelihood, link: Link, linear: &Linear<'g>) {
+    pub(super) fn state(&self, family: Likelihood, link: Link, linear: &Linear<'g>) {
         let (eta, unused) = (linear.sums[0], Expr::from(f64::NAN));
         let [second, third] = [0, 1].map(|at| self.parameters.get(at).copied().unwrap_or(unused));
         let psi = self.parameters.last().copied().unwrap_or(unused);

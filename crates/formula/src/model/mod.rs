@@ -54,7 +54,7 @@ enum Parameter {
 }
 
 impl Plan {
-    pub fn new(formula: &Formula, data: &Data) -> Result<Self> {
+    pub(crate) fn new(formula: &Formula, data: &Data) -> Result<Self> {
         check_settings(formula)?;
         let priors = Priors::read(&formula.priors, &formula.outcome())?;
         let way_out = "fill it in, or ask for rows with missing values to be dropped";
@@ -131,23 +131,23 @@ impl Plan {
         [(self.formula.family.parameters()[0], &self.main)].into_iter().chain(others)
     }
 
-    pub fn levels(&self) -> Option<&[String]> {
+    pub(crate) fn levels(&self) -> Option<&[String]> {
         self.outcome.levels()
     }
 
     /// How the data were read, and any advice.
-    pub fn notes(&self) -> impl Iterator<Item = &String> {
+    pub(crate) fn notes(&self) -> impl Iterator<Item = &String> {
         let groups = self.predictors().flat_map(|(_, predictor)| &predictor.varying[0].0);
         self.outcome.notes.iter().chain(groups.flat_map(|group| &group.notes))
     }
 
-    pub fn process_names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn process_names(&self) -> impl Iterator<Item = &str> {
         let varying = self.predictors().flat_map(|(_, predictor)| &predictor.varying);
         varying.flat_map(|varying| &varying.1).map(|process| process.name.as_str())
     }
 
     /// The columns that a prediction needs, checked.
-    pub fn new_rows(&self, data: &Data) -> Result<Table> {
+    pub(crate) fn new_rows(&self, data: &Data) -> Result<Table> {
         let columns = self.formula.predictors();
         let names = columns.iter().map(|column| column.0.as_str());
         let table = self
@@ -165,7 +165,7 @@ impl Plan {
         Ok(table)
     }
 
-    pub fn design(&self, parameter: &str, table: &Table) -> Result<DesignMatrix> {
+    pub(crate) fn design(&self, parameter: &str, table: &Table) -> Result<DesignMatrix> {
         let found = self.predictors().find(|known| known.0 == parameter).ok_or_else(|| {
             UnknownName::new("formula for", parameter, self.predictors().map(|known| known.0))
         })?;
@@ -181,12 +181,16 @@ impl Plan {
         Inputs::new(m, &self.table, outcomes, &self.reserved)
     }
 
-    pub fn state_terms<'g>(&self, m: &Builder<'g>) -> Expr<'g> {
+    pub(crate) fn state_terms<'g>(&self, m: &Builder<'g>) -> Expr<'g> {
         self.main.state(&mut self.inputs(m), true).sums[0]
     }
 
     /// States the whole model. If it `may_integrate`, an exact process may be no part of the predictor.
-    pub fn state<'b, 'g>(&self, m: &'b Builder<'g>, may_integrate: bool) -> Expressions<'b, 'g> {
+    pub(crate) fn state<'b, 'g>(
+        &self,
+        m: &'b Builder<'g>,
+        may_integrate: bool,
+    ) -> Expressions<'b, 'g> {
         let (outcome, family, link) =
             (&self.outcome, self.formula.family, self.formula.chosen_link());
         let is_plain_gaussian = (family, link) == (Likelihood::Gaussian, Link::Identity)

@@ -116,7 +116,7 @@ pub(super) fn check_family(formula: &Formula) -> Result<()> {
 }
 
 impl Outcome {
-    pub fn learn(formula: &Formula, table: &Table) -> Result<Self> {
+    pub(super) fn learn(formula: &Formula, table: &Table) -> Result<Self> {
         let (response, family) = (&formula.response, formula.family);
         let learn = |named: &Named, condition| {
             let quantity = Quantity::learn(named, table)?.requiring(condition);
@@ -174,18 +174,23 @@ impl Outcome {
         Ok(Self { name, values, trials, censoring, weights, notes, observed, seen, imbalance })
     }
 
-    pub fn levels(&self) -> Option<&[String]> {
+    pub(super) fn levels(&self) -> Option<&[String]> {
         if let Values::Levels(_, levels) = &self.values { Some(levels) } else { None }
     }
 
     /// The levels that have a predictor of their own.
-    pub fn classes(&self) -> Option<Dimension> {
+    pub(super) fn classes(&self) -> Option<Dimension> {
         Some(Dimension::labelled(&format!("{}_reduced_dim", self.name), &self.levels()?[1..]))
     }
 
     /// The scale of the first parameter's predictor beside the `offsets`, and the standard
     /// deviation of the outcome, or for a lognormal of its logarithm.
-    pub fn scale(&self, family: Likelihood, link: Link, offsets: &[Array]) -> Result<(Scale, f64)> {
+    pub(super) fn scale(
+        &self,
+        family: Likelihood,
+        link: Link,
+        offsets: &[Array],
+    ) -> Result<(Scale, f64)> {
         let is_logged = family.base() == Likelihood::LogNormal;
         let offset = |row: usize| offsets.iter().map(|offset| elements(offset)[row]).sum::<f64>();
         let rows = elements(&self.observed).iter().enumerate();

@@ -65,7 +65,7 @@ pub(super) fn check_size(terms: &[Term], copies: usize, table: &Table) -> Result
 }
 
 impl Predictor {
-    pub fn learn(
+    pub(super) fn learn(
         side: &RightSide,
         purpose: Purpose,
         table: &Table,
@@ -123,12 +123,12 @@ impl Predictor {
         Ok(Self { terms, coefficients, level, offsets: offsets(side, table)?, varying, classes })
     }
 
-    pub fn has_intercept(&self) -> bool {
+    pub(super) fn has_intercept(&self) -> bool {
         self.level.as_ref().is_some_and(|level| level.0.range == Range::Real)
     }
 
     /// All that it computes from the columns.
-    pub fn quantities(&self) -> impl Iterator<Item = &Arc<Quantity>> {
+    pub(super) fn quantities(&self) -> impl Iterator<Item = &Arc<Quantity>> {
         let (groups, processes) = &self.varying[0];
         let terms = self.terms.iter().chain(groups.iter().flat_map(|group| &group.terms));
         let parts = terms.flat_map(|term| &term.parts).filter_map(|part| match part {
@@ -139,7 +139,7 @@ impl Predictor {
     }
 
     /// States the variables. The processes are left to the caller, unless it `has_processes`.
-    pub fn state<'g>(&self, inputs: &mut Inputs<'_, 'g>, has_processes: bool) -> Linear<'g> {
+    pub(super) fn state<'g>(&self, inputs: &mut Inputs<'_, 'g>, has_processes: bool) -> Linear<'g> {
         let m = inputs.m;
         let slopes: Vec<_> = self.coefficients.iter().map(|pair| inputs.unknown(&pair.0)).collect();
         let of_class = |all: Expr<'g>, class: usize| {

@@ -120,11 +120,11 @@ pub(super) struct Prior {
 }
 
 impl Prior {
-    pub fn new(family: Family, arguments: &[f64]) -> Self {
+    pub(super) fn new(family: Family, arguments: &[f64]) -> Self {
         Self { family, arguments: arguments.iter().map(|&argument| vec![argument]).collect() }
     }
 
-    pub fn read(node: &Node) -> Result<Self> {
+    pub(super) fn read(node: &Node) -> Result<Self> {
         if let Ok(values) = numbers(node) {
             return Self { family: Family::Fixed, arguments: vec![values] }.checked(node);
         }
@@ -182,24 +182,24 @@ impl Prior {
     }
 
     /// The length of its lists.
-    pub fn length(&self) -> usize {
+    pub(super) fn length(&self) -> usize {
         self.arguments.iter().map(Vec::len).max().unwrap_or(1)
     }
 
     /// The least and the greatest value that any element can take.
-    pub fn support(&self) -> std::result::Result<[f64; 2], ParameterError> {
+    pub(super) fn support(&self) -> std::result::Result<[f64; 2], ParameterError> {
         (0..self.length()).try_fold([f64::INFINITY, f64::NEG_INFINITY], |all, at| {
             let own: Vec<_> = self.arguments.iter().map(|list| list[at % list.len()]).collect();
             self.family.support(&own).map(|[lower, upper]| [lower.min(all[0]), upper.max(all[1])])
         })
     }
 
-    pub fn is_proper(&self) -> bool {
+    pub(super) fn is_proper(&self) -> bool {
         !matches!(self.family, Family::Flat | Family::HalfFlat)
     }
 
     /// The arguments that move when the variable does, if moving them is enough.
-    pub fn locations(&self) -> Option<&'static [usize]> {
+    pub(super) fn locations(&self) -> Option<&'static [usize]> {
         match self.family {
             Family::Flat => Some(&[]),
             Family::StudentT => Some(&[1]),
@@ -210,7 +210,7 @@ impl Prior {
     }
 
     /// States a variable that has this prior once any `shift` is taken from it.
-    pub fn state<'g>(&self, place: Place<'_, 'g>, shift: Option<Expr<'g>>) -> Expr<'g> {
+    pub(super) fn state<'g>(&self, place: Place<'_, 'g>, shift: Option<Expr<'g>>) -> Expr<'g> {
         let arguments = self.arguments.iter().map(|list| constant(place.m, list, place.dimensions));
         let mut arguments: Vec<_> = arguments.collect();
         if let Some(shift) = shift {
@@ -225,7 +225,7 @@ impl Prior {
     }
 
     /// As it would be read back, but with each list cut after `most` numbers.
-    pub fn text(&self, most: usize) -> String {
+    pub(super) fn text(&self, most: usize) -> String {
         let number = |value: &f64| match value.abs() {
             0.0 | 1e-4..1e15 => value.to_string(),
             _ => format!("{value:e}"),

@@ -57,17 +57,17 @@ pub(super) struct Unknown {
 }
 
 impl Unknown {
-    pub fn new(name: &str, range: Range, prior: Prior, scale: f64) -> Self {
+    pub(super) fn new(name: &str, range: Range, prior: Prior, scale: f64) -> Self {
         let (name, dimensions) = (variable_name(name), Vec::new());
         Self { name, dimensions, range, prior, centre: 0.0, scales: vec![scale] }
     }
 
-    pub fn state<'g>(&self, m: &Builder<'g>) -> Expr<'g> {
+    pub(super) fn state<'g>(&self, m: &Builder<'g>) -> Expr<'g> {
         self.state_shifted(m, 0.0.into(), false)
     }
 
     /// States a variable that is `shift` more than one near the centre. Its prior may be that one's.
-    pub fn state_shifted<'g>(
+    pub(super) fn state_shifted<'g>(
         &self,
         m: &Builder<'g>,
         shift: Expr<'g>,
@@ -145,7 +145,7 @@ fn group_effect(name: &str) -> Option<FormulaError> {
 }
 
 impl Priors {
-    pub fn read(texts: &[(String, bool)], outcome: &str) -> Result<Self> {
+    pub(super) fn read(texts: &[(String, bool)], outcome: &str) -> Result<Self> {
         let mut priors = Self { taken: HashSet::from([outcome.to_owned()]), ..Self::default() };
         for (text, is_default) in texts {
             let Some(at) = text.rfind('~') else {
@@ -169,24 +169,24 @@ impl Priors {
         self.by_key.get(&key(&name.replace("_centered", "_centred"))).copied()
     }
 
-    pub fn of(&self, name: &str) -> Option<&Prior> {
+    pub(super) fn of(&self, name: &str) -> Option<&Prior> {
         self.place(name).map(|at| &self.given[at].prior)
     }
 
     /// Whether a prior is given for the variable or for one of its elements.
-    pub fn mention(&self, name: &str) -> bool {
+    pub(super) fn mention(&self, name: &str) -> bool {
         let start = key(name) + "(";
         self.place(name).is_some() || self.given.iter().any(|given| given.key.starts_with(&start))
     }
 
     /// Gives the variable the user's prior in place of its default.
-    pub fn settle(&mut self, unknown: Unknown) -> Result<Unknown> {
+    pub(super) fn settle(&mut self, unknown: Unknown) -> Result<Unknown> {
         let name = unknown.name.clone();
         self.settle_as(unknown, &name, &[])
     }
 
     /// [`Priors::settle`], where the prior goes by `name`, or else by one of the `aliases`.
-    pub fn settle_as(
+    pub(super) fn settle_as(
         &mut self,
         mut unknown: Unknown,
         name: &str,
@@ -256,7 +256,7 @@ impl Priors {
     }
 
     /// Refuses a prior that no variable took.
-    pub fn finish(self) -> Result<Vec<StatedPrior>> {
+    pub(super) fn finish(self) -> Result<Vec<StatedPrior>> {
         let Some(unused) = self.given.iter().find(|given| !given.is_used) else {
             return Ok(self.stated);
         };

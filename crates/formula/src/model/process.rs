@@ -43,7 +43,7 @@ pub(super) struct Process {
 
 impl Process {
     /// If it `is_only`, its length-scale also answers to plain `ell`.
-    pub fn learn(
+    pub(super) fn learn(
         term: &ProcessTerm,
         (prefix, scale): (&str, Scale),
         is_only: bool,
@@ -124,7 +124,7 @@ impl Process {
     }
 
     /// Its value in each row.
-    pub fn state<'g>(&self, inputs: &mut Inputs<'_, 'g>) -> Expr<'g> {
+    pub(super) fn state<'g>(&self, inputs: &mut Inputs<'_, 'g>) -> Expr<'g> {
         let (term, (kernel, x, groups)) = (&self.term, self.parts(inputs));
         let values = if term.is_exact {
             groups.iter().fold(Latent::new(kernel), Latent::by).prior(inputs.m, &self.name, x)
@@ -141,7 +141,7 @@ impl Process {
     }
 
     /// States a Gaussian outcome about `mean` and this process, which is integrated out.
-    pub fn observe<'g>(
+    pub(super) fn observe<'g>(
         &self,
         inputs: &mut Inputs<'_, 'g>,
         name: &str,

@@ -8,7 +8,7 @@ use crate::error::Result;
 
 impl Argument {
     /// The node for each parameter, by position or keyword. A parameter's names are joined by `|`.
-    pub fn bind_all<'n>(
+    pub(crate) fn bind_all<'n>(
         function: &str,
         arguments: impl IntoIterator<Item = &'n Self>,
         parameters: &[&str],

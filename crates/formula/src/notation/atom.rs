@@ -68,7 +68,7 @@ impl Atom {
         Ok(Self { name: node.name(), kind })
     }
 
-    pub fn uses<'f>(&'f self, uses: &mut Uses<'f>) {
+    pub(crate) fn uses<'f>(&'f self, uses: &mut Uses<'f>) {
         match &self.kind {
             AtomKind::Column(column) => uses.push((column, Use::Either)),
             AtomKind::Factor { column, levels, .. } => {

@@ -89,7 +89,7 @@ impl ProcessTerm {
         })
     }
 
-    pub fn uses<'f>(&'f self, uses: &mut Uses<'f>) {
+    pub(crate) fn uses<'f>(&'f self, uses: &mut Uses<'f>) {
         self.inputs.iter().for_each(|input| input.value.uses(uses));
         uses.extend(self.by.as_deref().map(|by| (by, Use::Groups)));
     }

@@ -32,7 +32,7 @@ pub(crate) struct Censoring {
 }
 
 impl Response {
-    pub fn read(node: &Node) -> Result<Self> {
+    pub(crate) fn read(node: &Node) -> Result<Self> {
         if let Kind::Chain(outcome, rest) = &node.kind {
             let [(Operator::Bar, additions)] = &rest[..] else {
                 return Err(node.error("put arithmetic on the outcome in `I()`, as in `I(y / n)`"));
@@ -127,7 +127,7 @@ impl Response {
     }
 
     /// The outcome as numbers.
-    pub fn value(&self) -> Value {
+    pub(crate) fn value(&self) -> Value {
         match &self.target {
             Target::Column(column, _) => Value::Column(column.clone()),
             Target::Value(value) => value.clone(),
@@ -135,7 +135,7 @@ impl Response {
     }
 
     /// The columns of the outcome itself.
-    pub fn uses<'f>(&'f self, has_levels: bool, uses: &mut Uses<'f>) {
+    pub(crate) fn uses<'f>(&'f self, has_levels: bool, uses: &mut Uses<'f>) {
         match &self.target {
             Target::Column(column, Some(levels)) => uses.push((column, Use::Levels(Some(levels)))),
             Target::Column(column, None) if has_levels => uses.push((column, Use::Either)),

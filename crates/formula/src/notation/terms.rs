@@ -31,7 +31,7 @@ pub(crate) struct GroupTerm {
 
 impl RightSide {
     /// `formed` counts the terms that are made on the way, over all the formulas of a text.
-    pub fn read(node: &Node, formed: &mut usize) -> Result<Self> {
+    pub(crate) fn read(node: &Node, formed: &mut usize) -> Result<Self> {
         let mut reader =
             Reader { leaves: Vec::new(), places: HashMap::new(), atoms: HashMap::new(), formed };
         let sum = reader.sum(node)?;
@@ -52,7 +52,7 @@ impl RightSide {
         Ok(side)
     }
 
-    pub fn uses<'f>(&'f self, uses: &mut Uses<'f>) {
+    pub(crate) fn uses<'f>(&'f self, uses: &mut Uses<'f>) {
         self.atoms.iter().for_each(|atom| atom.uses(uses));
         self.offsets.iter().for_each(|offset| offset.value.uses(uses));
         self.processes.iter().for_each(|process| process.uses(uses));
@@ -286,7 +286,7 @@ impl<'n> Reader<'n, '_> {
 }
 
 impl GroupTerm {
-    pub fn has_same_grouping(&self, other: &Self) -> bool {
+    pub(crate) fn has_same_grouping(&self, other: &Self) -> bool {
         self.columns.len() == other.columns.len()
             && self.columns.iter().all(|column| other.columns.contains(column))
     }

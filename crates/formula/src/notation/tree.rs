@@ -26,7 +26,7 @@ pub(crate) enum Operator {
 
 impl Operator {
     /// Each spelling, before any that it begins with.
-    pub const SPELLINGS: [(&'static str, Self); 16] = [
+    pub(crate) const SPELLINGS: [(&'static str, Self); 16] = [
         ("||", Self::DoubleBar),
         ("|", Self::Bar),
         ("==", Self::Equal),
@@ -46,7 +46,7 @@ impl Operator {
     ];
 
     /// How tightly it binds, as in R.
-    pub fn level(self) -> usize {
+    pub(crate) fn level(self) -> usize {
         match self {
             Self::Bar | Self::DoubleBar => 0,
             Self::Plus | Self::Minus => 2,
@@ -89,12 +89,12 @@ pub(crate) struct Argument {
 }
 
 impl Node {
-    pub fn error(&self, problem: impl Into<String>) -> FormulaError {
+    pub(crate) fn error(&self, problem: impl Into<String>) -> FormulaError {
         FormulaError::at(self.offset, problem)
     }
 
     /// The column that it names, bare or quoted.
-    pub fn column(&self) -> Option<&str> {
+    pub(crate) fn column(&self) -> Option<&str> {
         match &self.kind {
             Kind::Name(name) | Kind::Text(name) => Some(name),
             Kind::Call(function, arguments) if function == "Q" && arguments.len() == 1 => {
@@ -105,7 +105,7 @@ impl Node {
     }
 
     /// The function's name without its module, and the arguments.
-    pub fn call(&self) -> Option<(&str, &[Argument])> {
+    pub(crate) fn call(&self) -> Option<(&str, &[Argument])> {
         let Kind::Call(function, arguments) = &self.kind else { return None };
         let modules = ["np.", "numpy.", "math.", "pm."];
         let bare = modules.iter().find_map(|module| function.strip_prefix(module));
@@ -113,7 +113,7 @@ impl Node {
     }
 
     /// What a variable is called after it.
-    pub fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         self.column().map_or_else(|| self.to_string(), str::to_owned)
     }
 }

@@ -81,7 +81,7 @@ impl Named {
 
 impl Operator {
     /// NaN stays NaN, also in a comparison.
-    pub fn apply(self, left: f64, right: f64) -> f64 {
+    pub(crate) fn apply(self, left: f64, right: f64) -> f64 {
         match self {
             _ if left.is_nan() || right.is_nan() => f64::NAN,
             Self::Plus => left + right,
@@ -184,7 +184,7 @@ impl Value {
     }
 
     /// Its number, if it reads no column.
-    pub fn constant(&self) -> Option<f64> {
+    pub(crate) fn constant(&self) -> Option<f64> {
         match self {
             Self::Number(number) => Some(*number),
             Self::Apply(function, inner) => inner.constant().map(function),
@@ -196,7 +196,7 @@ impl Value {
         }
     }
 
-    pub fn uses<'f>(&'f self, uses: &mut Uses<'f>) {
+    pub(crate) fn uses<'f>(&'f self, uses: &mut Uses<'f>) {
         match self {
             Self::Number(_) => {}
             Self::Column(name) => uses.push((name, Use::Numbers)),

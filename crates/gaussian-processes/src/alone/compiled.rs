@@ -23,7 +23,7 @@ pub(super) struct CompiledKernel {
 
 impl CompiledKernel {
     /// For rows like those of `points`.
-    pub fn new(kernel: &Kernel, points: &Points) -> Result<Self, ProcessError> {
+    pub(super) fn new(kernel: &Kernel, points: &Points) -> Result<Self, ProcessError> {
         let (columns, strip) = (points.columns.len(), points.rows().clamp(8, STRIP));
         kernel.in_model().check(columns)?;
         let graph = Graph::new();
@@ -50,12 +50,12 @@ impl CompiledKernel {
         })
     }
 
-    pub fn set(&mut self, values: &[f64]) {
+    pub(super) fn set(&mut self, values: &[f64]) {
         self.input[..values.len()].copy_from_slice(values);
     }
 
     /// Writes the covariances of `row` with the `range` of `others`, among which it is at `own`.
-    pub fn fill(
+    pub(super) fn fill(
         &mut self,
         row: &[f64],
         own: Option<usize>,
@@ -75,7 +75,11 @@ impl CompiledKernel {
     }
 
     /// Writes the lower triangle of the covariance matrix.
-    pub fn fill_lower(&mut self, points: &Points, matrix: &mut [f64]) -> Result<(), ProcessError> {
+    pub(super) fn fill_lower(
+        &mut self,
+        points: &Points,
+        matrix: &mut [f64],
+    ) -> Result<(), ProcessError> {
         for (row, line) in matrix.chunks_mut(points.rows().max(1)).enumerate() {
             self.fill(&points.row(row), Some(row), points, 0..row + 1, &mut line[..=row])?;
         }
@@ -83,14 +87,20 @@ impl CompiledKernel {
     }
 
     /// The variance of one of the points.
-    pub fn variance(&mut self, points: &Points, row: usize) -> Result<f64, ProcessError> {
+    pub(super) fn variance(&mut self, points: &Points, row: usize) -> Result<f64, ProcessError> {
         let mut variance = [0.0];
         self.fill(&points.row(row), Some(row), points, row..row + 1, &mut variance)?;
         Ok(variance[0])
     }
 
     /// Adds the gradient of Σⱼ weightsⱼ · k(row, j) in the hyperparameters.
-    pub fn pull_back(&mut self, points: &Points, row: usize, weights: &[f64], sum: &mut [f64]) {
+    pub(super) fn pull_back(
+        &mut self,
+        points: &Points,
+        row: usize,
+        weights: &[f64],
+        sum: &mut [f64],
+    ) {
         let (inputs, first) = (points.row(row), self.input.len() - self.strip);
         for (start, part) in (0..).step_by(self.strip).zip(weights.chunks(self.strip)) {
             self.load(&inputs, Some(row), points, start..start + part.len());
@@ -124,7 +134,7 @@ pub(super) struct CompiledMean {
 }
 
 impl CompiledMean {
-    pub fn new(mean: &Mean, points: &Points) -> Result<Self, ProcessError> {
+    pub(super) fn new(mean: &Mean, points: &Points) -> Result<Self, ProcessError> {
         let graph = Graph::new();
         let columns: Vec<_> = points.columns.iter().map(|x| graph.constant(x.clone())).collect();
         mean.map(Expr::from).at(&columns)?;
@@ -143,14 +153,14 @@ impl CompiledMean {
         })
     }
 
-    pub fn values(&mut self, coefficients: &[f64]) -> Vec<f64> {
+    pub(super) fn values(&mut self, coefficients: &[f64]) -> Vec<f64> {
         let mut means = vec![0.0; self.rows];
         self.value.run(coefficients, &mut means);
         means
     }
 
     /// The gradient of Σ weights · mean in the coefficients.
-    pub fn pull_back(&mut self, coefficients: &[f64], weights: &[f64]) -> Vec<f64> {
+    pub(super) fn pull_back(&mut self, coefficients: &[f64], weights: &[f64]) -> Vec<f64> {
         let input = [coefficients, weights].concat();
         let mut gradient = vec![0.0; input.len()];
         self.gradient.gradient(&input, &mut gradient);

@@ -30,12 +30,12 @@ pub(super) struct Factor {
 }
 
 impl Factor {
-    pub fn of_size(size: usize) -> Self {
+    pub(super) fn of_size(size: usize) -> Self {
         Self { lower: vec![0.0; size * size], size, jitter: 0.0 }
     }
 
     /// Factors the covariance of `points` with the first of the jitters that will do.
-    pub fn update(
+    pub(super) fn update(
         &mut self,
         (kernel, compiled): (&Kernel, &mut CompiledKernel),
         points: &Points,
@@ -68,12 +68,12 @@ impl Factor {
     }
 
     /// Replaces B by L⁻¹ B.
-    pub fn whiten(&self, right: &mut [f64]) {
+    pub(super) fn whiten(&self, right: &mut [f64]) {
         solve_lower(&self.lower, self.size, right);
     }
 
     /// ln N(r | 0, K), after which the residuals r are K⁻¹ r.
-    pub fn log_density(&self, residuals: &mut [f64]) -> f64 {
+    pub(super) fn log_density(&self, residuals: &mut [f64]) -> f64 {
         self.whiten(residuals);
         let squares = dot(residuals, residuals) + self.size as f64 * TAU.ln();
         solve_lower_transposed(&self.lower, self.size, residuals);
@@ -82,7 +82,7 @@ impl Factor {
 
     /// Writes S = K⁻¹ in ⅔ n³ operations, by Takahashi's recurrence on blocks from the last: with
     /// U = Lᵀ and B = U₁₁⁻¹ U₁₂, S₁₂ = −B S₂₂ and S₁₁ = U₁₁⁻¹ U₁₁⁻ᵀ − B S₂₁.
-    pub fn invert(&self, inverse: &mut [f64]) {
+    pub(super) fn invert(&self, inverse: &mut [f64]) {
         const BLOCK: usize = 96;
         let n = self.size;
         let mut ratio = vec![0.0; BLOCK * n];

@@ -25,7 +25,7 @@ pub(super) struct Conditional<'g> {
 impl<'g> Process<'_, 'g> {
     /// The whole process given `values` at its points, or its prior where `is_given` is 0. Each
     /// named part is predicted as `{name}_{part}`.
-    pub fn conditional(
+    pub(super) fn conditional(
         &self,
         fitted: &Factors<'g>,
         values: Expr<'g>,
@@ -87,7 +87,7 @@ impl<'g> Process<'_, 'g> {
     }
 
     /// What a prediction must give for new rows.
-    pub fn inputs(&self) -> Vec<Expr<'g>> {
+    pub(super) fn inputs(&self) -> Vec<Expr<'g>> {
         vec![self.x, self.groups]
     }
 

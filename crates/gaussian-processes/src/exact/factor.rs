@@ -245,13 +245,13 @@ pub(super) struct Factor<'a> {
 }
 
 impl<'a> Factor<'a> {
-    pub fn new(values: &'a [f64], order: usize) -> Self {
+    pub(super) fn new(values: &'a [f64], order: usize) -> Self {
         let (square, reciprocals) = values[..factor_length(order)].split_at(padded(order).pow(2));
         Self { square: square.as_chunks().0, reciprocals: reciprocals.as_chunks().0 }
     }
 
     /// ln det U⁻¹, with as few logarithms as the range of a float allows.
-    pub fn ln_reciprocal_determinant(self) -> f64 {
+    pub(super) fn ln_reciprocal_determinant(self) -> f64 {
         let (mut sum, mut product) = (0.0, 1.0);
         for reciprocal in self.reciprocals.as_flattened() {
             product *= reciprocal;
@@ -263,7 +263,7 @@ impl<'a> Factor<'a> {
     }
 
     /// Replaces v by Uᵀ v.
-    pub fn colour(self, vector: &mut [f64]) {
+    pub(super) fn colour(self, vector: &mut [f64]) {
         let vector = &mut vector.as_chunks_mut().0[..self.width()];
         dispatch!(level(), simd => {
             for band in (0..self.width()).rev() {
@@ -274,7 +274,7 @@ impl<'a> Factor<'a> {
     }
 
     /// Replaces v by U v.
-    pub fn colour_transposed(self, vector: &mut [f64]) {
+    pub(super) fn colour_transposed(self, vector: &mut [f64]) {
         let vector = &mut vector.as_chunks_mut().0[..self.width()];
         dispatch!(level(), simd => {
             for band in 0..self.width() {
@@ -284,7 +284,7 @@ impl<'a> Factor<'a> {
     }
 
     /// Replaces v by U⁻ᵀ v.
-    pub fn whiten(self, vector: &mut [f64]) {
+    pub(super) fn whiten(self, vector: &mut [f64]) {
         let vector = &mut vector.as_chunks_mut().0[..self.width()];
         dispatch!(level(), simd => {
             for band in 0..self.width() {
@@ -302,7 +302,7 @@ impl<'a> Factor<'a> {
     }
 
     /// Replaces v by U⁻¹ v.
-    pub fn whiten_transposed(self, vector: &mut [f64]) {
+    pub(super) fn whiten_transposed(self, vector: &mut [f64]) {
         let vector = &mut vector.as_chunks_mut().0[..self.width()];
         dispatch!(level(), simd => {
             for band in (0..self.width()).rev() {
@@ -323,7 +323,7 @@ impl<'a> Factor<'a> {
     ///
     /// If the second is the derivative of something in U, then S / 2 is its derivative in K. With
     /// a = 0 and c = 1, S is K⁻¹. Either costs 2n³/3 operations.
-    pub fn pull_back(self, (a, b, c): (&[f64], &[f64], f64), output: &mut [f64]) {
+    pub(super) fn pull_back(self, (a, b, c): (&[f64], &[f64], f64), output: &mut [f64]) {
         let size = 4 * self.width();
         let output = &mut output[..pull_back_length(size)];
         dispatch!(level(), simd => {

@@ -37,7 +37,7 @@ pub(super) struct Factored {
 
 impl Factored {
     /// Where the jitter lies in the output.
-    pub fn jitter_place(&self) -> usize {
+    pub(super) fn jitter_place(&self) -> usize {
         self.points.rows.len() + usize::from(self.purpose == Use::Density)
     }
 

@@ -22,7 +22,11 @@ const CHECKED: usize = 40;
 
 impl<'g> Process<'_, 'g> {
     /// The share of the mean variance to add to the diagonal, and the noise variance to use.
-    pub fn jitter(&self, noise: Expr<'g>, purpose: Use) -> Result<(f64, Expr<'g>), ProcessError> {
+    pub(super) fn jitter(
+        &self,
+        noise: Expr<'g>,
+        purpose: Use,
+    ) -> Result<(f64, Expr<'g>), ProcessError> {
         let (m, name, count) = (self.m, self.name, self.points.rows.len());
         let note = |jitter: String| {
             format!(

@@ -21,7 +21,7 @@ pub(super) struct Rows {
 
 impl Rows {
     /// A scalar `groups` holds for every row.
-    pub fn new(inputs: &Array, groups: &Array) -> Result<Self, String> {
+    pub(super) fn new(inputs: &Array, groups: &Array) -> Result<Self, String> {
         let count = inputs.shape().first().copied().unwrap_or(1);
         if groups.ndim() > 0 && groups.len() != count {
             return Err(format!("has {count} rows of inputs, but {} group labels", groups.len()));
@@ -33,12 +33,12 @@ impl Rows {
         })
     }
 
-    pub fn count(&self) -> usize {
+    pub(super) fn count(&self) -> usize {
         self.groups.len()
     }
 
     /// These rows, followed by some of `other`.
-    pub fn and(mut self, other: &Self, rows: impl IntoIterator<Item = usize>) -> Self {
+    pub(super) fn and(mut self, other: &Self, rows: impl IntoIterator<Item = usize>) -> Self {
         self.columns = other.columns;
         for row in rows {
             self.values.extend(other.row(row));
@@ -73,7 +73,7 @@ pub(super) struct Block {
 
 impl Block {
     /// The blocks of these orders, end to end.
-    pub fn each(orders: impl Iterator<Item = usize>) -> impl Iterator<Item = Self> {
+    pub(super) fn each(orders: impl Iterator<Item = usize>) -> impl Iterator<Item = Self> {
         orders.scan(Self::default(), |last, order| {
             *last = Self { order, ..last.end() };
             Some(*last)
@@ -81,7 +81,7 @@ impl Block {
     }
 
     /// The empty block that follows this one.
-    pub fn end(self) -> Self {
+    pub(super) fn end(self) -> Self {
         Self {
             order: 0,
             first: self.first + self.order,
@@ -90,7 +90,7 @@ impl Block {
         }
     }
 
-    pub fn points(self) -> Range<usize> {
+    pub(super) fn points(self) -> Range<usize> {
         self.first..self.first + self.order
     }
 }
@@ -98,7 +98,7 @@ impl Block {
 impl Points {
     /// The `kept` rows as points, in order of first appearance. If `merges`, rows of one group with
     /// equal inputs are one point.
-    pub fn new(
+    pub(super) fn new(
         rows: &Rows,
         kept: impl Fn(usize) -> bool,
         merges: bool,
@@ -137,7 +137,7 @@ impl Points {
     /// The first few whitened values then fix the function's broad course at any length-scale, and
     /// the rest add detail. In sorted order each extrapolates from close neighbours instead, with
     /// weights that swing as the length-scale moves.
-    pub fn spread_out(mut self, rows: &Rows) -> Self {
+    pub(super) fn spread_out(mut self, rows: &Rows) -> Self {
         let spans = (0..rows.columns).map(|column| {
             let values = || rows.values.iter().copied().skip(column).step_by(rows.columns);
             let span = values().fold(f64::MIN, f64::max) - values().fold(f64::MAX, f64::min);
@@ -173,7 +173,7 @@ impl Points {
     }
 
     /// The first and the second row of each pair, in the order of the packed covariances.
-    pub fn pairs(&self) -> [Array; 2] {
+    pub(super) fn pairs(&self) -> [Array; 2] {
         let tails = self
             .blocks
             .iter()
@@ -183,11 +183,11 @@ impl Points {
     }
 
     /// The empty block that follows the last, which gives the lengths of all the arrays.
-    pub fn end(&self) -> Block {
+    pub(super) fn end(&self) -> Block {
         self.blocks.last().map_or_else(Block::default, |last| last.end())
     }
 
-    pub fn largest_order(&self) -> usize {
+    pub(super) fn largest_order(&self) -> usize {
         self.blocks.iter().map(|block| block.order).max().unwrap_or(0)
     }
 }

@@ -21,7 +21,9 @@ pub(super) struct Settings<'g> {
 }
 
 impl<'g> Settings<'g> {
-    pub fn new<'n>(parts: impl IntoIterator<Item = (Option<&'n str>, Kernel<Expr<'g>>)>) -> Self {
+    pub(super) fn new<'n>(
+        parts: impl IntoIterator<Item = (Option<&'n str>, Kernel<Expr<'g>>)>,
+    ) -> Self {
         let parts = parts.into_iter().map(|(name, kernel)| (name.map(String::from), kernel));
         Self { parts: parts.collect(), mean: Mean::zero(), groups: None, jitter: None }
     }
@@ -58,7 +60,7 @@ pub(super) struct Factors<'g> {
 
 impl<'b, 'g> Process<'b, 'g> {
     /// A marginal process has outcomes, whose missing rows are left out and others all kept.
-    pub fn new(
+    pub(super) fn new(
         m: &'b Builder<'g>,
         name: &'b str,
         mut settings: Settings<'g>,
@@ -132,12 +134,12 @@ impl<'b, 'g> Process<'b, 'g> {
     }
 
     /// The mean of each row, or of all.
-    pub fn mean(&self) -> Result<Expr<'g>, ProcessError> {
+    pub(super) fn mean(&self) -> Result<Expr<'g>, ProcessError> {
         self.settings.mean.at(&self.columns)
     }
 
     /// From a value for each training row, or one for all, to the same for the points.
-    pub fn at_points(&self, values: Expr<'g>) -> Expr<'g> {
+    pub(super) fn at_points(&self, values: Expr<'g>) -> Expr<'g> {
         match values.shape() {
             Shape::Scalar => values,
             // Adding the zeros has a wrong length reported.
@@ -146,12 +148,12 @@ impl<'b, 'g> Process<'b, 'g> {
     }
 
     /// From a value for each point to one for each training row.
-    pub fn at_rows(&self, values: Expr<'g>) -> Expr<'g> {
+    pub(super) fn at_rows(&self, values: Expr<'g>) -> Expr<'g> {
         values.take(self.positions(&self.points.of_row))
     }
 
     /// Factors the covariance with this noise variance, and puts `vector` to its use.
-    pub fn factor(
+    pub(super) fn factor(
         &self,
         noise: Expr<'g>,
         vector: Expr<'g>,
@@ -210,7 +212,7 @@ impl<'b, 'g> Process<'b, 'g> {
         })[0]
     }
 
-    pub fn call(&self, task: Task, inputs: &[Expr<'g>]) -> Expr<'g> {
+    pub(super) fn call(&self, task: Task, inputs: &[Expr<'g>]) -> Expr<'g> {
         self.m.graph().call(Predicting(task, Arc::clone(&self.points)), inputs)
     }
 

@@ -22,11 +22,11 @@ pub(super) struct Axis {
 
 impl Axis {
     /// L, the distance from the centre to the boundary.
-    pub fn half_width(&self) -> f64 {
+    pub(super) fn half_width(&self) -> f64 {
         self.boundary * self.half_range
     }
 
-    pub fn functions(&self) -> usize {
+    pub(super) fn functions(&self) -> usize {
         if self.period.is_some() {
             self.size.saturating_mul(2).saturating_add(1)
         } else {
@@ -35,7 +35,7 @@ impl Axis {
     }
 
     /// The angular frequency of the first sine or harmonic.
-    pub fn fundamental(&self) -> f64 {
+    pub(super) fn fundamental(&self) -> f64 {
         self.period.map_or(PI / (2.0 * self.half_width()), |period| TAU / period)
     }
 
@@ -72,16 +72,16 @@ pub(super) struct Basis {
 }
 
 impl Basis {
-    pub fn functions(&self) -> usize {
+    pub(super) fn functions(&self) -> usize {
         self.axes.iter().fold(1, |count, axis| count.saturating_mul(axis.functions()))
     }
 
     /// The size and the boundary of each axis.
-    pub fn settings(&self) -> Vec<f64> {
+    pub(super) fn settings(&self) -> Vec<f64> {
         self.axes.iter().flat_map(|axis| [axis.size as f64, axis.boundary]).collect()
     }
 
-    pub fn with_settings<'a>(&self, settings: impl IntoIterator<Item = &'a f64>) -> Self {
+    pub(super) fn with_settings<'a>(&self, settings: impl IntoIterator<Item = &'a f64>) -> Self {
         let (mut basis, settings) = (self.clone(), Vec::from_iter(settings));
         for (axis, own) in basis.axes.iter_mut().zip(settings.chunks(2)) {
             (axis.size, axis.boundary) = (*own[0] as usize, *own[1]);
@@ -90,7 +90,7 @@ impl Basis {
     }
 
     /// The basis with twice the size in one axis. This one's functions come first in it.
-    pub fn doubled(&self, axis: usize) -> Self {
+    pub(super) fn doubled(&self, axis: usize) -> Self {
         let mut doubled = Self { slowest: axis, ..self.clone() };
         doubled.axes[axis].size *= 2;
         doubled
@@ -101,7 +101,7 @@ impl Basis {
     }
 
     /// The frequencies, as function × axis.
-    pub fn frequencies(&self) -> Array2<f64> {
+    pub(super) fn frequencies(&self) -> Array2<f64> {
         let mut frequencies = Array2::zeros((self.functions(), self.axes.len()));
         for (mut rest, mut row) in frequencies.outer_iter_mut().enumerate() {
             for at in self.fastest_first() {
@@ -113,7 +113,7 @@ impl Basis {
     }
 
     /// The values at these rows, as row × function.
-    pub fn values(&self, points: &Points, rows: &[usize]) -> Vec<f64> {
+    pub(super) fn values(&self, points: &Points, rows: &[usize]) -> Vec<f64> {
         let (count, mut own) = (self.functions(), Vec::new());
         let mut values = vec![1.0; rows.len() * count];
         for (&row, line) in rows.iter().zip(values.chunks_mut(count)) {
@@ -129,7 +129,7 @@ impl Basis {
         values
     }
 
-    pub fn describe(&self) -> String {
+    pub(super) fn describe(&self) -> String {
         let describe = |axis: &Axis| match axis.period {
             Some(_) => format!("{} harmonics", axis.size),
             None => format!("{} sines within the boundary {:.2}", axis.size, axis.boundary),

@@ -23,7 +23,7 @@ pub(super) struct Quadratic {
 impl Quadratic {
     /// The curvature is a secant's, over about the posterior's `spread`, so that a kink has one
     /// too. Random signs keep what couples two rows out of it on average.
-    pub fn around(
+    pub(super) fn around(
         likelihood: &mut LocalLikelihood<'_>,
         draw: usize,
         f: &[f64],
@@ -50,7 +50,7 @@ impl Quadratic {
 
     /// For each set of deviations: the log evidence of these rows with the first `kept` functions
     /// of the basis, and with all. It is NaN where it cannot be computed.
-    pub fn evidences(
+    pub(super) fn evidences(
         &self,
         (basis, kept): (&Basis, usize),
         points: &Points,

@@ -73,7 +73,7 @@ pub(super) fn correlations<'g>(
 impl Plan {
     /// Sets what is open: the boundary for the prior's typical length-scale, and the size for its
     /// shortest.
-    pub fn choose<'g>(&mut self, m: &Builder<'g>, spectrum: &Spectrum<'g>) {
+    pub(super) fn choose<'g>(&mut self, m: &Builder<'g>, spectrum: &Spectrum<'g>) {
         for at in
             (0..self.basis.axes.len()).filter(|_| !self.is_size_fixed || !self.is_boundary_fixed)
         {
@@ -110,7 +110,7 @@ impl Plan {
 
     /// The watched expressions are f, and then for each axis its correlation and, at each of the
     /// [`STRETCHES`], the prior deviations of the basis that is doubled in it.
-    pub fn judge(&self, review: &Review<'_>) -> Result<Verdict, ModelError> {
+    pub(super) fn judge(&self, review: &Review<'_>) -> Result<Verdict, ModelError> {
         let basis = self.basis.with_settings(&review.resolution());
         let (mut finer, mut faults) = (basis.clone(), Vec::new());
         let watched = |at: usize| 1 + at * (1 + STRETCHES.len());

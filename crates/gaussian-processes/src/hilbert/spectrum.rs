@@ -31,7 +31,7 @@ struct Factor<'g> {
 
 impl<'g> Spectrum<'g> {
     /// The spectra whose sum is the kernel's, for inputs of so many columns.
-    pub fn of(kernel: &Kernel<Expr<'g>>, columns: usize) -> Result<Vec<Self>, ProcessError> {
+    pub(super) fn of(kernel: &Kernel<Expr<'g>>, columns: usize) -> Result<Vec<Self>, ProcessError> {
         kernel.check(columns)?;
         let unsuitable = |problem| {
             ProcessError::unsuitable(
@@ -59,7 +59,7 @@ impl<'g> Spectrum<'g> {
 
     /// ln S at angular frequencies given for each direction. In a periodic direction they are the
     /// orders of harmonics, and S is the variance of a cosine's or a sine's coefficient.
-    pub fn ln_density(&self, frequencies: &[Expr<'g>]) -> Expr<'g> {
+    pub(super) fn ln_density(&self, frequencies: &[Expr<'g>]) -> Expr<'g> {
         let of_factor = |factor: &Factor<'g>| {
             let position = |own: &Direction| self.directions.iter().position(|one| one == own);
             let own = factor.directions.iter().filter_map(position).map(|at| frequencies[at]);
@@ -70,7 +70,7 @@ impl<'g> Spectrum<'g> {
     }
 
     /// Each term's covariance between points that are `lag` apart in one direction.
-    pub fn covariances(&self, direction: usize, lag: Expr<'g>) -> Vec<Expr<'g>> {
+    pub(super) fn covariances(&self, direction: usize, lag: Expr<'g>) -> Vec<Expr<'g>> {
         let of_factor = |factor: &Factor<'g>| {
             let offset =
                 |own: &Direction| if *own == self.directions[direction] { lag } else { 0.0.into() };
@@ -85,7 +85,7 @@ impl<'g> Spectrum<'g> {
 
     /// For each term: the frequency past which little of its spectrum lies, times the lag at which
     /// its correlation is 0.6.
-    pub fn bandwidths(&self) -> Vec<f64> {
+    pub(super) fn bandwidths(&self) -> Vec<f64> {
         let of_factor = |factor: &Factor<'_>| match factor.family {
             Family::Matern12 => 12.0,
             Family::Matern32 => 8.0,

@@ -27,7 +27,7 @@ pub(super) struct Layout<'g> {
 
 impl<'g> Layout<'g> {
     /// For the matrix of points `z`, and inputs `x` with these columns.
-    pub fn new(
+    pub(super) fn new(
         m: &Builder<'g>,
         name: &str,
         z: Expr<'g>,
@@ -50,12 +50,12 @@ impl<'g> Layout<'g> {
     }
 
     /// What is added to the diagonal of K(Z, Z).
-    pub fn jitter(&self, kernel: &Kernel<Expr<'g>>) -> Result<Expr<'g>, ProcessError> {
+    pub(super) fn jitter(&self, kernel: &Kernel<Expr<'g>>) -> Result<Expr<'g>, ProcessError> {
         Ok(kernel.at(&Pair::diagonal(&self.points))?.mean() * JITTER + 1e-200)
     }
 
     /// V, as point × row.
-    pub fn project(
+    pub(super) fn project(
         &self,
         kernel: &Kernel<Expr<'g>>,
         jitter: Expr<'g>,
@@ -71,7 +71,7 @@ impl<'g> Layout<'g> {
     }
 
     /// The variance at each row that V leaves unexplained.
-    pub fn remainder(
+    pub(super) fn remainder(
         &self,
         kernel: &Kernel<Expr<'g>>,
         projection: Expr<'g>,
@@ -101,7 +101,7 @@ pub(super) struct Regression<'g> {
 }
 
 impl<'g> Regression<'g> {
-    pub fn new(
+    pub(super) fn new(
         layout: &Layout<'g>,
         kernel: &Kernel<Expr<'g>>,
         residuals: Expr<'g>,

@@ -30,7 +30,7 @@ pub(crate) enum Family {
 }
 
 impl Family {
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::ExpQuad => "ExpQuad",
             Self::Matern12 => "Matern12",
@@ -48,7 +48,7 @@ impl Family {
     }
 
     /// The lengths of the lists that have one value for all columns or one for each.
-    pub fn lists(self, parameters: usize) -> Vec<usize> {
+    pub(crate) fn lists(self, parameters: usize) -> Vec<usize> {
         match self {
             Self::Constant | Self::Amplitude | Self::WhiteNoise => Vec::new(),
             Self::RationalQuadratic | Self::Polynomial(_) => vec![parameters - 1],
@@ -57,7 +57,7 @@ impl Family {
         }
     }
 
-    pub fn covariance<'g>(self, parameters: &[Expr<'g>], pair: &Pair<'g>) -> Expr<'g> {
+    pub(crate) fn covariance<'g>(self, parameters: &[Expr<'g>], pair: &Pair<'g>) -> Expr<'g> {
         let columns = 0..pair.columns();
         let (leading, last) =
             (&parameters[..parameters.len() - 1], parameters[parameters.len() - 1]);
@@ -96,7 +96,7 @@ impl Family {
         }
     }
 
-    pub fn kernel<R: Real>(self, lists: Vec<(&str, Domain, Vec<R>)>) -> Kernel<R> {
+    pub(crate) fn kernel<R: Real>(self, lists: Vec<(&str, Domain, Vec<R>)>) -> Kernel<R> {
         let each = |(name, domain, values)| Hyperparameter::each(self.name(), name, domain, values);
         let hyperparameters: Vec<_> = lists.into_iter().flat_map(each).collect();
         Kernel::of(Form::Family(self, hyperparameters.len()), hyperparameters)

@@ -39,7 +39,7 @@ pub(crate) enum View {
 
 impl Form {
     /// The number of hyperparameters.
-    pub fn count(&self) -> usize {
+    pub(crate) fn count(&self) -> usize {
         match self {
             Self::Family(_, count) | Self::Custom { count, .. } => *count,
             Self::Sum(parts) | Self::Product(parts) => parts.iter().map(Self::count).sum(),
@@ -48,7 +48,7 @@ impl Form {
     }
 
     /// Whether `test` holds here or anywhere below.
-    pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
+    pub(crate) fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
         test(self)
             || match self {
                 Self::Sum(parts) | Self::Product(parts) => parts.iter().any(|part| part.any(test)),
@@ -57,13 +57,13 @@ impl Form {
             }
     }
 
-    pub fn has_white_noise(&self) -> bool {
+    pub(crate) fn has_white_noise(&self) -> bool {
         self.any(&|form| matches!(form, Self::Family(Family::WhiteNoise, _)))
     }
 
     /// The same form on a line, with no sphere or given distance in between. There is none if a
     /// family needs the inputs themselves.
-    pub fn on_a_line(&self) -> Option<Self> {
+    pub(crate) fn on_a_line(&self) -> Option<Self> {
         let each = |parts: &[Self]| parts.iter().map(Self::on_a_line).collect::<Option<_>>();
         match self {
             Self::Family(Family::Linear | Family::Polynomial(_), _) => None,
@@ -75,7 +75,7 @@ impl Form {
         }
     }
 
-    pub fn covariance<'g>(&self, values: &[Expr<'g>], pair: &Pair<'g>) -> Expr<'g> {
+    pub(crate) fn covariance<'g>(&self, values: &[Expr<'g>], pair: &Pair<'g>) -> Expr<'g> {
         let each =
             |parts| shares(parts, values).map(|(part, values)| part.covariance(values, pair));
         match self {
@@ -89,7 +89,7 @@ impl Form {
 
     /// What white noise adds to a row's variance, for `twin` rows with equal inputs. It is no
     /// difference of two variances, which would lose a small noise.
-    pub fn white_variance<'g>(&self, values: &[Expr<'g>], twin: &Pair<'g>) -> Expr<'g> {
+    pub(crate) fn white_variance<'g>(&self, values: &[Expr<'g>], twin: &Pair<'g>) -> Expr<'g> {
         match self {
             _ if !self.has_white_noise() => 0.0.into(),
             Self::Sum(parts) => {
@@ -110,7 +110,7 @@ impl Form {
     }
 
     /// Says what is wrong, if this cannot take inputs of so many columns.
-    pub fn check(&self, columns: usize) -> Result<(), String> {
+    pub(crate) fn check(&self, columns: usize) -> Result<(), String> {
         match self {
             Self::Family(family, count) => {
                 match family.lists(*count).into_iter().find(|&n| n != 1 && n != columns) {
@@ -152,7 +152,7 @@ impl Form {
     }
 
     /// The formula in words, given each hyperparameter in words.
-    pub fn describe(&self, values: &[String]) -> String {
+    pub(crate) fn describe(&self, values: &[String]) -> String {
         let factor = |form: &Self, values| match form {
             Self::Sum(_) => format!("({})", form.describe(values)),
             _ => form.describe(values),

@@ -19,7 +19,7 @@ fn reference() -> Value {
 }
 
 #[track_caller]
-pub fn assert_close<'a>(
+pub(crate) fn assert_close<'a>(
     found: impl IntoIterator<Item = &'a f64>,
     expected: impl IntoIterator<Item = &'a f64>,
     tolerance: f64,

@@ -16,22 +16,22 @@ use rand::RngExt;
 use crate::alone::assert_close;
 
 /// All draws of a variable, as draw × element.
-pub fn draws(trace: &Trace, name: &str) -> Array2<f64> {
+pub(crate) fn draws(trace: &Trace, name: &str) -> Array2<f64> {
     let flat = trace.get(name).unwrap().flat();
     let (chains, count, size) = flat.dim();
     flat.to_shape((chains * count, size)).unwrap().to_owned()
 }
 
-pub fn noise(count: usize) -> Array1<f64> {
+pub(crate) fn noise(count: usize) -> Array1<f64> {
     let mut stream = Seed(1).stream(Purpose::Simulation, 0);
     (0..count).map(|_| stream.sample::<f64, _>(rand_distr::StandardNormal)).collect()
 }
 
-pub fn quickly(model: &Model) -> Fit {
+pub(crate) fn quickly(model: &Model) -> Fit {
     model.fit(Nuts::default().chains(2).draws(500).seed(1)).unwrap()
 }
 
-pub fn log_density(model: &Model, position: &[f64]) -> (f64, Vec<f64>) {
+pub(crate) fn log_density(model: &Model, position: &[f64]) -> (f64, Vec<f64>) {
     let mut gradient = vec![0.0; position.len()];
     (model.evaluator().log_density(position, &mut gradient), gradient)
 }

@@ -24,27 +24,27 @@ pub(super) struct Folder {
 }
 
 impl Folder {
-    pub fn new(path: &Path) -> Self {
+    pub(super) fn new(path: &Path) -> Self {
         Self { given: Some(path.to_owned()), temporary: OnceLock::new(), lock: OnceLock::new() }
     }
 
-    pub fn scratch() -> Self {
+    pub(super) fn scratch() -> Self {
         Self { given: None, temporary: OnceLock::new(), lock: OnceLock::new() }
     }
 
-    pub fn is_scratch(&self) -> bool {
+    pub(super) fn is_scratch(&self) -> bool {
         self.given.is_none()
     }
 
-    pub fn is_claimed(&self) -> bool {
+    pub(super) fn is_claimed(&self) -> bool {
         self.lock.get().is_some()
     }
 
-    pub fn path(&self) -> &Path {
+    pub(super) fn path(&self) -> &Path {
         self.given.as_deref().or(self.temporary.get().map(TempDir::path)).unwrap_or(Path::new(""))
     }
 
-    pub fn claim(&self) -> Result<(), SampleError> {
+    pub(super) fn claim(&self) -> Result<(), SampleError> {
         if self.is_claimed() || self.temporary.get().is_some() {
             return Ok(());
         }

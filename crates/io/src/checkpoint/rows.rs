@@ -53,7 +53,7 @@ impl Rows {
     }
 
     /// The checksum of the first rows, unless there are fewer.
-    pub fn tail(&self, draws: usize) -> Result<Option<Tail>, SampleError> {
+    pub(super) fn tail(&self, draws: usize) -> Result<Option<Tail>, SampleError> {
         if draws == 0 {
             return Ok(Some(Tail::default()));
         }
@@ -77,7 +77,7 @@ impl Rows {
         })
     }
 
-    pub fn append(&self, tail: Tail, rows: &[f64]) -> Result<Tail, SampleError> {
+    pub(super) fn append(&self, tail: Tail, rows: &[f64]) -> Result<Tail, SampleError> {
         self.attempt("write", || {
             let mut file =
                 File::options().write(true).create(true).truncate(false).open(&self.path)?;
@@ -95,12 +95,12 @@ impl Rows {
         })
     }
 
-    pub fn synchronise(&self) -> Result<(), SampleError> {
+    pub(super) fn synchronise(&self) -> Result<(), SampleError> {
         self.attempt("write", || File::options().write(true).open(&self.path)?.sync_data())
     }
 
     /// Drops what follows the first rows, and with no rows the file.
-    pub fn trim(&self, draws: usize) -> Result<(), SampleError> {
+    pub(super) fn trim(&self, draws: usize) -> Result<(), SampleError> {
         self.attempt("shorten", || match draws {
             0 => fs::remove_file(&self.path),
             _ => File::options().write(true).open(&self.path)?.set_len(self.bytes(draws)),
@@ -108,7 +108,7 @@ impl Rows {
     }
 
     /// As [`Store::read`](flujo_core::Store::read).
-    pub fn read(
+    pub(super) fn read(
         &self,
         draws: &[usize],
         columns: &[Range<usize>],

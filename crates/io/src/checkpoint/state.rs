@@ -43,7 +43,7 @@ struct Round {
 
 impl Header {
     /// `tail` takes a round, a chain and a number of draws.
-    pub fn new(
+    pub(super) fn new(
         snapshot: &Snapshot,
         tail: impl Fn(usize, usize, usize) -> Result<Tail, SampleError>,
     ) -> Result<Self, SampleError> {
@@ -69,14 +69,14 @@ impl Header {
     }
 
     /// By round and chain.
-    pub fn tails(&self) -> HashMap<(usize, usize), Tail> {
+    pub(super) fn tails(&self) -> HashMap<(usize, usize), Tail> {
         let tails = self.rounds.iter().flat_map(|Round { round, chains }| {
             chains.iter().enumerate().map(|(chain, &tail)| ((*round, chain), tail))
         });
         tails.collect()
     }
 
-    pub fn into_snapshot(self, seed: Seed, state: Vec<u8>) -> Snapshot {
+    pub(super) fn into_snapshot(self, seed: Seed, state: Vec<u8>) -> Snapshot {
         let mut run = Run::default();
         (run.seed, run.partial) = (Some(seed), self.partial.as_deref().map(Stop::from_name));
         (run.method, run.warmup, run.gradients) = (self.method, self.warmup, self.gradients);

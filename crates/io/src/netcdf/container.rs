@@ -27,7 +27,7 @@ pub(super) enum Storage {
 
 impl Storage {
     /// This one if it keeps every bit of the numbers, or else floats.
-    pub fn if_exact(self, numbers: &[f64]) -> Self {
+    pub(super) fn if_exact(self, numbers: &[f64]) -> Self {
         let most = if self == Self::Flag { 0..=1 } else { -(1 << 53)..=1 << 53 };
         let is_exact =
             |x: &f64| most.contains(&(*x as i64)) && (*x as i64 as f64).to_bits() == x.to_bits();
@@ -55,7 +55,10 @@ impl Numbers<'_> {
     }
 
     /// Hands them over in order, in blocks that stay in the cache.
-    pub fn each_block(&self, mut take: impl FnMut(&[f64]) -> io::Result<()>) -> io::Result<()> {
+    pub(super) fn each_block(
+        &self,
+        mut take: impl FnMut(&[f64]) -> io::Result<()>,
+    ) -> io::Result<()> {
         let mut take = |numbers: &[f64]| numbers.chunks(4 * BLOCK).try_for_each(&mut take);
         match self {
             Self::Held(numbers) => take(numbers),
@@ -95,12 +98,12 @@ type Result<T> = hdf5_writer::Result<T>;
 
 impl<'a> Container<'a> {
     /// Adds an attribute to a group, or to the root.
-    pub fn attribute(&mut self, group: Option<&str>, attribute: AttributeBuilder) {
+    pub(super) fn attribute(&mut self, group: Option<&str>, attribute: AttributeBuilder) {
         self.additions.push(Addition::Attribute(group.map(String::from), Box::new(attribute)));
     }
 
     /// Adds a group. Its dimensions have coordinates if they are labelled or `is_numbered`.
-    pub fn group(
+    pub(super) fn group(
         &mut self,
         group: &str,
         dimensions: &[Dimension],
@@ -175,7 +178,7 @@ impl<'a> Container<'a> {
         Ok(dataset.fill_value(vec![0; storage.width()]))
     }
 
-    pub fn write(self, out: &mut dyn Write) -> io::Result<()> {
+    pub(super) fn write(self, out: &mut dyn Write) -> io::Result<()> {
         let add = |builder: Hdf5Builder, addition| match addition {
             Addition::Dataset(dataset) => builder.dataset(*dataset),
             Addition::Attribute(None, attribute) => builder.attribute(*attribute),

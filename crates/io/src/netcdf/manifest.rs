@@ -49,12 +49,12 @@ pub(super) struct Axis {
 }
 
 impl Axis {
-    pub fn new(own: &Dimension, stored: &Dimension) -> Self {
+    pub(super) fn new(own: &Dimension, stored: &Dimension) -> Self {
         let labels = own.labels().filter(|&labels| Some(labels) != stored.labels());
         Self { name: own.name().map(String::from), labels: labels.map(Vec::from) }
     }
 
-    pub fn restore(&self, stored: &Dimension) -> Dimension {
+    pub(super) fn restore(&self, stored: &Dimension) -> Dimension {
         match (&self.name, &self.labels) {
             (None, _) => Dimension::unnamed(stored.length()),
             (Some(name), Some(labels)) => Dimension::labelled(name, labels),
@@ -79,7 +79,7 @@ pub(super) fn role_name(role: Role) -> Option<String> {
 }
 
 impl Entry {
-    pub fn role(&self) -> Option<Role> {
+    pub(super) fn role(&self) -> Option<Role> {
         ROLES.iter().find(|(_, name)| Some(*name) == self.role.as_deref()).map(|(role, _)| *role)
     }
 }
@@ -147,7 +147,7 @@ struct Warning {
 
 impl Account {
     /// The account of a run, unless the format cannot say how its draws depend on each other.
-    pub fn new(run: &Run, pool: &mut Vec<f64>) -> Option<Self> {
+    pub(super) fn new(run: &Run, pool: &mut Vec<f64>) -> Option<Self> {
         let warning = |warning: &RunWarning| Warning {
             kind: warning.kind.name().to_owned(),
             variables: warning.variables.clone(),
@@ -179,7 +179,7 @@ impl Account {
     }
 
     /// The run, without its starts.
-    pub fn run(&self) -> Run {
+    pub(super) fn run(&self) -> Run {
         let warning = |stored: &Warning| {
             let kind = WarningKind::from_name(&stored.kind);
             let warning = RunWarning::new(kind, &stored.evidence, &stored.remedy);
@@ -209,7 +209,7 @@ impl Account {
         run
     }
 
-    pub fn starts(&self, archive: &Archive, pool: &[f64]) -> Option<Vec<Data>> {
+    pub(super) fn starts(&self, archive: &Archive, pool: &[f64]) -> Option<Vec<Data>> {
         self.starts.iter().map(|start| start.data(archive, pool)).collect()
     }
 }
@@ -237,7 +237,7 @@ fn groups(archive: &Archive) -> [(&'static str, &Data); 2] {
 
 impl Table {
     /// Adds to the pool those numbers that are not among the archive's data.
-    pub fn new(data: &Data, archive: Option<&Archive>, pool: &mut Vec<f64>) -> Self {
+    pub(super) fn new(data: &Data, archive: Option<&Archive>, pool: &mut Vec<f64>) -> Self {
         let place = |(name, column): (&str, &Column)| {
             let mut groups = archive.into_iter().flat_map(groups);
             let same =
@@ -257,7 +257,7 @@ impl Table {
     }
 
     /// The columns, unless one is not in its place.
-    pub fn data(&self, archive: &Archive, pool: &[f64]) -> Option<Data> {
+    pub(super) fn data(&self, archive: &Archive, pool: &[f64]) -> Option<Data> {
         self.0.iter().try_fold(Data::new(), |data, (name, place)| {
             let column = match place {
                 Place::Group(group) => {

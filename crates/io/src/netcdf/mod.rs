@@ -21,12 +21,12 @@ const FORMAT: u64 = 1;
 
 /// The attributes of the root group.
 mod attribute {
-    pub const FORMAT: &str = "flujo_format";
-    pub const RELEASE: &str = "flujo_version";
-    pub const MANIFEST: &str = "flujo_manifest";
-    pub const CHECKSUM: &str = "flujo_manifest_checksum";
+    pub(super) const FORMAT: &str = "flujo_format";
+    pub(super) const RELEASE: &str = "flujo_version";
+    pub(super) const MANIFEST: &str = "flujo_manifest";
+    pub(super) const CHECKSUM: &str = "flujo_manifest_checksum";
     /// netCDF's record of the library that made the file. A copy made by another library has its own.
-    pub const MAKER: &str = "_NCProperties";
+    pub(super) const MAKER: &str = "_NCProperties";
 }
 
 const POSTERIOR: &str = "posterior";

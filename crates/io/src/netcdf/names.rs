@@ -25,7 +25,7 @@ pub(super) struct Names {
 
 impl Names {
     /// The names of a group that has these dimensions from the start, and of its variables.
-    pub fn new(leading: &[Dimension], variables: &[&str]) -> (Self, Vec<String>) {
+    pub(super) fn new(leading: &[Dimension], variables: &[&str]) -> (Self, Vec<String>) {
         // ArviZ stacks chains and draws into `sample`.
         let reserved = if leading.is_empty() { &[][..] } else { &["chain", "draw", "sample"] };
         let mut taken = Unique::default();
@@ -39,7 +39,7 @@ impl Names {
     /// xarray cannot tell two axes of one name apart, as in a correlation matrix. And ArviZ's summary
     /// orders values by the group's dimensions but labels by the variable's, so beside `a[site]` it
     /// would give the elements of `b[year, site]` each other's labels.
-    pub fn axes(&mut self, variable: &str, dimensions: &[Dimension]) -> Vec<Dimension> {
+    pub(super) fn axes(&mut self, variable: &str, dimensions: &[Dimension]) -> Vec<Dimension> {
         let mut places = Vec::new();
         for (axis, dimension) in dimensions.iter().enumerate() {
             let wanted = dimension.name().map_or_else(|| format!("{variable}_dim_{axis}"), valid);

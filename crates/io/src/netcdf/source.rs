@@ -37,7 +37,7 @@ pub(super) struct Array {
 }
 
 impl Array {
-    pub fn checksum(&self) -> Option<u32> {
+    pub(super) fn checksum(&self) -> Option<u32> {
         match &self.values {
             Values::Numbers(numbers) => Some(checksum(&self.dimensions, numbers, &[])),
             Values::Texts(texts) => Some(checksum(&self.dimensions, &[], texts)),
@@ -64,7 +64,7 @@ pub(super) struct Source<'p> {
 }
 
 impl<'p> Source<'p> {
-    pub fn open(path: &'p Path) -> Result<Self> {
+    pub(super) fn open(path: &'p Path) -> Result<Self> {
         let damaged = |error| FileError::damaged(path, error);
         let storage = FileStorage::open(path).map_err(damaged)?;
         let length = storage.len();
@@ -86,17 +86,17 @@ impl<'p> Source<'p> {
         Ok(Self { path, attributes, groups, scales: HashMap::new(), budget })
     }
 
-    pub fn text(&self, name: &str) -> Option<String> {
+    pub(super) fn text(&self, name: &str) -> Option<String> {
         let attribute = self.attributes.iter().find(|attribute| attribute.name == name)?;
         attribute.read_strings().ok().and_then(|mut all| all.pop()).or(attribute.read_string().ok())
     }
 
-    pub fn number(&self, name: &str) -> Option<f64> {
+    pub(super) fn number(&self, name: &str) -> Option<f64> {
         self.attributes.iter().find(|attribute| attribute.name == name)?.read_as_f64().ok()
     }
 
     /// What a group holds, if there is one. Its arrays are those whose dimensions pass `is_wanted`.
-    pub fn group(
+    pub(super) fn group(
         &mut self,
         name: &str,
         is_wanted: impl Fn(&str, &[Dimension]) -> bool,

@@ -8,7 +8,7 @@ pub(super) struct Settings(HashMap<String, (String, usize)>);
 
 impl Settings {
     /// Takes a comment without its `#`.
-    pub fn note(&mut self, comment: &str, line: usize) {
+    pub(super) fn note(&mut self, comment: &str, line: usize) {
         if let Some((key, value)) = comment.split_once('=') {
             // A spreadsheet pads every line to the same number of cells.
             let value = value.split([' ', '(', ',', ';', '\t', '"']).find(|word| !word.is_empty());
@@ -26,13 +26,13 @@ impl Settings {
     }
 
     /// The method and its line, unless it gives draws from the posterior.
-    pub fn other_method(&self) -> Option<&(String, usize)> {
+    pub(super) fn other_method(&self) -> Option<&(String, usize)> {
         let is_exact = |name| matches!(name, "sample" | "sampling" | "generate_quantities");
         self.0.get("method").filter(|(name, _)| !is_exact(name.as_str()))
     }
 
     /// The iterations of warm-up. RStan's names for the counts differ from CmdStan's.
-    pub fn warmup(&self) -> Option<usize> {
+    pub(super) fn warmup(&self) -> Option<usize> {
         match self.text("algorithm") {
             Some("fixed_param") => Some(0),
             _ => self.count("num_warmup").or(self.count("warmup")),
@@ -40,7 +40,7 @@ impl Settings {
     }
 
     /// The rows of warm-up, if the comments tell.
-    pub fn warmup_rows(&self) -> Option<usize> {
+    pub(super) fn warmup_rows(&self) -> Option<usize> {
         match self.text("save_warmup")? {
             "1" | "true" => self.rows(self.warmup()?),
             "0" | "false" => Some(0),
@@ -49,7 +49,7 @@ impl Settings {
     }
 
     /// The rows of draws in a finished run, if the comments tell.
-    pub fn draw_rows(&self) -> Option<usize> {
+    pub(super) fn draw_rows(&self) -> Option<usize> {
         let in_rstan = || self.count("iter")?.checked_sub(self.warmup()?);
         self.rows(self.count("num_samples").or_else(in_rstan)?)
     }
@@ -60,7 +60,7 @@ impl Settings {
         (thin > 0).then(|| iterations.div_ceil(thin))
     }
 
-    pub fn greatest_depth(&self) -> Option<usize> {
+    pub(super) fn greatest_depth(&self) -> Option<usize> {
         self.count("max_depth").or(self.count("max_treedepth"))
     }
 }

@@ -61,7 +61,7 @@ pub(super) struct Gatherer {
 }
 
 impl Gatherer {
-    pub fn new(name: &str, usage: Use) -> Self {
+    pub(super) fn new(name: &str, usage: Use) -> Self {
         Self {
             name: name.to_owned(),
             usage,
@@ -76,7 +76,7 @@ impl Gatherer {
     }
 
     #[inline]
-    pub fn push(
+    pub(super) fn push(
         &mut self,
         text: &str,
         line: usize,
@@ -276,7 +276,7 @@ impl Gatherer {
     }
 
     /// The finished column. Only one that was `asked` for by name is refused for similar labels.
-    pub fn finish(
+    pub(super) fn finish(
         mut self,
         asked: bool,
         context: &mut Context,

@@ -221,7 +221,7 @@ fn is_number(text: &str) -> bool {
 
 impl Header {
     /// The position of each wanted column. An exact match wins over one in another letter case.
-    pub fn locate(&self, wanted: &[(String, Use)]) -> Result<Vec<usize>, TableProblem> {
+    pub(super) fn locate(&self, wanted: &[(String, Use)]) -> Result<Vec<usize>, TableProblem> {
         let composed: Vec<_> = wanted.iter().map(|(name, _)| cell::composed(name)).collect();
         let asked: HashSet<_> = composed.iter().collect();
         let (mut exact, mut loose) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());

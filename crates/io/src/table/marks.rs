@@ -31,7 +31,7 @@ pub(super) struct Marks {
 impl Marks {
     /// Notes the mark of `text`, which is a number.
     #[inline]
-    pub fn note(&mut self, text: &str, line: usize, column: &str) {
+    pub(super) fn note(&mut self, text: &str, line: usize, column: &str) {
         for (seen, mark) in [(&mut self.point, b'.'), (&mut self.comma, b',')] {
             if seen.decimal.is_none() && text.bytes().any(|byte| byte == mark) {
                 let doubtful = may_be_thousands(text, mark.into());
@@ -42,7 +42,7 @@ impl Marks {
     }
 
     /// Looks at a cell of a column that is not used, and says whether its next may tell more.
-    pub fn consult(&mut self, text: &str, line: usize, column: &str) -> bool {
+    pub(super) fn consult(&mut self, text: &str, line: usize, column: &str) -> bool {
         if text.bytes().all(|byte| byte.is_ascii_digit()) || cell::is_missing_number(text) {
             return true;
         }
@@ -55,20 +55,20 @@ impl Marks {
 
     /// Whether a number has shown that `mark` can be decimal, so that others add nothing.
     #[inline]
-    pub fn knows(&self, mark: u8) -> bool {
+    pub(super) fn knows(&self, mark: u8) -> bool {
         if mark == b'.' { &self.point } else { &self.comma }.decimal.is_some()
     }
 
-    pub fn is_settled(&self) -> bool {
+    pub(super) fn is_settled(&self) -> bool {
         self.point.decimal.is_some() || self.comma.decimal.is_some()
     }
 
-    pub fn has_commas(&self) -> bool {
+    pub(super) fn has_commas(&self) -> bool {
         self.comma.any().is_some()
     }
 
     /// Refuses a reading that may be wrong. The `unused` columns count only where these leave doubt.
-    pub fn confirm(&self, unused: &Self, separator: u8) -> Result<(), TableProblem> {
+    pub(super) fn confirm(&self, unused: &Self, separator: u8) -> Result<(), TableProblem> {
         let mixed = |comma: &Cell, point: &Cell| {
             Err(TableProblem::MixedMarks { comma: comma.clone(), point: point.clone() })
         };

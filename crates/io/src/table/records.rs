@@ -29,22 +29,22 @@ pub(super) struct Record {
 }
 
 impl Record {
-    pub fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         self.cells.len()
     }
 
     /// The cell at `index`, or an empty one past the end.
     #[inline]
-    pub fn get(&self, index: usize) -> &str {
+    pub(super) fn get(&self, index: usize) -> &str {
         self.cells.get(index).map_or("", |cell| trim(&self.text[cell.clone()]))
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &str> {
         (0..self.len()).map(|index| self.get(index))
     }
 
     /// The number of cells up to the last that is not empty.
-    pub fn filled(&self) -> usize {
+    pub(super) fn filled(&self) -> usize {
         (0..self.len()).rfind(|&index| !self.get(index).is_empty()).map_or(0, |last| last + 1)
     }
 }
@@ -96,7 +96,7 @@ enum Split {
 }
 
 impl<'a> Records<'a> {
-    pub fn new(input: &'a mut dyn Read) -> Self {
+    pub(super) fn new(input: &'a mut dyn Read) -> Self {
         Self {
             input,
             // A byte-order mark turns this into a decoder of the encoding that it stands for.
@@ -109,17 +109,17 @@ impl<'a> Records<'a> {
         }
     }
 
-    pub fn position(&self) -> Position {
+    pub(super) fn position(&self) -> Position {
         self.next
     }
 
     /// Goes back to a position that was taken while `keep` was set.
-    pub fn rewind(&mut self, position: Position) {
+    pub(super) fn rewind(&mut self, position: Position) {
         self.next = position;
     }
 
     /// Passes over the lines before `line`, whatever they hold.
-    pub fn skip_to(&mut self, line: usize) -> Result<(), TableProblem> {
+    pub(super) fn skip_to(&mut self, line: usize) -> Result<(), TableProblem> {
         while self.next.line < line {
             let rest = &self.text.as_bytes()[self.next.offset..];
             match memchr::memchr2(b'\n', b'\r', rest) {
@@ -135,7 +135,7 @@ impl<'a> Records<'a> {
     }
 
     /// Reads the next row that is not empty and starts no later than line `last`, if there is one.
-    pub fn read(
+    pub(super) fn read(
         &mut self,
         separator: u8,
         last: usize,

@@ -20,13 +20,13 @@ pub(super) struct Tail(VecDeque<(usize, Record)>);
 
 impl Tail {
     /// Keeps `record`, and leaves in its place one that can be filled again.
-    pub fn take(&mut self, row: usize, record: &mut Record) {
+    pub(super) fn take(&mut self, row: usize, record: &mut Record) {
         let spare = if self.0.len() == KEPT { self.0.pop_front() } else { None };
         self.0.push_back((row, std::mem::replace(record, spare.unwrap_or_default().1)));
     }
 
     /// Refuses the first of the last rows that sums up those above it.
-    pub fn check(&mut self, table: &Table) -> Result<(), TableProblem> {
+    pub(super) fn check(&mut self, table: &Table) -> Result<(), TableProblem> {
         let rows = &*self.0.make_contiguous();
         (rows.len().saturating_sub(SUSPECT)..rows.len())
             .try_for_each(|at| check(table, &rows[..at], &rows[at], at + 1 == rows.len()))

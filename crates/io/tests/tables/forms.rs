@@ -5,8 +5,8 @@ use flujo_io::{Decimal, Kind, Table, Use};
 
 use crate::{all, asking, column, read};
 
-pub const NAMES: [&str; 5] = ["day", "site", "y", "n", "wet"];
-pub const CLEAN: &str = "day,site,y,n,wet\n\
+pub(crate) const NAMES: [&str; 5] = ["day", "site", "y", "n", "wet"];
+pub(crate) const CLEAN: &str = "day,site,y,n,wet\n\
     1970-01-02,Cádiz,0.25,1200,TRUE\n\
     2000-03-01,north,-1.125,7,FALSE\n\
     1969-12-31,Cádiz,3,35,TRUE\n";
@@ -29,7 +29,7 @@ fn rows(row: impl Fn(usize, &str) -> String) -> String {
     CLEAN.lines().enumerate().map(|(index, line)| row(index, line) + "\n").collect()
 }
 
-pub fn forms() -> Vec<String> {
+pub(crate) fn forms() -> Vec<String> {
     let quoted = |cell: &str| format!("\"{cell}\"");
     let named = |first: &'static str, name: fn(usize) -> String| {
         rows(move |index, row| if index == 0 { format!("{first}{row}") } else { name(index) + row })

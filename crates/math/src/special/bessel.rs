@@ -5,7 +5,7 @@ use crate::dual::Point;
 
 /// ln I₀(x) − x: the power series below 20, and from there the asymptotic one, whose least term is
 /// about e⁻²ˣ.
-pub fn ln_i0_scaled<P: Point>(x: P) -> P {
+pub(crate) fn ln_i0_scaled<P: Point>(x: P) -> P {
     let size = x.abs();
     let small = size.value() < 20.0;
     let factor = if small { size.square() * 0.25 } else { size.recip() * 0.125 };

@@ -4,7 +4,7 @@
 #![allow(clippy::approx_constant, reason = "fitted values")]
 
 /// (eʳ − 1 − r) / r² for |r| ≤ ½ ln 2. Relative error 3e-18.
-pub const EXP: [f64; 11] = [
+pub(crate) const EXP: [f64; 11] = [
     0.5,
     0.1666666666666667,
     0.04166666666666661,
@@ -19,7 +19,7 @@ pub const EXP: [f64; 11] = [
 ];
 
 /// (2 atanh(s) / s − 2) / s² in s², for |s| ≤ 3 − √8. Relative error 5e-16.
-pub const LN: [f64; 7] = [
+pub(crate) const LN: [f64; 7] = [
     0.666666666666667,
     0.39999999999899616,
     0.28571428625934703,
@@ -30,7 +30,7 @@ pub const LN: [f64; 7] = [
 ];
 
 /// (sin(r) / r − 1) / r² in r², for |r| ≤ π/4. Relative error 1e-16.
-pub const SIN: [f64; 6] = [
+pub(crate) const SIN: [f64; 6] = [
     -0.16666666666666666,
     0.00833333333333092,
     -0.00019841269836722172,
@@ -40,7 +40,7 @@ pub const SIN: [f64; 6] = [
 ];
 
 /// (cos(r) − 1) / r² in r², for |r| ≤ π/4. Relative error 4e-19.
-pub const COS: [f64; 7] = [
+pub(crate) const COS: [f64; 7] = [
     -0.5,
     0.04166666666666664,
     -0.0013888888888880654,
@@ -51,7 +51,7 @@ pub const COS: [f64; 7] = [
 ];
 
 /// ln Γ(1 + t) / (t (t − 1)) for t from 0 to 3. Relative error 3e-18.
-pub const LN_GAMMA: ([f64; 9], [f64; 9]) = (
+pub(crate) const LN_GAMMA: ([f64; 9], [f64; 9]) = (
     [
         0.5772156649015329,
         1.7563426397215782,
@@ -77,7 +77,7 @@ pub const LN_GAMMA: ([f64; 9], [f64; 9]) = (
 );
 
 /// x S(x) in 1/x for x ≥ 1, where S is Stirling's remainder. Relative error 9e-17.
-pub const STIRLING: ([f64; 9], [f64; 9]) = (
+pub(crate) const STIRLING: ([f64; 9], [f64; 9]) = (
     [
         0.08333333333333334,
         0.444152335980445,
@@ -103,7 +103,7 @@ pub const STIRLING: ([f64; 9], [f64; 9]) = (
 );
 
 /// −x² S′(x) in 1/x for x ≥ 1. Relative error 6e-16.
-pub const STIRLING_SLOPE: ([f64; 9], [f64; 9]) = (
+pub(crate) const STIRLING_SLOPE: ([f64; 9], [f64; 9]) = (
     [
         0.08333333333333338,
         0.49304120541243834,
@@ -129,7 +129,7 @@ pub const STIRLING_SLOPE: ([f64; 9], [f64; 9]) = (
 );
 
 /// Φ(−t) exp(t²/2) for t ≥ 0. Relative error 1e-17.
-pub const MILLS: ([f64; 11], [f64; 12]) = (
+pub(crate) const MILLS: ([f64; 11], [f64; 12]) = (
     [
         0.5,
         0.8568824040196492,
@@ -160,7 +160,7 @@ pub const MILLS: ([f64; 11], [f64; 12]) = (
 );
 
 /// Φ⁻¹(½ + q) / q in 3/16 − q², where that is positive. Relative error 2e-18.
-pub const QUANTILE_CENTRE: ([f64; 9], [f64; 9]) = (
+pub(crate) const QUANTILE_CENTRE: ([f64; 9], [f64; 9]) = (
     [
         3.460893689505728,
         171.35018232082038,
@@ -186,7 +186,7 @@ pub const QUANTILE_CENTRE: ([f64; 9], [f64; 9]) = (
 );
 
 /// −Φ⁻¹(exp(−r²)) in r − 1.5, for r from 1.5 to 6. Relative error 3e-18.
-pub const QUANTILE_TAIL: ([f64; 9], [f64; 9]) = (
+pub(crate) const QUANTILE_TAIL: ([f64; 9], [f64; 9]) = (
     [
         1.2513729290570323,
         4.441195059923483,
@@ -212,7 +212,7 @@ pub const QUANTILE_TAIL: ([f64; 9], [f64; 9]) = (
 );
 
 /// −Φ⁻¹(exp(−r²)) in r − 6, for r from 6 to 28. Relative error 2e-19.
-pub const QUANTILE_FAR_TAIL: ([f64; 9], [f64; 8]) = (
+pub(crate) const QUANTILE_FAR_TAIL: ([f64; 9], [f64; 8]) = (
     [
         8.120594767905024,
         5.904177392578618,
@@ -237,14 +237,14 @@ pub const QUANTILE_FAR_TAIL: ([f64; 9], [f64; 8]) = (
 );
 
 /// The nodes and weights of a Gauss–Legendre rule on the unit interval.
-pub const GAUSS_3: [(f64, f64); 3] = [
+pub(crate) const GAUSS_3: [(f64, f64); 3] = [
     (0.11270166537925831, 0.2777777777777778),
     (0.5, 0.4444444444444444),
     (0.8872983346207417, 0.2777777777777778),
 ];
 
 /// The nodes and weights of a Gauss–Legendre rule on the unit interval.
-pub const GAUSS_10: [(f64, f64); 10] = [
+pub(crate) const GAUSS_10: [(f64, f64); 10] = [
     (0.01304673574141414, 0.03333567215434407),
     (0.06746831665550775, 0.0747256745752903),
     (0.1602952158504878, 0.10954318125799102),
@@ -258,7 +258,7 @@ pub const GAUSS_10: [(f64, f64); 10] = [
 ];
 
 /// The nodes and weights of a Gauss–Legendre rule on the unit interval.
-pub const GAUSS_28: [(f64, f64); 28] = [
+pub(crate) const GAUSS_28: [(f64, f64); 28] = [
     (0.001778751213022775, 0.0045621412965472586),
     (0.009348417314563623, 0.01056605629638563),
     (0.022870359685530903, 0.01645071389115219),

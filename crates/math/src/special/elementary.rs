@@ -29,7 +29,7 @@ fn reduced_exp_m1<V: Lanes>(r: V) -> V {
 }
 
 #[inline(always)]
-pub fn exp<V: Lanes>(x: V) -> V {
+pub(crate) fn exp<V: Lanes>(x: V) -> V {
     if V::SINGLE {
         return x.each(x, |x, _| x.exp());
     }
@@ -44,7 +44,7 @@ pub fn exp<V: Lanes>(x: V) -> V {
 }
 
 #[inline(always)]
-pub fn exp_m1<V: Lanes>(x: V) -> V {
+pub(crate) fn exp_m1<V: Lanes>(x: V) -> V {
     let (k, r) = reduce(x);
     let (fraction, scale) = (reduced_exp_m1(r), power_of_two(k));
     patch!(fraction.times_plus(scale, scale - 1.0), x.abs().above(708.0) => {
@@ -85,7 +85,7 @@ fn with_edges_of_ln<V: Lanes>(x: V, value: V) -> V {
 }
 
 #[inline(always)]
-pub fn ln<V: Lanes>(x: V) -> V {
+pub(crate) fn ln<V: Lanes>(x: V) -> V {
     if V::SINGLE {
         return x.each(x, |x, _| x.ln());
     }
@@ -103,7 +103,7 @@ pub fn ln<V: Lanes>(x: V) -> V {
 
 /// ln(1 + x) and ln(1 + x) − x.
 #[inline(always)]
-pub fn ln_1p_and_minus<V: Lanes>(x: V) -> (V, V) {
+pub(crate) fn ln_1p_and_minus<V: Lanes>(x: V) -> (V, V) {
     let sum = x + 1.0;
     let (k, m) = decompose(sum);
     // m − 1 again, from x itself, which has the digits that the sum lost.
@@ -126,13 +126,13 @@ pub fn ln_1p_and_minus<V: Lanes>(x: V) -> (V, V) {
 }
 
 #[inline(always)]
-pub fn ln_1p<V: Lanes>(x: V) -> V {
+pub(crate) fn ln_1p<V: Lanes>(x: V) -> V {
     ln_1p_and_minus(x).0
 }
 
 /// exp(y ln x), with the exponent carried in two parts so that its rounding is not magnified.
 #[inline(always)]
-pub fn pow<V: Lanes>(x: V, y: V) -> V {
+pub(crate) fn pow<V: Lanes>(x: V, y: V) -> V {
     /// Keeps 26 bits, so that the product of two such numbers is exact.
     const HALF: u64 = !0 << 27;
     if V::SINGLE {
@@ -157,30 +157,30 @@ pub fn pow<V: Lanes>(x: V, y: V) -> V {
 }
 
 #[inline(always)]
-pub fn tanh<V: Lanes>(x: V) -> V {
+pub(crate) fn tanh<V: Lanes>(x: V) -> V {
     let less_one = exp_m1(x.abs() * -2.0);
     (less_one / (less_one + 2.0)).copysign(x)
 }
 
 #[inline(always)]
-pub fn sigmoid<V: Lanes>(x: V) -> V {
+pub(crate) fn sigmoid<V: Lanes>(x: V) -> V {
     let small = exp(-x.abs());
     small.except(x.above(0.0), 1.0) / (small + 1.0)
 }
 
 #[inline(always)]
-pub fn softplus<V: Lanes>(x: V) -> V {
+pub(crate) fn softplus<V: Lanes>(x: V) -> V {
     x.except(x.below(0.0), 0.0) + ln_1p(exp(-x.abs()))
 }
 
 /// Each side avoids the cancellation that ruins the other.
 #[inline(always)]
-pub fn ln_1m_exp<V: Lanes>(x: V) -> V {
+pub(crate) fn ln_1m_exp<V: Lanes>(x: V) -> V {
     branch!(x, x.above(-LN_2) => ln(-exp_m1(x)), ln_1p(-exp(x)))
 }
 
 #[inline(always)]
-pub fn ln_add_exp<V: Lanes>(x: V, y: V) -> V {
+pub(crate) fn ln_add_exp<V: Lanes>(x: V, y: V) -> V {
     let gap = (x - y).except(x.equals(y), 0.0);
     max(x, y) + ln_1p(exp(-gap.abs()))
 }

@@ -28,7 +28,7 @@ fn ln_step<V: Lanes>(x: V) -> V {
 
 /// Below 1, S(x) = S(x + 1) + (x + ½) ln(1 + 1/x) − 1.
 #[inline(always)]
-pub fn stirling_remainder<V: Lanes>(x: V) -> V {
+pub(crate) fn stirling_remainder<V: Lanes>(x: V) -> V {
     let small = x.below(1.0);
     let value = large_remainder(V::select(small, x + 1.0, x).recip());
     patch!(value, small => (value + ((x + 0.5) * ln_step(x) - 1.0)).except(x.below(0.0), f64::NAN))
@@ -36,7 +36,7 @@ pub fn stirling_remainder<V: Lanes>(x: V) -> V {
 
 /// S′(x) = ψ(x) − ln x + 1/(2x).
 #[inline(always)]
-pub fn stirling_slope<V: Lanes>(x: V) -> V {
+pub(crate) fn stirling_slope<V: Lanes>(x: V) -> V {
     let small = x.below(1.0);
     let reciprocal = V::select(small, x + 1.0, x).recip();
     let value = large_slope(reciprocal);
@@ -47,13 +47,13 @@ pub fn stirling_slope<V: Lanes>(x: V) -> V {
 
 /// ln Γ(1 + t) for t from 0 to 3, with its zeros at 0 and 1 exact.
 #[inline(always)]
-pub fn ln_gamma_1p<V: Lanes>(t: V) -> V {
+pub(crate) fn ln_gamma_1p<V: Lanes>(t: V) -> V {
     // Adding 0 turns −0 into 0.
     t * (t - 1.0) * t.rational(&LN_GAMMA) + 0.0
 }
 
 #[inline(always)]
-pub fn ln_gamma<V: Lanes>(x: V) -> V {
+pub(crate) fn ln_gamma<V: Lanes>(x: V) -> V {
     let (small, moderate) = (x.below(1.0), x.below(4.0));
     let ln_x = if V::any(small | !moderate) { ln(x) } else { x };
     branch!(x, moderate => {
@@ -64,7 +64,7 @@ pub fn ln_gamma<V: Lanes>(x: V) -> V {
 
 /// Below 1, ψ(x) = ψ(x + 1) − 1/x.
 #[inline(always)]
-pub fn digamma<V: Lanes>(x: V) -> V {
+pub(crate) fn digamma<V: Lanes>(x: V) -> V {
     let small = x.below(1.0);
     let shifted = V::select(small, x + 1.0, x);
     let reciprocal = shifted.recip();
@@ -73,7 +73,7 @@ pub fn digamma<V: Lanes>(x: V) -> V {
 }
 
 /// ψ′(x), by ψ′(x) = ψ′(x + 1) + 1/x² up to 16 and then the series in Bernoulli numbers.
-pub fn trigamma(mut x: f64) -> f64 {
+pub(crate) fn trigamma(mut x: f64) -> f64 {
     const BERNOULLI: [f64; 7] =
         [1.0 / 6.0, -1.0 / 30.0, 1.0 / 42.0, -1.0 / 30.0, 5.0 / 66.0, -691.0 / 2730.0, 7.0 / 6.0];
     if x < 0.0 {
@@ -103,7 +103,7 @@ fn growth<V: Lanes>(a: V, k: V) -> (V, V, V) {
 
 /// (a + k − ½) ln(1 + k/a) − k + S(a + k) − S(a), arranged so that nothing large cancels.
 #[inline(always)]
-pub fn ln_gamma_ratio<V: Lanes>(a: V, k: V) -> V {
+pub(crate) fn ln_gamma_ratio<V: Lanes>(a: V, k: V) -> V {
     let (t, ln_growth, minus) = growth(a, k);
     // a (ln(1 + t) − t), also where t² underflows or t overflows.
     let bend = V::select(t.abs().below(1e-100), k * t * -0.5, a * minus);
@@ -135,26 +135,26 @@ fn digamma_change_beyond_ln<V: Lanes>(a: V, k: V) -> V {
 
 /// ψ(a + k) − ψ(a).
 #[inline(always)]
-pub fn digamma_change<V: Lanes>(a: V, k: V) -> V {
+pub(crate) fn digamma_change<V: Lanes>(a: V, k: V) -> V {
     growth(a, k).1 + digamma_change_beyond_ln(a, k)
 }
 
 /// ψ(a + k) − ψ(a) − k/a, the derivative of [`ln_gamma_ratio`] in a.
 #[inline(always)]
-pub fn ln_gamma_ratio_in_a<V: Lanes>(a: V, k: V) -> V {
+pub(crate) fn ln_gamma_ratio_in_a<V: Lanes>(a: V, k: V) -> V {
     growth(a, k).2 + digamma_change_beyond_ln(a, k)
 }
 
 /// ψ(a + k) − ln a, the derivative of [`ln_gamma_ratio`] in k.
 #[inline(always)]
-pub fn ln_gamma_ratio_in_k<V: Lanes>(a: V, k: V) -> V {
+pub(crate) fn ln_gamma_ratio_in_k<V: Lanes>(a: V, k: V) -> V {
     let sum = a + k;
     growth(a, k).1 + (stirling_slope(sum) - sum.recip() * 0.5)
 }
 
 /// ln B(a, b) = ln Γ(a) + ln Γ(b) − ln Γ(a + b), with the large terms cancelled by hand.
 #[inline(always)]
-pub fn ln_beta<V: Lanes>(a: V, b: V) -> V {
+pub(crate) fn ln_beta<V: Lanes>(a: V, b: V) -> V {
     let ordered = a.less(b);
     let (small, large) = (V::select(ordered, a, b), V::select(ordered, b, a));
     let value = ln_gamma(small) - small * ln(large) - ln_gamma_ratio(large, small);

@@ -7,7 +7,7 @@ use super::tail::{
 use crate::dual::Point;
 
 /// ln Iₓ(a, b), where y = 1 − x. The smaller of x and y is taken as exact.
-pub fn ln_lower<P: Point>(x: P, y: P, a: P, b: P) -> P {
+pub(crate) fn ln_lower<P: Point>(x: P, y: P, a: P, b: P) -> P {
     let is_shape = |shape: P| shape.value() > 0.0 && shape.value() < f64::INFINITY;
     if x.value().is_nan() || y.value().is_nan() || ![a, b, a + b].into_iter().all(is_shape) {
         return P::from(f64::NAN);

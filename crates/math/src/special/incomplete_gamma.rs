@@ -7,12 +7,12 @@ use super::tail::{
 };
 use crate::dual::Point;
 
-pub fn ln_lower<P: Point>(x: P, a: P) -> P {
+pub(crate) fn ln_lower<P: Point>(x: P, a: P) -> P {
     let (value, is_lower) = ln_near_tail(x, a);
     if is_lower { value } else { complement(value) }
 }
 
-pub fn ln_upper<P: Point>(x: P, a: P) -> P {
+pub(crate) fn ln_upper<P: Point>(x: P, a: P) -> P {
     if x.value() == 0.0 && a.value() > 0.0 {
         // 0, with the one-sided derivative in x.
         return -x.pow(a);

@@ -23,19 +23,19 @@ fn ln_cdf_scaled_on_the_left<V: Lanes>(x: V) -> (V, V) {
 }
 
 #[inline(always)]
-pub fn cdf<V: Lanes>(x: V) -> V {
+pub(crate) fn cdf<V: Lanes>(x: V) -> V {
     let tail = scaled_tail(x.abs()) * exp(x * -0.5 * x);
     V::select(x.below(0.0), tail, -tail + 1.0)
 }
 
 #[inline(always)]
-pub fn ln_cdf<V: Lanes>(x: V) -> V {
+pub(crate) fn ln_cdf<V: Lanes>(x: V) -> V {
     let (value, half_square) = ln_cdf_scaled_on_the_left(x);
     V::select(x.below(0.0), value - half_square, value)
 }
 
 #[inline(always)]
-pub fn ln_cdf_scaled<V: Lanes>(x: V) -> V {
+pub(crate) fn ln_cdf_scaled<V: Lanes>(x: V) -> V {
     let (value, half_square) = ln_cdf_scaled_on_the_left(x);
     V::select(x.below(0.0), value, value + half_square)
 }

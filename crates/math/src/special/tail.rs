@@ -7,17 +7,17 @@ use super::coefficients::GAUSS_28;
 use crate::dual::Point;
 
 /// More terms than any series or fraction takes within its region.
-pub const MOST_TERMS: u32 = 500;
+pub(super) const MOST_TERMS: u32 = 500;
 
 /// Whether a fraction would be slow: the shapes are large and x is within a few standard
 /// deviations of the mean.
-pub fn is_central(least_shape: f64, offset: f64, variance: f64) -> bool {
+pub(super) fn is_central(least_shape: f64, offset: f64, variance: f64) -> bool {
     least_shape > 1000.0 && offset.abs() < 3.0 * variance.sqrt()
 }
 
 /// b₀ + a₁/(b₁ + a₂/(b₂ + …)) by Steed's method, where `terms(m)` is (aₘ, bₘ).
 #[inline(always)]
-pub fn continued_fraction<P: Point>(first: P, terms: impl Fn(f64) -> (P, P)) -> P {
+pub(super) fn continued_fraction<P: Point>(first: P, terms: impl Fn(f64) -> (P, P)) -> P {
     let (numerator, denominator) = terms(1.0);
     let mut ratio = denominator.recip();
     let mut change = numerator * ratio;
@@ -37,7 +37,7 @@ pub fn continued_fraction<P: Point>(first: P, terms: impl Fn(f64) -> (P, P)) -> 
 
 /// Σ tₙ / (a + n) from n = 1, where t₀ = 1 and `ratio(n)` is tₙ / tₙ₋₁.
 #[inline(always)]
-pub fn series<P: Point>(a: P, ratio: impl Fn(f64) -> P) -> P {
+pub(super) fn series<P: Point>(a: P, ratio: impl Fn(f64) -> P) -> P {
     let (mut term, mut sum) = (P::from(1.0), P::from(0.0));
     for n in (1..MOST_TERMS).map(f64::from) {
         term = term * ratio(n);
@@ -51,7 +51,7 @@ pub fn series<P: Point>(a: P, ratio: impl Fn(f64) -> P) -> P {
 }
 
 /// ∫ exp(exponent(s)) ds from 0 up, for an exponent that falls much as −variance · s²/2 does.
-pub fn bell_integral<P: Point>(variance: f64, exponent: impl Fn(f64) -> P) -> P {
+pub(super) fn bell_integral<P: Point>(variance: f64, exponent: impl Fn(f64) -> P) -> P {
     let width = 9.5 / variance.sqrt();
     let mut sum = P::from(0.0);
     for (node, weight) in GAUSS_28 {
@@ -61,7 +61,7 @@ pub fn bell_integral<P: Point>(variance: f64, exponent: impl Fn(f64) -> P) -> P 
 }
 
 /// a ln(μ/a) − (μ − a) for μ = `x` · `n`, given the `excess` μ − a to full precision.
-pub fn deviance<P: Point>(a: P, excess: P, x: P, n: P) -> P {
+pub(super) fn deviance<P: Point>(a: P, excess: P, x: P, n: P) -> P {
     if excess.value().abs() <= 0.5 * a.value() {
         return a * (excess / a).ln_1p_minus();
     }
@@ -71,11 +71,11 @@ pub fn deviance<P: Point>(a: P, excess: P, x: P, n: P) -> P {
 }
 
 /// ln Γ(1 + a) for a from 0 to 1, without rounding 1 + a.
-pub fn ln_gamma_1p<P: Point>(a: P) -> P {
+pub(super) fn ln_gamma_1p<P: Point>(a: P) -> P {
     (a + 1.0).ln_gamma().with_value(super::gamma::ln_gamma_1p(a.value()))
 }
 
 /// ln(1 − p) from ln p. Where p underflows its derivative need not, so eˣ comes in two factors.
-pub fn complement<P: Point>(ln_p: P) -> P {
+pub(super) fn complement<P: Point>(ln_p: P) -> P {
     if ln_p.value() < -700.0 { (ln_p + 700.0).exp() * -(-700f64).exp() } else { ln_p.ln_1m_exp() }
 }

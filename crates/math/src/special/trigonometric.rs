@@ -15,7 +15,7 @@ const QUARTER_TURN: [f64; 4] = {
 
 /// sin(x + quarters · π/2) for |x| < 10⁶.
 #[inline(always)]
-pub fn turned_sine<V: Lanes>(x: V, quarters: u64) -> V {
+pub(crate) fn turned_sine<V: Lanes>(x: V, quarters: u64) -> V {
     let rounded = x.times_plus(x.constant(FRAC_2_PI), x.constant(ROUNDER));
     let k = rounded - ROUNDER;
     let mut r = x;
@@ -31,11 +31,11 @@ pub fn turned_sine<V: Lanes>(x: V, quarters: u64) -> V {
 }
 
 #[inline(always)]
-pub fn sin<V: Lanes>(x: V) -> V {
+pub(crate) fn sin<V: Lanes>(x: V) -> V {
     branch!(x, !x.abs().below(1e6) => x.each(x, |x, _| x.sin()), turned_sine(x, 0))
 }
 
 #[inline(always)]
-pub fn cos<V: Lanes>(x: V) -> V {
+pub(crate) fn cos<V: Lanes>(x: V) -> V {
     branch!(x, !x.abs().below(1e6) => x.each(x, |x, _| x.cos()), turned_sine(x, 1))
 }

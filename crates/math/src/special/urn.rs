@@ -7,7 +7,7 @@ use crate::dual::Point;
 const LONGEST: f64 = 1e8;
 
 /// ln Σ tⱼ from j = 0 to m, where t₀ = 1 and tⱼ₊₁ / tⱼ = (m − j)(a + j) / ((c + j)(b + m − 1 − j)).
-pub fn ln_series<P: Point>(m: f64, a: P, c: f64, b: P) -> P {
+pub(crate) fn ln_series<P: Point>(m: f64, a: P, c: f64, b: P) -> P {
     let is_count = |x: f64| x >= 0.0 && x.fract() == 0.0 && x < 1e16;
     let (least, most) = (a.value().min(b.value()), a.value().max(b.value()));
     let is_valid = least > 0.0 && m <= LONGEST || most <= -m && least > -1e16;

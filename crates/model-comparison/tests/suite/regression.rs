@@ -9,10 +9,10 @@ use ndarray::{Array1, Array2, ArrayView2, Axis};
 
 use crate::draws::{log_normal, normals};
 
-pub const DRAWS: usize = 4000;
+pub(crate) const DRAWS: usize = 4000;
 const PRIOR_SD: f64 = 10.0;
 
-pub struct Regression {
+pub(crate) struct Regression {
     pub x: Array2<f64>,
     pub y: Array1<f64>,
     pub seed: u64,
@@ -23,7 +23,7 @@ pub struct Regression {
 }
 
 impl Regression {
-    pub fn simulated(rows: usize, predictors: usize, seed: u64) -> Self {
+    pub(crate) fn simulated(rows: usize, predictors: usize, seed: u64) -> Self {
         let mut x = normals((rows, predictors), 1000);
         x.column_mut(0).fill(1.0);
         let y = x.sum_axis(Axis(1)) + normals((1, rows), 1001).row(0);
@@ -46,7 +46,7 @@ impl Regression {
     }
 
     /// The exact joint log density of some rows, given all but the masked ones.
-    pub fn exact(&self, masked: &[usize], scored: &[usize]) -> f64 {
+    pub(crate) fn exact(&self, masked: &[usize], scored: &[usize]) -> f64 {
         let ((mean, covariance), (x, y)) = (self.posterior(masked), self.design(scored));
         let noise = DMatrix::identity(scored.len(), scored.len());
         let lower = (&x * covariance * x.transpose() + noise).cholesky().unwrap().unpack();
@@ -55,7 +55,7 @@ impl Regression {
     }
 
     /// Exact draws, as draw × coefficient.
-    pub fn draws(&self, masked: &[usize], seed: u64) -> Array2<f64> {
+    pub(crate) fn draws(&self, masked: &[usize], seed: u64) -> Array2<f64> {
         let (mean, covariance) = self.posterior(masked);
         let (lower, size) = (covariance.cholesky().unwrap().unpack(), mean.len());
         let upper = Array2::from_shape_fn((size, size), |(row, column)| lower[(column, row)]);
@@ -67,22 +67,22 @@ impl Regression {
         -draws.dot(&self.x.select(Axis(0), rows).t()) + self.y.select(Axis(0), rows)
     }
 
-    pub fn log_likelihood(&self, draws: ArrayView2<'_, f64>, rows: &[usize]) -> Array2<f64> {
+    pub(crate) fn log_likelihood(&self, draws: ArrayView2<'_, f64>, rows: &[usize]) -> Array2<f64> {
         let constant = log_normal(0.0, 0.0, 1.0);
         self.residuals(draws, rows).mapv_into(|residual| constant - 0.5 * residual * residual)
     }
 
-    pub fn all(&self) -> Vec<usize> {
+    pub(crate) fn all(&self) -> Vec<usize> {
         (0..self.y.len()).collect()
     }
 
-    pub fn log_density(&self, beta: &[f64]) -> f64 {
+    pub(crate) fn log_density(&self, beta: &[f64]) -> f64 {
         let residuals = &self.y - self.x.dot(&ndarray::aview1(beta));
         let prior: f64 = beta.iter().map(|&beta| log_normal(beta, 0.0, PRIOR_SD)).sum();
         prior + self.y.len() as f64 * log_normal(0.0, 0.0, 1.0) - 0.5 * residuals.dot(&residuals)
     }
 
-    pub fn loo(&self) -> Elpd {
+    pub(crate) fn loo(&self) -> Elpd {
         loo(&self.log_likelihood(self.draws(&[], self.seed).view(), &self.all())).unwrap()
     }
 }
@@ -136,6 +136,6 @@ impl Movable for Regression {
 
 /// Checks that a score is within four of its Monte Carlo errors of the truth.
 #[track_caller]
-pub fn assert_close(score: &Score, exact: f64) {
+pub(crate) fn assert_close(score: &Score, exact: f64) {
     assert!((score.elpd - exact).abs() <= 4.0 * score.error.unwrap(), "{score:?}, not {exact}");
 }

@@ -29,13 +29,13 @@ impl<'g> Frame<'g> {
         }
     }
 
-    pub fn apply(self, standard: Constrained<'g>) -> Constrained<'g> {
+    pub(crate) fn apply(self, standard: Constrained<'g>) -> Constrained<'g> {
         let value = self.centre + self.scale * standard.value;
         let log_jacobian = standard.log_jacobian.sum() + self.scale.ln().filling(value).sum();
         Constrained { value, log_jacobian, factor: None }
     }
 
-    pub fn standardise(self, value: Expr<'g>) -> Expr<'g> {
+    pub(crate) fn standardise(self, value: Expr<'g>) -> Expr<'g> {
         (value - self.centre) / self.scale
     }
 }

@@ -60,7 +60,11 @@ pub(crate) struct Centring {
 
 impl Centring {
     /// Compiles some coordinates, unless they are the default ones.
-    pub fn new(structure: &Structure, cache: &Cache, coordinates: &Coordinates) -> Option<Self> {
+    pub(crate) fn new(
+        structure: &Structure,
+        cache: &Cache,
+        coordinates: &Coordinates,
+    ) -> Option<Self> {
         if coordinates.settings.is_empty() {
             return None;
         }
@@ -75,13 +79,13 @@ impl Centring {
     }
 
     /// The position in the coordinates as written, and ln |det ∂written/∂position|.
-    pub fn written(&mut self, position: &[f64]) -> (&[f64], f64) {
+    pub(crate) fn written(&mut self, position: &[f64]) -> (&[f64], f64) {
         self.to_written.run(position, &mut self.written);
         (&self.written[..position.len()], self.written[position.len()])
     }
 
     /// Moves positions, which lie end to end, from one set of coordinates to another.
-    pub fn convert(mut old: Option<&mut Self>, new: Option<&Self>, positions: &mut [f64]) {
+    pub(crate) fn convert(mut old: Option<&mut Self>, new: Option<&Self>, positions: &mut [f64]) {
         let Some(length) = old.as_deref().or(new).map(|it| it.written.len() - 1) else { return };
         let mut from_written = new.map(|new| new.programs.from_written.executor());
         let mut written = vec![0.0; length];
@@ -95,7 +99,7 @@ impl Centring {
     }
 
     /// Coordinates that would suit these positions and gradients much better than `present`.
-    pub fn improve(
+    pub(crate) fn improve(
         present: Option<&Self>,
         structure: &Structure,
         cache: &Cache,

@@ -17,7 +17,11 @@ pub(crate) struct Combined {
 
 impl Combined {
     /// Each new row's label, if all the parts are given, with one length.
-    pub fn labels(&self, structure: &Structure, data: &flujo_core::Data) -> Option<Vec<String>> {
+    pub(crate) fn labels(
+        &self,
+        structure: &Structure,
+        data: &flujo_core::Data,
+    ) -> Option<Vec<String>> {
         let part = |&node: &NodeId| data.get(&structure.input_at(node)?.name).map(columns::labels);
         let parts: Vec<_> = self.parts.iter().map(part).collect::<Option<_>>()?;
         let label = |row: usize| {
@@ -28,7 +32,7 @@ impl Combined {
     }
 
     /// Refuses a label that is not among the `levels`.
-    pub fn check(levels: Dimension, labels: Vec<String>) -> Result<(), ModelError> {
+    pub(crate) fn check(levels: Dimension, labels: Vec<String>) -> Result<(), ModelError> {
         let name = levels.name().unwrap_or("group").to_owned();
         InputKind::Factor(levels).read(&name, &Column::from(labels)).map(drop)
     }

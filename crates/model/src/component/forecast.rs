@@ -39,7 +39,7 @@ impl Goal {
 impl Components {
     /// [`Recording::sources`](flujo_autodiff::Recording::sources), which also looks behind what is
     /// computed in plain Rust or has a form, and never behind a training value.
-    pub fn sources(
+    pub(crate) fn sources(
         &self,
         structure: &Structure,
         nodes: &[NodeId],
@@ -49,7 +49,7 @@ impl Components {
     }
 
     /// [`Components::sources`], at a cost that does not grow with the ends or the parameters.
-    pub fn sources_among(
+    pub(crate) fn sources_among(
         &self,
         structure: &Structure,
         nodes: &[NodeId],
@@ -69,7 +69,7 @@ impl Components {
     }
 
     /// Whether a quantity uses no form but its own, so that its stated variance is all of it.
-    pub fn has_whole_variance(&self, structure: &Structure, predicted: &Predicted) -> bool {
+    pub(crate) fn has_whole_variance(&self, structure: &Structure, predicted: &Predicted) -> bool {
         let sources =
             self.sources(structure, &[predicted.value, predicted.variance], &HashSet::new());
         let forms = self.steps.iter().filter(|step| matches!(step.action, Action::Switch { .. }));
@@ -77,7 +77,7 @@ impl Components {
     }
 
     /// Whether the nodes are computed from one that has a form for rows that are left out.
-    pub fn has_left_out_form(&self, structure: &Structure, nodes: &[NodeId]) -> bool {
+    pub(crate) fn has_left_out_form(&self, structure: &Structure, nodes: &[NodeId]) -> bool {
         let sources = self.sources(structure, nodes, &HashSet::new());
         self.steps.iter().any(|step| {
             matches!(step.action, Action::Switch { left_out: Some(_), .. })
@@ -95,7 +95,7 @@ impl Components {
     }
 
     /// The explanations that may account for a NaN in a simulated node, as a sentence.
-    pub fn reason(&self, structure: &Structure, node: NodeId) -> String {
+    pub(crate) fn reason(&self, structure: &Structure, node: NodeId) -> String {
         let is_explained = |id| self.explanations.iter().any(|entry| entry.0 == id);
         let causes = structure.recording.sources(&[node], is_explained);
         let explanation = self.explanations.iter().find(|entry| causes.contains(&entry.0));
@@ -105,7 +105,7 @@ impl Components {
 
 impl<'s> Rebound<'s> {
     /// Puts the forms that the goal needs in place. Nothing else may have been compiled yet.
-    pub fn forecast(&mut self, goal: Goal, is_posterior: bool) -> Result<(), ModelError> {
+    pub(crate) fn forecast(&mut self, goal: Goal, is_posterior: bool) -> Result<(), ModelError> {
         let components = &self.structure.components;
         let (steps, needed) = self.needed_steps(goal);
         let training = components.training.iter().filter(|node| needed.contains(node));
@@ -143,7 +143,7 @@ impl<'s> Rebound<'s> {
 
     /// The program that computes all the forms. Later programs take its output as the end of their
     /// state, so that a form is computed once however many outputs use it.
-    pub fn share_forms(&mut self) -> Result<Program, ModelError> {
+    pub(crate) fn share_forms(&mut self) -> Result<Program, ModelError> {
         let program = self.compiler.program(&self.state(), &self.switched)?;
         self.shared = std::mem::take(&mut self.switched);
         for &node in &self.shared {

@@ -42,7 +42,7 @@ pub(crate) struct Components {
 
 impl Components {
     /// What plain Rust reads or computes for the fit, each node with the name of its step.
-    pub fn computed(&self) -> impl Iterator<Item = (&str, NodeId)> {
+    pub(crate) fn computed(&self) -> impl Iterator<Item = (&str, NodeId)> {
         let is_fitted =
             |step: &&Step| matches!(step.action, Action::Compute { only_for_forms: false, .. });
         self.steps.iter().filter(is_fitted).flat_map(|step| {
@@ -51,7 +51,7 @@ impl Components {
     }
 
     /// A resolution that is checked after sampling, if there is one.
-    pub fn checked(&self) -> Option<NodeId> {
+    pub(crate) fn checked(&self) -> Option<NodeId> {
         self.checks.first().map(|check| check.resolution)
     }
 }

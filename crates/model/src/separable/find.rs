@@ -22,7 +22,7 @@ pub(super) struct Terms {
 }
 
 impl Terms {
-    pub fn new(structure: &Structure, nodes: Vec<NodeId>) -> Result<Self, ModelError> {
+    pub(super) fn new(structure: &Structure, nodes: Vec<NodeId>) -> Result<Self, ModelError> {
         let (mut compiler, mut starts) = (structure.recording.compiler(), vec![0]);
         for (at, &node) in nodes.iter().enumerate() {
             starts.push(starts[at] + compiler.shape(node)?.size());
@@ -135,7 +135,7 @@ impl Grouping {
     }
 
     /// For each place in a group, numbers in proportion to each term's slope in that coordinate.
-    pub fn slopes(&self, terms: &Terms, position: &[f64]) -> Vec<Vec<f64>> {
+    pub(super) fn slopes(&self, terms: &Terms, position: &[f64]) -> Vec<Vec<f64>> {
         let mut executor = terms.program.executor();
         let slopes = |own: usize| {
             let [below, above] = [-1e-6, 1e-6].map(|step| {

@@ -42,7 +42,7 @@ pub(super) struct Lines<'p> {
 }
 
 impl<'p> Lines<'p> {
-    pub fn new(
+    pub(super) fn new(
         structure: &Structure,
         terms: &Terms,
         grouping: &Grouping,
@@ -66,7 +66,7 @@ impl<'p> Lines<'p> {
     }
 
     /// Puts each group so far along its line from where it is in a draw.
-    pub fn shift(&self, draw: usize, offsets: &[f64], position: &mut [f64]) {
+    pub(super) fn shift(&self, draw: usize, offsets: &[f64], position: &mut [f64]) {
         let start = self.positions.row(draw).to_slice().expect("positions are in row-major order");
         for (line, offset) in self.lines.iter().zip(offsets) {
             for (own, &at) in line.coordinates.iter().enumerate() {
@@ -77,7 +77,7 @@ impl<'p> Lines<'p> {
 
     /// The log ratios of the integrals, as draw × line, all NaN for a line that fails in any draw.
     /// With a seed, there are also offsets that are drawn from the density without the row.
-    pub fn integrate(&self, step: f64, seed: Option<Seed>) -> (Array2<f64>, Array2<f64>) {
+    pub(super) fn integrate(&self, step: f64, seed: Option<Seed>) -> (Array2<f64>, Array2<f64>) {
         let shape = (self.positions.nrows(), self.lines.len());
         let draws = (0..shape.0).into_par_iter().with_min_len(16);
         let results = draws.map_init(

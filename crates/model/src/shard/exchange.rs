@@ -25,9 +25,9 @@ pub(super) enum Form {
 }
 
 impl Form {
-    pub const ALL: [Self; 2] = [Self::Position, Self::Values];
+    pub(super) const ALL: [Self; 2] = [Self::Position, Self::Values];
 
-    pub fn inputs(self, structure: &Structure) -> Vec<NodeId> {
+    pub(super) fn inputs(self, structure: &Structure) -> Vec<NodeId> {
         match self {
             Self::Position => structure.position(0),
             Self::Values => structure.parameters.iter().map(|parameter| parameter.value).collect(),
@@ -43,7 +43,7 @@ impl Form {
 pub(super) struct Shard([Executor; 2]);
 
 impl Shard {
-    pub fn new(structure: &Structure, likelihood: NodeId) -> Result<Self, ModelError> {
+    pub(super) fn new(structure: &Structure, likelihood: NodeId) -> Result<Self, ModelError> {
         let [position, values] = Form::ALL.map(|form| form.inputs(structure));
         let of_position = structure.recording.compiler().gradient(likelihood, &position)?;
         let of_values =
@@ -52,7 +52,7 @@ impl Shard {
     }
 
     /// Answers requests until they end.
-    pub fn serve(mut self, group: &dyn Group) -> Result<(), ModelError> {
+    pub(super) fn serve(mut self, group: &dyn Group) -> Result<(), ModelError> {
         loop {
             let request = group.all_gather(&[]).swap_remove(0);
             if request == END {

@@ -64,7 +64,7 @@ pub(super) struct Draw {
 }
 
 impl<'m> Plan<'m> {
-    pub fn new(request: &Simulation<'m>) -> Result<Self, ModelError> {
+    pub(super) fn new(request: &Simulation<'m>) -> Result<Self, ModelError> {
         let mut rebound =
             Rebound::new(&request.model.0.structure, &request.data, request.allows_new_groups)?;
         let goal = match (request.wants_moments, request.leaves_out && !rebound.has_new_data()) {
@@ -99,7 +99,7 @@ impl<'m> Plan<'m> {
         Ok(plan)
     }
 
-    pub fn count(&self) -> usize {
+    pub(super) fn count(&self) -> usize {
         self.chains * self.draws
     }
 }

@@ -120,7 +120,9 @@ pub(super) enum Estimate {
 
 impl Estimate {
     /// A histogram of whole numbers, or else a kernel density estimate.
-    pub fn of<D: Dimension>(values: ArrayView<'_, f64, D>) -> std::result::Result<Self, Undefined> {
+    pub(super) fn of<D: Dimension>(
+        values: ArrayView<'_, f64, D>,
+    ) -> std::result::Result<Self, Undefined> {
         if are_whole(&values) && values.iter().any(|value| Some(value) != values.first()) {
             Binning::default().histogram(values).map(Self::Binned)
         } else {
@@ -128,7 +130,7 @@ impl Estimate {
         }
     }
 
-    pub fn smooth<D: Dimension>(
+    pub(super) fn smooth<D: Dimension>(
         settings: Kde<'_>,
         values: ArrayView<'_, f64, D>,
     ) -> std::result::Result<Self, Undefined> {
@@ -139,7 +141,7 @@ impl Estimate {
     }
 
     /// A line: the curve, or the outline of the bars.
-    pub fn outline(&self) -> Mark {
+    pub(super) fn outline(&self) -> Mark {
         match self {
             Self::Smooth(density) => Mark::line(paired(&density.points, &density.density)),
             Self::Binned(histogram) => {
@@ -155,13 +157,13 @@ impl Estimate {
     }
 
     /// Adds the outline, in the look that `style` gives it.
-    pub fn add_to(&self, panel: &mut Panel, style: impl FnOnce(Mark) -> Mark) {
+    pub(super) fn add_to(&self, panel: &mut Panel, style: impl FnOnce(Mark) -> Mark) {
         self.annotate(panel);
         panel.marks.push(style(self.outline()));
     }
 
     /// Suits the ticks to the values, and notes what the shape leaves out.
-    pub fn annotate(&self, panel: &mut Panel) {
+    pub(super) fn annotate(&self, panel: &mut Panel) {
         let note = match self {
             Self::Smooth(density) if density.outside > 0.0 => {
                 Some("Far outliers lie beyond the ends of a density curve.".to_owned())
@@ -176,7 +178,7 @@ impl Estimate {
     }
 
     /// For a panel of one sample: bars, a curve over a tint, or a line with the constant's value.
-    pub fn fill(&self, panel: &mut Panel) {
+    pub(super) fn fill(&self, panel: &mut Panel) {
         self.annotate(panel);
         match self {
             Self::Binned(histogram) => {
@@ -193,7 +195,7 @@ impl Estimate {
     }
 
     /// A tint beneath the outline.
-    pub fn tint(&self) -> Option<Mark> {
+    pub(super) fn tint(&self) -> Option<Mark> {
         let Geometry::Lines(lines) = self.outline().shape else { return None };
         Some(beneath(&lines[0]).opacity(0.15))
     }

@@ -135,7 +135,7 @@ pub(super) struct ColorBar {
 }
 
 impl ColorBar {
-    pub fn of(panel: &Panel, height: f64) -> Option<Self> {
+    pub(super) fn of(panel: &Panel, height: f64) -> Option<Self> {
         panel.marks.iter().find_map(|mark| {
             let Geometry::Cells { limits, .. } = mark.shape else { return None };
             let colors = Colors::new(limits);
@@ -145,11 +145,11 @@ impl ColorBar {
         })
     }
 
-    pub fn width(&self) -> f64 {
+    pub(super) fn width(&self) -> f64 {
         GAP + BAR + 8.0 + self.ruler.widest() + Lettering::LABEL.height(&self.label)
     }
 
-    pub fn draw(&self, scene: &mut Scene, panel: Frame) {
+    pub(super) fn draw(&self, scene: &mut Scene, panel: Frame) {
         let (left, height) = (panel.max[0] + GAP, panel.length(1));
         let step = height / LEVELS as f64;
         for level in 0..LEVELS {

@@ -91,7 +91,7 @@ pub(super) struct Legend<'a> {
 }
 
 impl<'a> Legend<'a> {
-    pub fn new(entries: &[Entry<'a>], width: f64) -> Self {
+    pub(super) fn new(entries: &[Entry<'a>], width: f64) -> Self {
         let size = Lettering::SMALL.size;
         let listed =
             entries.iter().take(MOST).map(|entry| (Some(*entry), entry.mark.label.clone()));
@@ -110,11 +110,11 @@ impl<'a> Legend<'a> {
         Self { placed }
     }
 
-    pub fn height(&self) -> f64 {
+    pub(super) fn height(&self) -> f64 {
         self.placed.last().map_or(0.0, |(_, _, [_, y])| y + ROW / 2.0)
     }
 
-    pub fn draw(&self, scene: &mut Scene, [left, top]: Point) {
+    pub(super) fn draw(&self, scene: &mut Scene, [left, top]: Point) {
         for (entry, label, [x, y]) in &self.placed {
             if let Some(entry) = entry {
                 entry.draw(scene, [left + x, top + y]);

@@ -26,7 +26,7 @@ pub(super) struct Projection<'a> {
 
 impl Projection<'_> {
     /// The direction on the page of the coordinate x (0) or y (1).
-    pub fn direction(&self, coordinate: usize) -> usize {
+    pub(super) fn direction(&self, coordinate: usize) -> usize {
         coordinate ^ usize::from(self.sideways)
     }
 
@@ -36,7 +36,7 @@ impl Projection<'_> {
         if direction == 0 { self.frame.min[0] + distance } else { self.frame.max[1] - distance }
     }
 
-    pub fn place(&self, point: Point) -> Point {
+    pub(super) fn place(&self, point: Point) -> Point {
         [0, 1].map(|direction| {
             let coordinate = self.direction(direction);
             self.along(coordinate, point[coordinate])
@@ -53,7 +53,7 @@ impl Projection<'_> {
     }
 
     /// The line across the panel on which a coordinate has this value, from the left or the bottom.
-    pub fn across(&self, coordinate: usize, value: f64) -> [Point; 2] {
+    pub(super) fn across(&self, coordinate: usize, value: f64) -> [Point; 2] {
         let (at, Frame { min, max }) = (self.along(coordinate, value), self.frame);
         match self.direction(coordinate) {
             0 => [[at, max[1]], [at, min[1]]],

@@ -30,7 +30,7 @@ pub(super) struct Ruler {
 
 impl Ruler {
     /// For an axis that runs up the page, whose names may be `room` wide.
-    pub fn vertical(scale: Scale, ticks: &Ticks, length: f64, room: f64) -> Self {
+    pub(super) fn vertical(scale: Scale, ticks: &Ticks, length: f64, room: f64) -> Self {
         let reversed = matches!(ticks, Ticks::Categories(_));
         let mut ruler = Self {
             scale,
@@ -45,7 +45,7 @@ impl Ruler {
         ruler
     }
 
-    pub fn horizontal(scale: Scale, ticks: &Ticks, length: f64) -> Self {
+    pub(super) fn horizontal(scale: Scale, ticks: &Ticks, length: f64) -> Self {
         let candidates = candidates(scale, ticks, length / 42.0);
         let mut ruler = Self { scale, reversed: false, ticks: candidates.clone(), upright: false };
         ruler.ticks.retain(|(value, label)| {
@@ -66,16 +66,16 @@ impl Ruler {
     }
 
     /// Where a value lies, from 0 at the left or bottom to 1.
-    pub fn share(&self, value: f64) -> f64 {
+    pub(super) fn share(&self, value: f64) -> f64 {
         let share = self.scale.share(value);
         if self.reversed { 1.0 - share } else { share }
     }
 
-    pub fn widest(&self) -> f64 {
+    pub(super) fn widest(&self) -> f64 {
         self.ticks.iter().map(|(_, label)| text::width(label, SIZE)).fold(0.0, f64::max)
     }
 
-    pub fn drop_labels(&mut self) {
+    pub(super) fn drop_labels(&mut self) {
         self.ticks.iter_mut().for_each(|(_, label)| label.clear());
     }
 

@@ -20,14 +20,14 @@ pub(super) struct Scale {
 
 impl Scale {
     /// 0 at the lower end and 1 at the upper. It is not finite for a value that has no place.
-    pub fn share(&self, value: f64) -> f64 {
+    pub(super) fn share(&self, value: f64) -> f64 {
         let value = if self.log { value.log10() } else { value };
         let share = (value - self.ends[0]) / (self.ends[1] - self.ends[0]);
         if value.is_finite() { share.clamp(-1e6, 1e6) } else { value }
     }
 
     /// The same range, or a little room around it if it is as good as a point.
-    pub fn around([lower, upper]: [f64; 2], log: bool) -> Self {
+    pub(super) fn around([lower, upper]: [f64; 2], log: bool) -> Self {
         let size = lower.abs().max(upper.abs());
         let room = match size {
             _ if upper - lower > (1e-13 * size).max(1e-300) => 0.0,

@@ -11,39 +11,39 @@ pub(crate) struct Frame {
 }
 
 impl Frame {
-    pub fn new([left, top]: Point, [width, height]: [f64; 2]) -> Self {
+    pub(super) fn new([left, top]: Point, [width, height]: [f64; 2]) -> Self {
         Self { min: [left, top], max: [left + width, top + height] }
     }
 
     /// The least frame that holds the points.
-    pub fn around<const N: usize>(points: [Point; N]) -> Self {
+    pub(super) fn around<const N: usize>(points: [Point; N]) -> Self {
         let [min, max] = [f64::min, f64::max].map(|end| {
             points.into_iter().fold(points[0], |a, b| [end(a[0], b[0]), end(a[1], b[1])])
         });
         Self { min, max }
     }
 
-    pub fn length(&self, axis: usize) -> f64 {
+    pub(super) fn length(&self, axis: usize) -> f64 {
         self.max[axis] - self.min[axis]
     }
 
-    pub fn middle(&self) -> Point {
+    pub(super) fn middle(&self) -> Point {
         [0, 1].map(|axis| self.min[axis].midpoint(self.max[axis]))
     }
 
-    pub fn grown(&self, by: f64) -> Self {
+    pub(super) fn grown(&self, by: f64) -> Self {
         Self { min: self.min.map(|at| at - by), max: self.max.map(|at| at + by) }
     }
 
-    pub fn contains(&self, point: Point) -> bool {
+    pub(super) fn contains(&self, point: Point) -> bool {
         (0..2).all(|axis| (self.min[axis]..=self.max[axis]).contains(&point[axis]))
     }
 
-    pub fn overlaps(&self, other: &Self) -> bool {
+    pub(super) fn overlaps(&self, other: &Self) -> bool {
         (0..2).all(|axis| self.min[axis] < other.max[axis] && other.min[axis] < self.max[axis])
     }
 
-    pub fn corners(&self) -> Vec<Point> {
+    pub(super) fn corners(&self) -> Vec<Point> {
         vec![self.min, [self.max[0], self.min[1]], self.max, [self.min[0], self.max[1]]]
     }
 }
@@ -91,31 +91,31 @@ pub(crate) struct Lettering {
 }
 
 impl Lettering {
-    pub const TITLE: Self = Self::new(15.0, Color::Ink);
-    pub const HEADING: Self = Self::new(12.5, Color::Ink);
-    pub const LABEL: Self = Self::new(12.0, Color::Ink).anchor(Anchor::Middle);
-    pub const SMALL: Self = Self::new(11.0, Color::Ink);
-    pub const NOTE: Self = Self::new(11.0, Color::Rgb([0x55; 3]));
+    pub(crate) const TITLE: Self = Self::new(15.0, Color::Ink);
+    pub(crate) const HEADING: Self = Self::new(12.5, Color::Ink);
+    pub(crate) const LABEL: Self = Self::new(12.0, Color::Ink).anchor(Anchor::Middle);
+    pub(crate) const SMALL: Self = Self::new(11.0, Color::Ink);
+    pub(crate) const NOTE: Self = Self::new(11.0, Color::Rgb([0x55; 3]));
 
     const fn new(size: f64, color: Color) -> Self {
         Self { size, color, anchor: Anchor::Start, upright: false }
     }
 
-    pub const fn anchor(self, anchor: Anchor) -> Self {
+    pub(crate) const fn anchor(self, anchor: Anchor) -> Self {
         Self { anchor, ..self }
     }
 
-    pub const fn upright(self) -> Self {
+    pub(crate) const fn upright(self) -> Self {
         Self { upright: true, ..self }
     }
 
     /// The distance from one line to the next.
-    pub const fn leading(&self) -> f64 {
+    pub(crate) const fn leading(&self) -> f64 {
         1.3 * self.size
     }
 
     /// The height of so many lines.
-    pub fn height(&self, lines: &[String]) -> f64 {
+    pub(crate) fn height(&self, lines: &[String]) -> f64 {
         self.leading() * lines.len() as f64
     }
 }
@@ -138,7 +138,13 @@ pub(crate) struct Scene {
 }
 
 impl Scene {
-    pub fn path(&mut self, mut parts: Vec<Vec<Point>>, pen: Pen, color: Color, opacity: f64) {
+    pub(crate) fn path(
+        &mut self,
+        mut parts: Vec<Vec<Point>>,
+        pen: Pen,
+        color: Color,
+        opacity: f64,
+    ) {
         parts.retain(|part| !part.is_empty());
         match self.paths.last_mut() {
             _ if parts.is_empty() => {}
@@ -152,7 +158,7 @@ impl Scene {
     }
 
     /// Writes a line whose middle, across the direction of reading, is at `at`.
-    pub fn text(&mut self, text: &str, mut at: Point, lettering: Lettering) {
+    pub(crate) fn text(&mut self, text: &str, mut at: Point, lettering: Lettering) {
         at[usize::from(!lettering.upright)] += 0.35 * lettering.size;
         if !text.is_empty() {
             self.texts.push(Text { text: text::printable(text), at, lettering });
@@ -160,7 +166,7 @@ impl Scene {
     }
 
     /// Writes lines, the first with its top at `at`.
-    pub fn lines(&mut self, lines: &[String], at: Point, lettering: Lettering) {
+    pub(crate) fn lines(&mut self, lines: &[String], at: Point, lettering: Lettering) {
         for (index, line) in lines.iter().enumerate() {
             let mut at = at;
             at[usize::from(!lettering.upright)] += (index as f64 + 0.5) * lettering.leading();

@@ -5,22 +5,22 @@ use flujo_distributions::{Normal, Univariate};
 use flujo_plots::{Figure, Geometry, Panel, Point, Ticks};
 use ndarray::{Array2, Array3};
 
-pub fn normals(count: usize, index: u64) -> Vec<f64> {
+pub(crate) fn normals(count: usize, index: u64) -> Vec<f64> {
     Normal::STANDARD
         .draw_array(count, &mut Seed(1).stream(Purpose::Simulation, index))
         .unwrap()
         .to_vec()
 }
 
-pub fn matrix(rows: usize, columns: usize, index: u64) -> Array2<f64> {
+pub(crate) fn matrix(rows: usize, columns: usize, index: u64) -> Array2<f64> {
     Array2::from_shape_vec((rows, columns), normals(rows * columns, index)).unwrap()
 }
 
 /// Where [`trace`] diverges.
-pub const DIVERGENT: [(usize, usize); 3] = [(0, 7), (2, 7), (3, 150)];
+pub(crate) const DIVERGENT: [(usize, usize); 3] = [(0, 7), (2, 7), (3, 150)];
 
 /// Four chains of 200 draws of a normal `mu`, a skewed `tau` and a vector `a`.
-pub fn trace() -> Trace {
+pub(crate) fn trace() -> Trace {
     let values =
         |size, index| Array3::from_shape_vec((4, 200, size), normals(800 * size, index)).unwrap();
     let mut trace = Trace::new(4, 200);
@@ -34,14 +34,14 @@ pub fn trace() -> Trace {
     trace
 }
 
-pub fn sorted<'a>(values: impl IntoIterator<Item = &'a f64>) -> Vec<f64> {
+pub(crate) fn sorted<'a>(values: impl IntoIterator<Item = &'a f64>) -> Vec<f64> {
     let mut values: Vec<_> = values.into_iter().copied().collect();
     values.sort_by(f64::total_cmp);
     values
 }
 
 /// The HDI by its definition.
-pub fn narrowest<'a>(values: impl IntoIterator<Item = &'a f64>, mass: f64) -> [f64; 2] {
+pub(crate) fn narrowest<'a>(values: impl IntoIterator<Item = &'a f64>, mass: f64) -> [f64; 2] {
     let values = sorted(values);
     let span = (mass * values.len() as f64) as usize;
     let intervals = values.iter().zip(&values[span..]).map(|(&lower, &upper)| [lower, upper]);
@@ -49,14 +49,14 @@ pub fn narrowest<'a>(values: impl IntoIterator<Item = &'a f64>, mass: f64) -> [f
 }
 
 #[track_caller]
-pub fn assert_close(found: f64, expected: f64, tolerance: f64) {
+pub(crate) fn assert_close(found: f64, expected: f64, tolerance: f64) {
     assert!((found - expected).abs() <= tolerance, "{found} is not {expected}");
 }
 
 macro_rules! reader {
     ($name:ident -> $output:ty, $pattern:pat => $value:expr) => {
         #[track_caller]
-        pub fn $name<'a>(panel: &'a Panel, label: &str) -> $output {
+        pub(crate) fn $name<'a>(panel: &'a Panel, label: &str) -> $output {
             match panel.mark(label) {
                 Some($pattern) => $value,
                 other => panic!("`{label}` is {other:?}"),
@@ -72,14 +72,14 @@ reader!(band -> [&'a [f64]; 3], Geometry::Band { x, lower, upper } => [x, lower,
 
 /// A line of text in an SVG, with its box in pixels.
 #[derive(Debug)]
-pub struct Word {
+pub(crate) struct Word {
     pub text: String,
     pub min: Point,
     pub max: Point,
 }
 
 /// The size of an SVG, and its text.
-pub fn words(svg: &str) -> (Point, Vec<Word>) {
+pub(crate) fn words(svg: &str) -> (Point, Vec<Word>) {
     let font = ttf_parser::Face::parse(dejavu::sans::regular(), 0).unwrap();
     let ems = |character| {
         let units = font.glyph_index(character).and_then(|glyph| font.glyph_hor_advance(glyph));
@@ -109,7 +109,7 @@ pub fn words(svg: &str) -> (Point, Vec<Word>) {
 
 /// Requires text that is on the page and does not overlap, and axes with labels. Returns the text.
 #[track_caller]
-pub fn readable(figure: &Figure) -> String {
+pub(crate) fn readable(figure: &Figure) -> String {
     for axis in figure
         .panels
         .iter()
@@ -133,7 +133,7 @@ pub fn readable(figure: &Figure) -> String {
 
 /// The only panel of a readable figure.
 #[track_caller]
-pub fn only(figure: Result<Figure, flujo_plots::PlotError>) -> Panel {
+pub(crate) fn only(figure: Result<Figure, flujo_plots::PlotError>) -> Panel {
     let mut panels = all(figure);
     assert_eq!(panels.len(), 1);
     panels.remove(0)
@@ -141,14 +141,14 @@ pub fn only(figure: Result<Figure, flujo_plots::PlotError>) -> Panel {
 
 /// The panels of a readable figure.
 #[track_caller]
-pub fn all(figure: Result<Figure, flujo_plots::PlotError>) -> Vec<Panel> {
+pub(crate) fn all(figure: Result<Figure, flujo_plots::PlotError>) -> Vec<Panel> {
     let figure = figure.unwrap();
     readable(&figure);
     figure.panels
 }
 
 #[track_caller]
-pub fn assert_refused<T>(result: Result<T, flujo_plots::PlotError>, words: &str) {
+pub(crate) fn assert_refused<T>(result: Result<T, flujo_plots::PlotError>, words: &str) {
     let message = result.err().expect("an error").to_string();
     assert!(message.contains(words), "`{words}` is not in: {message}");
 }

@@ -61,7 +61,7 @@ impl fmt::Display for ImportanceCheck {
 
 impl Trial {
     /// The trace, with its account and its warnings.
-    pub fn conclude(
+    pub(super) fn conclude(
         &self,
         problem: &Problem<'_>,
         survey: &Survey,
@@ -162,7 +162,7 @@ pub(super) struct Method<'a> {
 }
 
 impl<'a> Method<'a> {
-    pub fn new(description: String, remedy: &'a str) -> Self {
+    pub(super) fn new(description: String, remedy: &'a str) -> Self {
         Self {
             description,
             remedy,

@@ -37,22 +37,22 @@ pub(super) enum Reading {
 }
 
 impl Axes {
-    pub fn diagonal(lengths: &[f64]) -> Self {
+    pub(super) fn diagonal(lengths: &[f64]) -> Self {
         let log_volume = lengths.iter().map(|length| length.ln()).sum();
         Self { size: lengths.len(), rows: diagonal_matrix(lengths), log_volume }
     }
 
     /// A first guess near a position.
-    pub fn near(position: &[f64]) -> Self {
+    pub(super) fn near(position: &[f64]) -> Self {
         Self::diagonal(&position.iter().map(|x| 0.1 * x.abs().max(1.0)).collect::<Vec<_>>())
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &[f64]> {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &[f64]> {
         self.rows.chunks(self.size.max(1))
     }
 
     /// x₀ + u A.
-    pub fn place(&self, origin: &[f64], whitened: &[f64]) -> Vec<f64> {
+    pub(super) fn place(&self, origin: &[f64], whitened: &[f64]) -> Vec<f64> {
         let mut position = origin.to_vec();
         for (axis, length) in self.iter().zip(whitened) {
             position.iter_mut().zip(axis).for_each(|(x, axis)| *x += length * axis);
@@ -61,19 +61,24 @@ impl Axes {
     }
 
     /// The slope along each axis.
-    pub fn slopes(&self, gradient: &[f64]) -> Vec<f64> {
+    pub(super) fn slopes(&self, gradient: &[f64]) -> Vec<f64> {
         self.iter().map(|axis| dot(axis, gradient)).collect()
     }
 
     /// The sd of each coordinate, if u is standard normal.
-    pub fn sd(&self) -> Vec<f64> {
+    pub(super) fn sd(&self) -> Vec<f64> {
         let variance = |at: usize| self.iter().map(|axis| axis[at].powi(2)).sum::<f64>();
         (0..self.size).map(|at| variance(at).sqrt()).collect()
     }
 
     /// Measures the Hessian H at `position` by central differences, and makes A H Aᵀ = −I. Where H
     /// is not negative definite, its eigenvalues count by their size.
-    pub fn measure(&mut self, surface: &mut Surface<'_>, position: &[f64], step: f64) -> Reading {
+    pub(super) fn measure(
+        &mut self,
+        surface: &mut Surface<'_>,
+        position: &[f64],
+        step: f64,
+    ) -> Reading {
         let size = self.size;
         let Some(changes) = self.differences(surface, position, step) else { return Reading::Wall };
         let axes = Matrix::new(&self.rows, size, size);
@@ -140,7 +145,7 @@ impl Axes {
 
     /// Whether a longer, one-sided step finds the same curvature. It does not at a kink, along a
     /// curved ridge, or where the function only levels off.
-    pub fn is_confirmed(
+    pub(super) fn is_confirmed(
         &self,
         surface: &mut Surface<'_>,
         position: &[f64],

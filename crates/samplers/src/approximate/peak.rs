@@ -19,14 +19,14 @@ pub(super) struct Spot {
 
 impl Spot {
     /// `None` unless the value and the gradient are finite.
-    pub fn at(surface: &mut Surface<'_>, position: Vec<f64>) -> Option<Self> {
+    pub(super) fn at(surface: &mut Surface<'_>, position: Vec<f64>) -> Option<Self> {
         let mut gradient = vec![0.0; position.len()];
         let value = surface(&position, &mut gradient);
         (value.is_finite() && is_finite(&gradient)).then_some(Self { position, value, gradient })
     }
 
     /// Whether no coordinate's relative change would change the value by more than this share.
-    pub fn is_level(&self, tolerance: f64) -> bool {
+    pub(super) fn is_level(&self, tolerance: f64) -> bool {
         let Self { position: point, value, gradient } = self.clone();
         Minimum { point, value, gradient }.relative_gradient() <= tolerance
     }
@@ -98,7 +98,7 @@ pub(super) enum Care {
 impl Peak {
     /// Climbs on from the end of a first search. It measures the curvature, if there are no more
     /// than `most_measured` coordinates.
-    pub fn above(surface: &mut Surface<'_>, end: Spot, most_measured: usize) -> Self {
+    pub(super) fn above(surface: &mut Surface<'_>, end: Spot, most_measured: usize) -> Self {
         if (1..=most_measured).contains(&end.position.len()) {
             let axes = Axes::near(&end.position);
             return Self::refine(surface, end, axes, Care::Full);
@@ -109,7 +109,12 @@ impl Peak {
 
     /// Measures the curvature and climbs by turns, until Newton's step would gain nothing: a test
     /// that does not depend on the coordinates' scales.
-    pub fn refine(surface: &mut Surface<'_>, mut spot: Spot, mut axes: Axes, care: Care) -> Self {
+    pub(super) fn refine(
+        surface: &mut Surface<'_>,
+        mut spot: Spot,
+        mut axes: Axes,
+        care: Care,
+    ) -> Self {
         let (mut idle, mut flat, mut was_near, mut is_regular) = (0, 0, false, false);
         for _ in 0..MOST_ROUNDS {
             let (reading, before) = (axes.measure(surface, &spot.position, STEP), spot.value);
@@ -141,7 +146,7 @@ impl Peak {
     }
 
     /// ln ∫ exp f around the peak, by Laplace's method. Without axes, the height stands in for it.
-    pub fn log_mass(&self) -> f64 {
+    pub(super) fn log_mass(&self) -> f64 {
         let spread =
             |axes: &Axes| axes.log_volume + axes.size as f64 * super::gaussian::HALF_LN_TAU;
         self.spot.value + self.axes.as_ref().map_or(0.0, spread)

@@ -138,7 +138,7 @@ pub(super) struct Start {
 }
 
 impl<'a> Problem<'a> {
-    pub fn new(
+    pub(super) fn new(
         name: &'a str,
         settings: &'a Settings,
         target: &'a dyn Target,
@@ -154,7 +154,7 @@ impl<'a> Problem<'a> {
     }
 
     /// Refuses a target that no Gaussian can stand for, and draws that do not fit in memory.
-    pub fn for_gaussians(self) -> Result<Self, SampleError> {
+    pub(super) fn for_gaussians(self) -> Result<Self, SampleError> {
         let (name, layout) = (self.name, self.space.layout);
         if let Some(integer) = self.space.integers.first() {
             return Err(failed(format!(
@@ -174,20 +174,20 @@ impl<'a> Problem<'a> {
         Ok(self)
     }
 
-    pub fn dimension(&self) -> usize {
+    pub(super) fn dimension(&self) -> usize {
         self.space.layout.dimension()
     }
 
     /// The number of draws in all.
-    pub fn draws(&self) -> usize {
+    pub(super) fn draws(&self) -> usize {
         self.settings.shared.chains() * self.settings.shared.first_draws()
     }
 
-    pub fn stream(&self, purpose: Use, index: u64) -> Stream {
+    pub(super) fn stream(&self, purpose: Use, index: u64) -> Stream {
         self.seed.stream(Purpose::Approximation, (purpose as u64) << 56 | index)
     }
 
-    pub fn probe(&self) -> Probe<'_> {
+    pub(super) fn probe(&self) -> Probe<'_> {
         Probe::new(self.target, Some(&self.tally))
     }
 
@@ -195,7 +195,7 @@ impl<'a> Problem<'a> {
     /// prior, if there is one. Each second start mirrors the one before if it can, so that no
     /// coordinate starts on one side of zero, or of the prior's median, every time. The eighth is
     /// that median, where a prior may have a spike.
-    pub fn starts(
+    pub(super) fn starts(
         &self,
         count: usize,
         given: &Data,
@@ -242,7 +242,11 @@ impl<'a> Problem<'a> {
     }
 
     /// The values at positions, each given with its log density, and the account of the run so far.
-    pub fn trace(&self, chains: usize, points: &[(&[f64], f64)]) -> Result<Trace, SampleError> {
+    pub(super) fn trace(
+        &self,
+        chains: usize,
+        points: &[(&[f64], f64)],
+    ) -> Result<Trace, SampleError> {
         let draws = points.len() / chains;
         let mut record =
             Record::new(self.space.layout, &[statistic::LOG_DENSITY], chains, draws, 0)?;

@@ -37,7 +37,7 @@ pub(super) struct Sample {
 
 impl Sample {
     /// Evaluates positions that were drawn with these log densities.
-    pub fn weigh(
+    pub(super) fn weigh(
         probe: &mut Probe<'_>,
         positions: Vec<f64>,
         log_proposals: &[f64],
@@ -60,7 +60,7 @@ impl Sample {
         }
     }
 
-    pub fn join(parts: &[impl Borrow<Self>]) -> Self {
+    pub(super) fn join(parts: &[impl Borrow<Self>]) -> Self {
         let join = |field: fn(&Self) -> &[f64]| {
             parts.iter().map(|part| field(part.borrow())).collect::<Vec<_>>().concat()
         };
@@ -74,7 +74,7 @@ impl Sample {
     }
 
     /// The mean and the sd of each coordinate, under weights that sum to one.
-    pub fn moments(&self, weights: &[f64]) -> [Vec<f64>; 2] {
+    pub(super) fn moments(&self, weights: &[f64]) -> [Vec<f64>; 2] {
         let rows = || self.rows().zip(weights).filter(|(_, weight)| **weight > 0.0);
         let [mut means, mut sds] =
             [(); 2].map(|()| vec![0.0; self.positions.len() / weights.len()]);
@@ -89,7 +89,7 @@ impl Sample {
         [means, sds]
     }
 
-    pub fn rows(&self) -> std::slice::Chunks<'_, f64> {
+    pub(super) fn rows(&self) -> std::slice::Chunks<'_, f64> {
         self.positions.chunks(self.positions.len() / self.log_ratios.len())
     }
 }
@@ -105,7 +105,7 @@ pub(super) struct Standard {
 }
 
 impl Standard {
-    pub fn new(size: usize, wide_every: usize) -> Self {
+    pub(super) fn new(size: usize, wide_every: usize) -> Self {
         let (half, wide) = (0.5 * size as f64, (wide_every as f64).recip());
         let (normal, variance) = (-2.0 * half * HALF_LN_TAU, 1.0 + 2.0 / half.max(1.0));
         let student = normal + Real::ln_gamma(2.0 + half) - half * (2.0 * variance).ln();
@@ -114,7 +114,7 @@ impl Standard {
     }
 
     /// `count` rows, and for each the log of 1 if it is normal and of 0 if it is wide.
-    pub fn draw(&self, count: usize, stream: &mut Stream) -> (Vec<f64>, Vec<f64>) {
+    pub(super) fn draw(&self, count: usize, stream: &mut Stream) -> (Vec<f64>, Vec<f64>) {
         let mut rows: Vec<f64> =
             (0..count * self.size).map(|_| stream.sample(StandardNormal)).collect();
         let mut own_log_weights = vec![0.0; count];
@@ -128,7 +128,7 @@ impl Standard {
     }
 
     /// The log density of each row, plus `offset`.
-    pub fn log_densities(&self, rows: &[f64], offset: f64) -> Vec<f64> {
+    pub(super) fn log_densities(&self, rows: &[f64], offset: f64) -> Vec<f64> {
         let squares: Vec<_> = rows.chunks(self.size).map(|row| dot(row, row)).collect();
         let ([normal, student], power) = (self.log_peaks, 2.0 + 0.5 * self.size as f64);
         let mut values = vec![0.0; squares.len()];
@@ -148,12 +148,12 @@ pub(super) struct Proposal {
 }
 
 impl Proposal {
-    pub fn new(gaussians: Vec<(f64, Gaussian)>) -> Self {
+    pub(super) fn new(gaussians: Vec<(f64, Gaussian)>) -> Self {
         Self { gaussians, wide_every: WIDE_EVERY }
     }
 
     /// Each `round` has its own streams.
-    pub fn sample(&self, problem: &Problem<'_>, count: usize, round: u64) -> Sample {
+    pub(super) fn sample(&self, problem: &Problem<'_>, count: usize, round: u64) -> Sample {
         let (standard, batches) =
             (Standard::new(problem.dimension(), self.wide_every), count.div_ceil(BATCH));
         problem.progress.expect(batches as u64);
@@ -196,7 +196,7 @@ impl Proposal {
 
     /// The largest Gaussian, moved to the weighted mean of a sample and stretched to its covariance
     /// as far as they stand out from their noise.
-    pub fn matched(&self, sample: &Sample) -> Option<Self> {
+    pub(super) fn matched(&self, sample: &Sample) -> Option<Self> {
         let (_, main) = self.gaussians.iter().max_by(|one, other| one.0.total_cmp(&other.0))?;
         let (size, count) = (main.mean().len(), sample.log_ratios.len());
         // A few heavy draws would each look like a direction, so the heaviest are levelled.

@@ -39,7 +39,7 @@ pub(super) struct Survey {
 }
 
 impl Survey {
-    pub fn new(
+    pub(super) fn new(
         problem: &Problem<'_>,
         paths: usize,
         most_measured: usize,
@@ -84,14 +84,18 @@ impl Survey {
     }
 
     /// The regular peak with the most mass.
-    pub fn main_peak(&self) -> Option<&Peak> {
+    pub(super) fn main_peak(&self) -> Option<&Peak> {
         let regular = self.peaks.iter().filter(|peak| peak.is_regular);
         regular.max_by(|one, other| one.log_mass().total_cmp(&other.log_mass()))
     }
 
     /// What the searches saw that speaks against any one Gaussian, given its weighted draws if
     /// those are trusted.
-    pub fn doubts(&self, problem: &Problem<'_>, trusted: Option<&Weighted>) -> Option<RunWarning> {
+    pub(super) fn doubts(
+        &self,
+        problem: &Problem<'_>,
+        trusted: Option<&Weighted>,
+    ) -> Option<RunWarning> {
         if let Ending::Edge { element } = &self.ending {
             return Some(
                 RunWarning::new(

@@ -44,7 +44,7 @@ impl Weighted {
         self.weights.ess() / self.sample.log_ratios.len() as f64
     }
 
-    pub fn is_trusted(&self) -> bool {
+    pub(super) fn is_trusted(&self) -> bool {
         let (k, ratios) = (self.weights.k().severity(), &self.sample.log_ratios);
         let largest =
             (ratios[index_of_greatest(ratios)] - self.weights.log_mean_ratio().value).exp();
@@ -100,7 +100,7 @@ impl Trial {
     }
 
     /// Of a proposal that cannot be improved. `sample` takes a count and the number of the round.
-    pub fn of(
+    pub(super) fn of(
         problem: &Problem<'_>,
         mut sample: impl FnMut(usize, u64) -> Sample,
     ) -> Result<Self, SampleError> {
@@ -110,7 +110,7 @@ impl Trial {
     }
 
     /// Of Gaussians, whose moments are matched to the weighted draws for as long as that helps.
-    pub fn with_matching(
+    pub(super) fn with_matching(
         problem: &Problem<'_>,
         mut proposal: Proposal,
     ) -> Result<Self, SampleError> {
@@ -157,7 +157,7 @@ impl Trial {
         Ok(Self { first, later: None })
     }
 
-    pub fn last(&self) -> &Weighted {
+    pub(super) fn last(&self) -> &Weighted {
         self.later.as_ref().unwrap_or(&self.first)
     }
 }

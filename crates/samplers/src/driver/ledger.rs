@@ -49,27 +49,27 @@ pub(super) struct Ledger {
 
 impl Ledger {
     /// At the end of an empty leg.
-    pub fn new(settings: &Settings) -> Self {
+    pub(super) fn new(settings: &Settings) -> Self {
         Self { asked: settings.draws, done: vec![1; settings.chains()], ..Self::default() }
     }
 
     /// The steps of the present leg.
-    pub fn steps(&self) -> usize {
+    pub(super) fn steps(&self) -> usize {
         self.length + usize::from(self.stage == Stage::Warming)
     }
 
     /// The iterations of all chains so far.
-    pub fn iterations(&self) -> u64 {
+    pub(super) fn iterations(&self) -> u64 {
         self.done.iter().map(|&done| (self.warmup + done.min(self.length)) as u64).sum()
     }
 
     /// The draws of each chain in the present round.
-    pub fn draws(&self) -> Vec<usize> {
+    pub(super) fn draws(&self) -> Vec<usize> {
         self.done.iter().map(|&done| if self.stage == Stage::Warming { 0 } else { done }).collect()
     }
 
     /// The rounds that a store must hold, beginning with the one to show.
-    pub fn rounds(&self) -> Vec<(usize, Vec<usize>)> {
+    pub(super) fn rounds(&self) -> Vec<(usize, Vec<usize>)> {
         let even = |round, draws| (round, vec![draws; self.done.len()]);
         let accepted = self.accepted.as_ref().map(|it| even(it.round, it.draws));
         let present = (self.stage != Stage::Finished).then(|| (self.round, self.draws()));
@@ -94,12 +94,12 @@ pub(super) struct Account {
 }
 
 impl Account {
-    pub fn new(round: usize, draws: usize, run: &Run) -> Self {
+    pub(super) fn new(round: usize, draws: usize, run: &Run) -> Self {
         let Run { method, warmup, undefined, warnings, omitted, .. } = run.clone();
         Self { round, draws, method, warmup, undefined, warnings, omitted }
     }
 
-    pub fn write(&self, run: &mut Run) {
+    pub(super) fn write(&self, run: &mut Run) {
         let Self { method, warmup, undefined, warnings, omitted, .. } = self.clone();
         (run.method, run.warmup, run.undefined) = (method, warmup, undefined);
         (run.warnings, run.omitted) = (warnings, omitted);

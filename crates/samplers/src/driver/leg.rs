@@ -23,7 +23,7 @@ pub(super) struct Pace {
 }
 
 impl Pace {
-    pub fn new(controls: &Controls<'_>) -> Self {
+    pub(super) fn new(controls: &Controls<'_>) -> Self {
         let began = Instant::now();
         let interval = controls.interval.unwrap_or(SHORTEST_INTERVAL);
         let pauses = is_saved(controls) || controls.group.is_some();

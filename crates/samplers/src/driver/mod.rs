@@ -120,7 +120,7 @@ pub(crate) struct Job<'j> {
 impl Job<'_> {
     /// Makes each chain from its stream, if there is memory for `working` numbers in each beside
     /// the draws. `begin` also returns the values at the chain's start.
-    pub fn start<C: Send>(
+    pub(crate) fn start<C: Send>(
         &mut self,
         working: usize,
         begin: impl Fn(Stream) -> Result<(C, Data), SampleError> + Sync,

@@ -21,15 +21,15 @@ pub(super) struct Team<'g> {
 }
 
 impl<'g> Team<'g> {
-    pub fn new(group: Option<&'g dyn Group>) -> Self {
+    pub(super) fn new(group: Option<&'g dyn Group>) -> Self {
         Self { group, busy: Duration::ZERO }
     }
 
-    pub fn is_spread(&self) -> bool {
+    pub(super) fn is_spread(&self) -> bool {
         self.group.is_some()
     }
 
-    pub fn owns(&self, chain: usize) -> bool {
+    pub(super) fn owns(&self, chain: usize) -> bool {
         self.group.is_none_or(|group| chain % group.size() == group.rank())
     }
 
@@ -40,7 +40,7 @@ impl<'g> Team<'g> {
     }
 
     /// An error for all, if any has one.
-    pub fn agree<T>(&self, outcome: Result<T, SampleError>) -> Result<T, SampleError> {
+    pub(super) fn agree<T>(&self, outcome: Result<T, SampleError>) -> Result<T, SampleError> {
         if !self.is_spread() {
             return outcome;
         }
@@ -59,7 +59,7 @@ impl<'g> Team<'g> {
     }
 
     /// Work that the first process does for all.
-    pub fn lead<T: Serialize + DeserializeOwned>(
+    pub(super) fn lead<T: Serialize + DeserializeOwned>(
         &self,
         work: impl FnOnce() -> Result<T, SampleError>,
     ) -> Result<T, SampleError> {
@@ -68,13 +68,13 @@ impl<'g> Team<'g> {
     }
 
     /// Fails unless all have the same value.
-    pub fn check_alike(&self, value: impl Serialize) -> Result<(), SampleError> {
+    pub(super) fn check_alike(&self, value: impl Serialize) -> Result<(), SampleError> {
         let all = self.gather(encode(&value));
         if all.windows(2).all(|pair| pair[0] == pair[1]) { Ok(()) } else { Err(discord()) }
     }
 
     /// Whether any should stop, and whether a pause is due for any.
-    pub fn poll(&self, stop: Option<Stop>, is_due: bool) -> (Option<Stop>, bool) {
+    pub(super) fn poll(&self, stop: Option<Stop>, is_due: bool) -> (Option<Stop>, bool) {
         if !self.is_spread() {
             return (stop, is_due);
         }
@@ -82,12 +82,12 @@ impl<'g> Team<'g> {
         (all.iter().find_map(|it| it.0.as_deref().map(Stop::from_name)), all.iter().any(|it| it.1))
     }
 
-    pub fn longest(&self, interval: Duration) -> Duration {
+    pub(super) fn longest(&self, interval: Duration) -> Duration {
         self.gather(interval).into_iter().max().unwrap_or(interval)
     }
 
     /// Brings the others' lanes up to date. `before` says how far each was at the last exchange.
-    pub fn exchange(
+    pub(super) fn exchange(
         &mut self,
         lanes: &mut [Lane<'_, '_>],
         before: &[usize],

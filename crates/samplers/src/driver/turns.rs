@@ -48,7 +48,7 @@ pub(super) struct Turns<'t> {
 
 impl Turns<'_> {
     /// Returns how long a thread then waited for the others to end their iterations, on average.
-    pub fn take(&self, lanes: Vec<&mut Lane<'_, '_>>) -> Duration {
+    pub(super) fn take(&self, lanes: Vec<&mut Lane<'_, '_>>) -> Duration {
         let lanes: Vec<_> = lanes.into_iter().filter(|lane| lane.done < self.steps).collect();
         let waiting = lanes.iter().enumerate().map(|(at, lane)| Reverse((lane.done, at)));
         let waiting = Mutex::new(waiting.collect::<BinaryHeap<_>>());

@@ -44,7 +44,7 @@ pub(super) struct Cursor<'t> {
 }
 
 impl<'t> Cursor<'t> {
-    pub fn new(target: &'t dyn Target) -> Self {
+    pub(super) fn new(target: &'t dyn Target) -> Self {
         let (layout, mut end, mut elements) = (target.layout(), 0, Vec::new());
         for (index, variable) in layout.variables().iter().enumerate() {
             let start = end;
@@ -64,12 +64,12 @@ impl<'t> Cursor<'t> {
         }
     }
 
-    pub fn log_density(&mut self) -> f64 {
+    pub(super) fn log_density(&mut self) -> f64 {
         self.probe.value(&self.position)
     }
 
     /// The parameters' elements at the position, on the user's scale.
-    pub fn parameters(&mut self) -> impl Iterator<Item = f64> {
+    pub(super) fn parameters(&mut self) -> impl Iterator<Item = f64> {
         self.probe.evaluator.values(&self.position, &mut self.stream, &mut self.values);
         self.elements.iter().map(|&at| self.values[at])
     }
@@ -90,7 +90,7 @@ pub(super) struct Cells {
 
 impl Cells {
     /// Evaluates `count` more points, whose indices have been added.
-    pub fn evaluate(&mut self, count: usize, chart: &dyn Chart, cursors: &mut [Cursor<'_>]) {
+    pub(super) fn evaluate(&mut self, count: usize, chart: &dyn Chart, cursors: &mut [Cursor<'_>]) {
         let (dimension, first) = (cursors[0].position.len(), self.log_masses.len());
         let size = count.div_ceil(cursors.len()).max(FEWEST_IN_A_TASK);
         self.log_masses.resize(first + count, 0.0);
@@ -120,7 +120,7 @@ impl Cells {
     ///
     /// This is the error of a grid half as fine. Every pattern of odd and even indices is tried,
     /// since a ridge along a diagonal shows in none of the axes alone.
-    pub fn coarseness(&self, log_total: f64, continuous: &[usize]) -> (f64, usize) {
+    pub(super) fn coarseness(&self, log_total: f64, continuous: &[usize]) -> (f64, usize) {
         let (dimension, width) = (self.indices.len() / self.log_masses.len(), 1 + continuous.len());
         // For each pattern, the sums of the weights and of their products with each index.
         let mut sums = vec![0.0; width << continuous.len()];

@@ -23,7 +23,7 @@ pub(super) struct Drawer<'a> {
 
 impl Drawer<'_> {
     /// Returns how many of the draws repeat the one before.
-    pub fn draw(
+    pub(super) fn draw(
         &self,
         draws: usize,
         cursor: &mut Cursor<'_>,

@@ -53,7 +53,7 @@ impl Axis {
 pub(super) struct Given(Vec<Axis>);
 
 impl Given {
-    pub fn new(
+    pub(super) fn new(
         given: &[(String, Vec<f64>)],
         target: &dyn Target,
         space: &Space<'_>,
@@ -126,12 +126,12 @@ impl Given {
         Ok(Self(axes))
     }
 
-    pub fn shape(&self) -> Vec<usize> {
+    pub(super) fn shape(&self) -> Vec<usize> {
         self.0.iter().map(|axis| axis.points.len()).collect()
     }
 
     /// All the cells, with the last axis varying fastest.
-    pub fn cells(&self, cursors: &mut [Cursor<'_>]) -> Cells {
+    pub(super) fn cells(&self, cursors: &mut [Cursor<'_>]) -> Cells {
         self.face(None, cursors)
     }
 
@@ -160,7 +160,7 @@ impl Given {
     }
 
     /// A warning for each end of an axis beyond which the posterior goes on.
-    pub fn edges(
+    pub(super) fn edges(
         &self,
         log_total: f64,
         layout: &Layout,

@@ -44,7 +44,7 @@ pub(super) struct Placed {
 }
 
 impl Placed {
-    pub fn new(target: &dyn Target, space: &Space<'_>) -> Result<Self, SampleError> {
+    pub(super) fn new(target: &dyn Target, space: &Space<'_>) -> Result<Self, SampleError> {
         let (continuous, dimension) = (space.continuous.clone(), space.layout.dimension());
         let size = continuous.len();
         let exponent = size as f64 + 0.3 * space.integers.len() as f64;
@@ -92,7 +92,7 @@ impl Placed {
     }
 
     /// The cells, at a step that is fine enough if one can be afforded.
-    pub fn cells(
+    pub(super) fn cells(
         &mut self,
         tolerable: f64,
         cursors: &mut [Cursor<'_>],

@@ -16,7 +16,7 @@ pub(super) struct Conditional<'a> {
 
 impl Conditional<'_> {
     /// The log density at any whole number.
-    pub fn at(&mut self, value: f64) -> f64 {
+    pub(super) fn at(&mut self, value: f64) -> f64 {
         if value == self.value {
             self.log_density
         } else if self.range.contains(value) {
@@ -28,7 +28,7 @@ impl Conditional<'_> {
 
     /// Moves to `proposal` with the Metropolis–Hastings probability, which it returns. `odds` is
     /// the chance of proposing the way back over that of proposing the way there.
-    pub fn consider(&mut self, proposal: f64, odds: f64, stream: &mut Stream) -> f64 {
+    pub(super) fn consider(&mut self, proposal: f64, odds: f64, stream: &mut Stream) -> f64 {
         let log_density = self.at(proposal);
         let probability = ((log_density - self.log_density).exp() * odds).min(1.0);
         if stream.random::<f64>() < probability {
@@ -39,7 +39,7 @@ impl Conditional<'_> {
 
     /// Moves to one of the values from `first` up, in proportion to their densities, of which one
     /// at least is not zero. Returns the logarithm of the sum of those.
-    pub fn draw(&mut self, first: f64, log_densities: &[f64], stream: &mut Stream) -> f64 {
+    pub(super) fn draw(&mut self, first: f64, log_densities: &[f64], stream: &mut Stream) -> f64 {
         let greatest = log_densities.iter().copied().fold(f64::NEG_INFINITY, f64::max);
         let weights = log_densities.iter().map(|log_density| (log_density - greatest).exp());
         let total: f64 = weights.clone().sum();

@@ -49,7 +49,7 @@ pub(crate) struct Sweep {
 }
 
 impl Sweep {
-    pub fn new(integers: &[Integer]) -> Self {
+    pub(crate) fn new(integers: &[Integer]) -> Self {
         let wide = integers.iter().filter(|range| !is_enumerated(range)).count().max(1);
         let room = (ALL_TABLES / wide).min(LONGEST_TABLE);
         let site = |&range: &Integer| {
@@ -67,23 +67,28 @@ impl Sweep {
     }
 
     /// Resumes tuning, if it has ended.
-    pub fn thaw(&mut self) {
+    pub(crate) fn thaw(&mut self) {
         self.age.get_or_insert(0);
     }
 
     /// Ends all tuning. From here on, each step leaves the posterior unchanged.
-    pub fn freeze(&mut self) {
+    pub(crate) fn freeze(&mut self) {
         self.age = None;
     }
 
     /// For each coordinate, whether a step has met a second value that is possible.
-    pub fn choices(&self) -> impl Iterator<Item = bool> {
+    pub(crate) fn choices(&self) -> impl Iterator<Item = bool> {
         self.sites.iter().map(|site| site.has_choice)
     }
 
     /// Updates every whole number that `density` holds, and then `point` to match.
     #[inline]
-    pub fn run(&mut self, density: &mut Density<'_>, point: &mut Point, stream: &mut Stream) {
+    pub(crate) fn run(
+        &mut self,
+        density: &mut Density<'_>,
+        point: &mut Point,
+        stream: &mut Stream,
+    ) {
         if !self.sites.is_empty() {
             self.visit_sites(density, point, stream);
         }

@@ -24,7 +24,7 @@ pub(super) struct Table {
 
 impl Table {
     /// A table of `length` values from `first` up, which proposes nothing before a survey.
-    pub fn new(first: f64, length: usize) -> Self {
+    pub(super) fn new(first: f64, length: usize) -> Self {
         Self { first, masses: vec![0.0; length], cumulative: vec![0.0; length] }
     }
 
@@ -34,7 +34,12 @@ impl Table {
     }
 
     /// Adds the conditional distribution to the table with this weight, and draws from it.
-    pub fn survey(&mut self, conditional: &mut Conditional<'_>, weight: f64, stream: &mut Stream) {
+    pub(super) fn survey(
+        &mut self,
+        conditional: &mut Conditional<'_>,
+        weight: f64,
+        stream: &mut Stream,
+    ) {
         let (range, length) = (conditional.range, self.masses.len());
         let is_whole = range.count() <= length as f64;
         let is_central = |index: &usize| (length / 8..length - length / 8).contains(index);
@@ -66,7 +71,7 @@ impl Table {
         }
     }
 
-    pub fn step(&self, conditional: &mut Conditional<'_>, stream: &mut Stream) {
+    pub(super) fn step(&self, conditional: &mut Conditional<'_>, stream: &mut Stream) {
         // As differences, which are what the search below goes by.
         let weight = |index: usize| {
             self.cumulative[index] - index.checked_sub(1).map_or(0.0, |last| self.cumulative[last])

@@ -25,19 +25,19 @@ pub(super) struct Walk {
 }
 
 impl Walk {
-    pub fn new() -> Self {
+    pub(super) fn new() -> Self {
         Self { scale: 2.0, evidence: 0.0 }
     }
 
     /// Returns the chance that the step had of being accepted.
-    pub fn step(&self, conditional: &mut Conditional<'_>, stream: &mut Stream) -> f64 {
+    pub(super) fn step(&self, conditional: &mut Conditional<'_>, stream: &mut Stream) -> f64 {
         let step = self.scale * stream.sample::<f64, _>(StandardNormal);
         conditional.consider(conditional.value + step.abs().ceil().copysign(step), 1.0, stream)
     }
 
     /// A step for warm-up, which is not exact: it tunes the scale by Robbins–Monro iteration, and
     /// runs up a slope in doubling strides.
-    pub fn learn(&mut self, conditional: &mut Conditional<'_>, stream: &mut Stream) {
+    pub(super) fn learn(&mut self, conditional: &mut Conditional<'_>, stream: &mut Stream) {
         let (start, before) = (conditional.value, conditional.log_density);
         let acceptance = self.step(conditional, stream);
         self.evidence += 1.0;
@@ -58,7 +58,7 @@ impl Walk {
 
     /// A step that can reach a distant mode. Its length is log-uniform, or half the time, between
     /// two bounds, it goes to any value alike.
-    pub fn leap(&self, conditional: &mut Conditional<'_>, stream: &mut Stream) {
+    pub(super) fn leap(&self, conditional: &mut Conditional<'_>, stream: &mut Stream) {
         let range = conditional.range;
         let proposal = if range.has_bounds() == [true; 2] && stream.random() {
             stream.random_range(range.lower as i64..=range.upper as i64) as f64

@@ -67,7 +67,7 @@ enum Form {
 }
 
 impl Metric {
-    pub fn new(scale: &[f64], directions: &[Direction]) -> Self {
+    pub(crate) fn new(scale: &[f64], directions: &[Direction]) -> Self {
         let (dimension, rank) = (scale.len(), directions.len());
         // In multiplications of blocks. A group's sums across lanes take as long as about 40.
         let blocks = dimension.div_ceil(LANES);
@@ -105,23 +105,23 @@ impl Metric {
     /// A first guess from one gradient: σ² = 1 / |∇|, which is exact for a normal at unit distance.
     ///
     /// A small gradient may only mean that the mode is near, so no scale is above 1.
-    pub fn from_gradient(gradient: &[f64]) -> Self {
+    pub(crate) fn from_gradient(gradient: &[f64]) -> Self {
         let scale = |slope: &f64| slope.abs().max(1.0).sqrt().recip();
         Self::new(&gradient.iter().map(scale).collect::<Vec<_>>(), &[])
     }
 
-    pub fn scale(&self) -> &[f64] {
+    pub(crate) fn scale(&self) -> &[f64] {
         &self.scale
     }
 
     /// The number of stretched directions.
-    pub fn rank(&self) -> usize {
+    pub(crate) fn rank(&self) -> usize {
         self.rank
     }
 
     /// Hands each block of the velocity T p to `emit`, with its index.
     #[inline(always)]
-    pub fn velocity<S: Simd>(
+    pub(crate) fn velocity<S: Simd>(
         &self,
         simd: S,
         momentum: &Vector,
@@ -145,7 +145,7 @@ impl Metric {
 
     /// Hands each block of the force Tᵀ ∇ to `emit`, with its index.
     #[inline(always)]
-    pub fn force<S: Simd>(
+    pub(crate) fn force<S: Simd>(
         &self,
         simd: S,
         gradient: &Vector,

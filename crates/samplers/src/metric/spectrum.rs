@@ -22,7 +22,7 @@ pub(super) struct Spectrum {
 
 impl Spectrum {
     /// Fits the `size` directions that need it most. Fails on a degenerate sample.
-    pub fn new(sample: &Sample, dimension: usize, size: usize) -> Option<Self> {
+    pub(super) fn new(sample: &Sample, dimension: usize, size: usize) -> Option<Self> {
         let rows = sample.positions.len() / dimension;
         let positions = Matrix::new(&sample.positions, rows, dimension);
         let gradients = Matrix::new(&sample.gradients, rows, dimension);

@@ -20,7 +20,7 @@ fn features(particle: &Particle) -> impl Iterator<Item = f64> {
 }
 
 impl Memory {
-    pub fn new(particles: &[Particle]) -> Self {
+    pub(super) fn new(particles: &[Particle]) -> Self {
         let width = features(&particles[0]).count();
         let some = evenly(particles.len(), 128).flat_map(|at| features(&particles[at]));
         let some: Vec<f64> = some.collect();
@@ -80,7 +80,7 @@ impl Memory {
     }
 
     /// The greatest correlation of a feature with its start, less what chance gives.
-    pub fn correlation(&mut self, particles: &[Particle]) -> f64 {
+    pub(super) fn correlation(&mut self, particles: &[Particle]) -> f64 {
         self.observe(particles);
         let varying = self.moments(|value| value).filter(|it| it[2] > 1e-12 && it[3] > 1e-12);
         let greatest = varying.map(|[.., xx, yy, xy]| xy / (xx * yy).sqrt()).fold(0.0, f64::max);
@@ -89,7 +89,7 @@ impl Memory {
 
     /// The feature whose centre or spread has changed most, if by more than chance allows. The
     /// moves leave a correct population as it was.
-    pub fn drifting(&self) -> Option<usize> {
+    pub(super) fn drifting(&self) -> Option<usize> {
         let change = |[x, y, xx, yy, _]: [f64; 5]| (x - y).abs() / (0.5 * (xx + yy) + 1e-12).sqrt();
         let changes = self.moments(|value| value).zip(self.moments(f64::abs));
         let changes = changes.map(|(centre, spread)| change(centre).max(change(spread)));

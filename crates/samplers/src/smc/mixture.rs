@@ -42,7 +42,7 @@ pub(super) struct Mixture {
 impl Mixture {
     /// Fits the particles, and adds to `sample` some of their positions and gradients, less the
     /// means of their clusters.
-    pub fn fit(
+    pub(super) fn fit(
         particles: &mut [Particle],
         probe: &mut Probe<'_>,
         sample: &mut Sample,
@@ -84,12 +84,12 @@ impl Mixture {
     }
 
     /// With tails heavy enough to cover what the particles missed.
-    pub fn widened(self) -> Self {
+    pub(super) fn widened(self) -> Self {
         Self::new(self.components, 3.0)
     }
 
     /// `work` is as long as a position.
-    pub fn draw(&self, stream: &mut Stream, work: &mut [f64], position: &mut [f64]) {
+    pub(super) fn draw(&self, stream: &mut Stream, work: &mut [f64], position: &mut [f64]) {
         let total: f64 = self.components.iter().map(|component| component.share).sum();
         let mut rest = stream.random::<f64>() * total;
         let chosen = self.components.iter().find(|component| {
@@ -116,13 +116,13 @@ impl Mixture {
         (term, -power / (self.freedom + squares))
     }
 
-    pub fn log_density(&self, position: &[f64], work: &mut [f64]) -> f64 {
+    pub(super) fn log_density(&self, position: &[f64], work: &mut [f64]) -> f64 {
         let terms = self.components.iter().map(|component| self.term(component, position, work).0);
         self.log_constant + terms.reduce(Real::ln_add_exp).unwrap_or(f64::NEG_INFINITY)
     }
 
     /// Returns the log density, and writes its gradient.
-    pub fn gradient(&self, position: &[f64], work: &mut [f64], gradient: &mut [f64]) -> f64 {
+    pub(super) fn gradient(&self, position: &[f64], work: &mut [f64], gradient: &mut [f64]) -> f64 {
         let log_density = self.log_density(position, work);
         gradient.fill(0.0);
         for component in &self.components {

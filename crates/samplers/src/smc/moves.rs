@@ -66,7 +66,7 @@ pub(super) struct Mover {
 }
 
 impl Mover {
-    pub fn new(dimension: usize) -> Self {
+    pub(super) fn new(dimension: usize) -> Self {
         Self {
             trajectories: [0; 2],
             mixtures: [None, None],
@@ -85,7 +85,7 @@ impl Mover {
 
     /// Moves the particles until their [correlation](Memory::correlation) is below `goal`, or will
     /// fall no further. Returns it, and their memory.
-    pub fn mix(
+    pub(super) fn mix(
         &mut self,
         particles: &mut [Particle],
         goal: f64,
@@ -129,7 +129,12 @@ impl Mover {
     }
 
     /// One round of local steps, which part the copies that sit where a mixture is too thin.
-    pub fn stir(&mut self, particles: &mut [Particle], probe: &mut Probe<'_>, stream: &mut Stream) {
+    pub(super) fn stir(
+        &mut self,
+        particles: &mut [Particle],
+        probe: &mut Probe<'_>,
+        stream: &mut Stream,
+    ) {
         let is_smooth = probe.path.has_gradient() && !self.work.is_empty();
         let kind = if is_smooth { Kind::Hamiltonian(1.0) } else { Kind::Walk };
         self.round(kind, particles, probe, stream);

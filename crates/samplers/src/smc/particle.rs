@@ -20,14 +20,14 @@ pub(super) struct Probe<'t> {
 }
 
 impl<'t> Probe<'t> {
-    pub fn new(path: &'t Path<'t>) -> Self {
+    pub(super) fn new(path: &'t Path<'t>) -> Self {
         let mut density = Density::new(path);
         density.hold(Point::zeros(path.space.layout.dimension()), &path.space.continuous);
         Self { path, density }
     }
 
     /// The particle at a whole position, evaluated.
-    pub fn particle(&mut self, position: &[f64]) -> Particle {
+    pub(super) fn particle(&mut self, position: &[f64]) -> Particle {
         let space = self.path.space;
         let mut point = Point::zeros(space.continuous.len());
         point.position.iter_mut().zip(&space.continuous).for_each(|(to, &at)| *to = position[at]);
@@ -40,28 +40,28 @@ impl<'t> Probe<'t> {
     }
 
     /// Writes a particle's whole position.
-    pub fn position(&self, particle: &Particle, position: &mut [f64]) {
+    pub(super) fn position(&self, particle: &Particle, position: &mut [f64]) {
         let space = self.path.space;
         let coordinates =
             space.continuous.iter().chain(space.integers.iter().map(|it| &it.coordinate));
         coordinates.zip(particle.coordinates()).for_each(|(&at, value)| position[at] = value);
     }
 
-    pub fn hold(&mut self, particle: &Particle) {
+    pub(super) fn hold(&mut self, particle: &Particle) {
         for (range, &value) in self.path.space.integers.iter().zip(&particle.integers) {
             self.density.held()[range.coordinate] = value;
         }
     }
 
     /// Evaluates a point with the whole numbers that are held.
-    pub fn evaluate(&mut self, point: &mut Point, with_gradient: bool) -> Split {
+    pub(super) fn evaluate(&mut self, point: &mut Point, with_gradient: bool) -> Split {
         self.path.want_gradient(with_gradient);
         self.density.evaluate(point);
         self.path.latest()
     }
 
     /// Brings a particle's gradient up to date, and says whether it is finite.
-    pub fn differentiate(&mut self, particle: &mut Particle) -> bool {
+    pub(super) fn differentiate(&mut self, particle: &mut Particle) -> bool {
         self.hold(particle);
         if !std::mem::replace(&mut particle.has_gradient, true) {
             let log_density = particle.point.log_density;
@@ -74,7 +74,7 @@ impl<'t> Probe<'t> {
 
 impl Particle {
     /// The continuous coordinates, and then the whole numbers.
-    pub fn coordinates(&self) -> impl Iterator<Item = f64> {
+    pub(super) fn coordinates(&self) -> impl Iterator<Item = f64> {
         self.point.position.iter().chain(&self.integers).copied()
     }
 }

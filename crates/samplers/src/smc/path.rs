@@ -22,7 +22,7 @@ pub(crate) enum Source {
 
 impl Source {
     /// The prior, if the target can draw from it and tell it from the likelihood.
-    pub fn of(target: &dyn Target, stream: &mut Stream) -> Self {
+    pub(super) fn of(target: &dyn Target, stream: &mut Stream) -> Self {
         let Some(mut prior) = target.prior() else { return Self::Reference };
         let mut position = vec![0.0; target.layout().dimension()];
         let lost = (0..TRIAL_DRAWS).filter(|_| {
@@ -55,7 +55,7 @@ pub(super) struct Split {
 
 impl Split {
     /// The tempered log density, for a positive `beta`.
-    pub fn at(self, beta: f64) -> f64 {
+    pub(super) fn at(self, beta: f64) -> f64 {
         if self.base == f64::NEG_INFINITY { self.base } else { self.base + beta * self.excess }
     }
 }
@@ -76,7 +76,7 @@ pub(super) struct Path<'t> {
 
 impl<'t> Path<'t> {
     /// A `fitted` density of the continuous coordinates takes the place of the `source`.
-    pub fn new(
+    pub(super) fn new(
         target: &'t dyn Target,
         space: &'t Space<'t>,
         source: Source,
@@ -87,27 +87,27 @@ impl<'t> Path<'t> {
         Self { target, space, source, fitted, beta, wants_gradient, latest: Default::default() }
     }
 
-    pub fn beta(&self) -> f64 {
+    pub(super) fn beta(&self) -> f64 {
         f64::from_bits(self.beta.load(Relaxed))
     }
 
-    pub fn set_beta(&self, beta: f64) {
+    pub(super) fn set_beta(&self, beta: f64) {
         self.beta.store(beta.to_bits(), Relaxed);
     }
 
     /// Whether evaluations write the gradient, or zeros.
-    pub fn want_gradient(&self, is_wanted: bool) {
+    pub(super) fn want_gradient(&self, is_wanted: bool) {
         self.wants_gradient.store(is_wanted, Relaxed);
     }
 
     /// The terms at the position that was last evaluated.
-    pub fn latest(&self) -> Split {
+    pub(super) fn latest(&self) -> Split {
         let [base, excess] = self.latest.each_ref().map(|bits| f64::from_bits(bits.load(Relaxed)));
         Split { base, excess }
     }
 
     /// Draws from the source.
-    pub fn draws(&self) -> Box<dyn PriorDraws + '_> {
+    pub(super) fn draws(&self) -> Box<dyn PriorDraws + '_> {
         let prior = (self.source == Source::Prior).then(|| self.target.prior());
         prior.flatten().unwrap_or_else(|| Box::new(Reference::new(self.space, self.fitted)))
     }

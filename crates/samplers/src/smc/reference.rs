@@ -26,12 +26,12 @@ pub(super) struct Reference<'s> {
 }
 
 impl<'s> Reference<'s> {
-    pub fn new(space: &'s Space<'s>, fitted: Option<&'s Mixture>) -> Self {
+    pub(super) fn new(space: &'s Space<'s>, fitted: Option<&'s Mixture>) -> Self {
         let zeros = || vec![0.0; space.continuous.len()];
         Self { space, fitted, gradient: zeros(), part: zeros(), work: zeros() }
     }
 
-    pub fn log_density(&mut self, position: &[f64], with_gradient: bool) -> f64 {
+    pub(super) fn log_density(&mut self, position: &[f64], with_gradient: bool) -> f64 {
         let Self { space, fitted, gradient, part, work } = self;
         part.iter_mut().zip(&space.continuous).for_each(|(value, &at)| *value = position[at]);
         let fixed = |(x, slope): (&f64, &mut f64)| {

@@ -57,12 +57,12 @@ pub(super) struct Line<'a, 't> {
 }
 
 impl Line<'_, '_> {
-    pub fn log_density(&self) -> f64 {
+    pub(super) fn log_density(&self) -> f64 {
         self.conditional.log_density()
     }
 
     /// The log density at a distance, which becomes the candidate.
-    pub fn at(&mut self, distance: f64) -> f64 {
+    pub(super) fn at(&mut self, distance: f64) -> f64 {
         self.tried = distance;
         self.candidate.copy_from_slice(self.conditional.position());
         if self.direction.is_empty() {
@@ -72,7 +72,7 @@ impl Line<'_, '_> {
         self.conditional.evaluate(self.candidate)
     }
 
-    pub fn accept(&mut self) {
+    pub(super) fn accept(&mut self) {
         self.conditional.accept();
         *self.travelled += self.tried;
     }
@@ -175,7 +175,7 @@ pub(super) struct Directions<M> {
 }
 
 impl<M: LineMove> Directions<M> {
-    pub fn new(dimension: usize, scale: f64) -> Self {
+    pub(super) fn new(dimension: usize, scale: f64) -> Self {
         let zeros = |length| vec![0.0; length];
         let scatter = (2..=MOST_ROTATED).contains(&dimension).then(|| Scatter {
             count: 0,

@@ -47,7 +47,7 @@ pub(super) struct Walker<'t> {
 
 impl<'t> Walker<'t> {
     /// A chain, and the values at its start.
-    pub fn start(
+    pub(super) fn start(
         plan: &Plan<'t>,
         search: &Search<'t>,
         mut stream: Stream,

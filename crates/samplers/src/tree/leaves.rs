@@ -58,7 +58,7 @@ pub(super) struct Leaves {
 }
 
 impl Leaves {
-    pub fn new(dimension: usize) -> Self {
+    pub(super) fn new(dimension: usize) -> Self {
         // Long points come in short batches, which stay in the cache.
         let size = HELD + (1024 / dimension.max(1)).clamp(1, 16);
         Self {
@@ -79,7 +79,7 @@ impl Leaves {
 
     /// Takes `start` as the only leaf, until [`Leaves::finish`] gives a point back.
     #[inline(always)]
-    pub fn begin(&mut self, start: &mut Point, energy: f64) {
+    pub(super) fn begin(&mut self, start: &mut Point, energy: f64) {
         swap(&mut self.pool[0], start);
         (self.energies[0], self.start_energy, self.reference) = (energy, energy, energy);
         self.ends = [0; 2];
@@ -90,7 +90,7 @@ impl Leaves {
 
     /// Moves one end to a free slot. Returns the point that was the end, and the one to write.
     #[inline(always)]
-    pub fn extend(&mut self, side: usize, stream: &mut Stream) -> [&mut Point; 2] {
+    pub(super) fn extend(&mut self, side: usize, stream: &mut Stream) -> [&mut Point; 2] {
         if self.free == 0 {
             self.weigh(stream);
             self.release();
@@ -101,13 +101,13 @@ impl Leaves {
         self.pool.get_disjoint_mut(slots).expect("the slot of an end is not free")
     }
 
-    pub fn end(&self, side: usize) -> &Point {
+    pub(super) fn end(&self, side: usize) -> &Point {
         &self.pool[self.ends[side]]
     }
 
     /// Adds the point at one end to the open branch. Returns false instead if it diverged.
     #[inline(always)]
-    pub fn add(&mut self, side: usize, energy: f64) -> bool {
+    pub(super) fn add(&mut self, side: usize, energy: f64) -> bool {
         if !energy.is_finite() {
             return false;
         }
@@ -122,21 +122,26 @@ impl Leaves {
 
     /// Lets the leaves of the open branch be drawn. It must follow a successful [`Leaves::add`].
     #[inline(always)]
-    pub fn close_branch(&mut self) {
+    pub(super) fn close_branch(&mut self) {
         if let Some(last) = self.waiting.last_mut() {
             last.closes_branch = true;
         }
     }
 
     /// Empties the open branch, whose leaves then count in the statistics alone.
-    pub fn drop_branch(&mut self, stream: &mut Stream) {
+    pub(super) fn drop_branch(&mut self, stream: &mut Stream) {
         self.weigh(stream);
         self.branch.weight = 0.0;
     }
 
     /// Gives back the draw, and fills in the statistics that come from energies.
     #[inline(always)]
-    pub fn finish(&mut self, draw: &mut Point, transition: &mut Transition, stream: &mut Stream) {
+    pub(super) fn finish(
+        &mut self,
+        draw: &mut Point,
+        transition: &mut Transition,
+        stream: &mut Stream,
+    ) {
         self.weigh(stream);
         swap(&mut self.pool[self.trajectory.slot], draw);
         let steps = f64::from(transition.steps);

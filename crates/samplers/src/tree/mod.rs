@@ -74,7 +74,7 @@ struct Branch {
 }
 
 impl Tree {
-    pub fn new(dimension: usize, max_depth: usize) -> Self {
+    pub(crate) fn new(dimension: usize, max_depth: usize) -> Self {
         let vector = || Vector::zeros(dimension);
         let stack = || (0..max_depth).map(|_| vector()).collect();
         Self {
@@ -89,7 +89,7 @@ impl Tree {
     }
 
     /// Moves `point` to the next draw.
-    pub fn transition(
+    pub(crate) fn transition(
         &mut self,
         kernel: Kernel<'_>,
         density: &mut Density<'_>,

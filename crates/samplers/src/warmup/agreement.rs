@@ -20,7 +20,7 @@ pub(crate) struct Moments {
 }
 
 impl Moments {
-    pub fn new(rows: &[f64], width: usize, columns: usize) -> Self {
+    pub(crate) fn new(rows: &[f64], width: usize, columns: usize) -> Self {
         let means = mean(rows, width, columns);
         let share = ((rows.len() / width).max(2) as f64 - 1.0).recip();
         let mut variances = vec![0.0; columns];

@@ -51,7 +51,7 @@ struct Lesson {
 }
 
 impl NutsStepper {
-    pub fn new(warmup: Warmup, dimension: usize) -> Self {
+    pub(crate) fn new(warmup: Warmup, dimension: usize) -> Self {
         Self {
             is_open: warmup.target_accept.is_none(),
             point: Point::unevaluated(dimension),

@@ -23,7 +23,7 @@ pub(super) struct History {
 }
 
 impl History {
-    pub fn new(dimension: usize, capacity: usize) -> Self {
+    pub(super) fn new(dimension: usize, capacity: usize) -> Self {
         Self {
             dimension,
             capacity,
@@ -39,7 +39,7 @@ impl History {
     }
 
     /// Makes room for `length` more iterations, after which the rows will cover the last `span`.
-    pub fn prepare(&mut self, length: usize, span: usize) {
+    pub(super) fn prepare(&mut self, length: usize, span: usize) {
         let oldest = (self.iteration + length).saturating_sub(span);
         let stale = self.iterations.partition_point(|&iteration| iteration < oldest);
         self.iterations.drain(..stale);
@@ -50,19 +50,19 @@ impl History {
         self.rows.reserve_exact(added * self.width());
     }
 
-    pub fn clear(&mut self) {
+    pub(super) fn clear(&mut self) {
         self.iterations.clear();
         self.rows.clear();
     }
 
     /// Each position with its gradient.
-    pub fn draws(&self) -> impl Iterator<Item = (&[f64], &[f64])> {
+    pub(super) fn draws(&self) -> impl Iterator<Item = (&[f64], &[f64])> {
         let rows = self.rows.chunks_exact(self.width());
         rows.map(|row| (&row[..self.dimension], &row[self.dimension + 1..]))
     }
 
     /// Replaces the draws with the same ones in other coordinates, but for any that are not finite.
-    pub fn replace(&mut self, points: &[Point]) {
+    pub(super) fn replace(&mut self, points: &[Point]) {
         self.rows.clear();
         let mut points = points.iter();
         self.iterations.retain(|_| {
@@ -72,18 +72,18 @@ impl History {
     }
 
     /// The moments of whole rows, gradients included.
-    pub fn moments(&self) -> Moments {
+    pub(super) fn moments(&self) -> Moments {
         Moments::new(&self.rows, self.width(), self.width())
     }
 
     /// The moments of the first and of the second half of the rows.
-    pub fn halves(&self) -> [Moments; 2] {
+    pub(super) fn halves(&self) -> [Moments; 2] {
         let (first, second) = self.rows.split_at(self.iterations.len() / 2 * self.width());
         [first, second].map(|rows| Moments::new(rows, self.width(), self.dimension + 1))
     }
 
     /// Appends the rows, less their mean.
-    pub fn add_to(&self, sample: &mut Sample) {
+    pub(super) fn add_to(&self, sample: &mut Sample) {
         let (dimension, rows) = (self.dimension, self.rows.chunks_exact(self.width()));
         let mean = mean(&self.rows, self.width(), self.width());
         let minus = |(value, mean): (&f64, &f64)| value - mean;

@@ -93,7 +93,7 @@ impl Runner for Learner<'_> {
 }
 
 impl<'t> Learner<'t> {
-    pub fn new(chain: Chain<'t>, max_depth: usize) -> Self {
+    pub(crate) fn new(chain: Chain<'t>, max_depth: usize) -> Self {
         Self { notes: Notes::new(&chain.state.point, None, 1), chain, max_depth }
     }
 

@@ -94,7 +94,7 @@ pub(crate) fn history_vectors(dimension: usize, chains: usize) -> usize {
 impl Warmup {
     /// Begins a warm-up, or pools what the chains learned in a window. Then gives them the next
     /// window, or freezes them.
-    pub fn meet(
+    pub(crate) fn meet(
         &self,
         outcome: &mut Outcome,
         learners: &mut [Learner<'_>],
@@ -175,7 +175,7 @@ impl Warmup {
 
     /// Whether an automatic warm-up left a chain in a region that is negligible beside one where
     /// a chain is now. Only a chain that has risen far is run on, to measure its region.
-    pub fn was_premature(
+    pub(crate) fn was_premature(
         &self,
         outcome: &Outcome,
         learners: &mut [Learner<'_>],

@@ -28,7 +28,7 @@ pub(super) struct Region {
 
 impl Region {
     /// The metric's `scale` stands in for the spread of a chain that has hardly moved.
-    pub fn new(history: &History, scale: &[f64], space: &Space<'_>) -> Self {
+    pub(super) fn new(history: &History, scale: &[f64], space: &Space<'_>) -> Self {
         let dimension = scale.len();
         let Moments { means, variances } = history.moments();
         let (positions, gradients) = (&variances[..dimension], &variances[dimension + 1..]);
@@ -46,12 +46,12 @@ impl Region {
         }
     }
 
-    pub fn is_far_below(&self, log_density: f64) -> bool {
+    pub(super) fn is_far_below(&self, log_density: f64) -> bool {
         self.height + self.margin < log_density
     }
 
     /// Whether it is far lower than `other`, and far lighter even with every doubt in its favour.
-    pub fn is_negligible_beside(&self, other: &Self) -> bool {
+    pub(super) fn is_negligible_beside(&self, other: &Self) -> bool {
         self.is_far_below(other.height) && self.most_mass + self.margin < other.least_mass
     }
 }

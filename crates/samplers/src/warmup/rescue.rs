@@ -20,7 +20,7 @@ pub(super) struct Rescue {
 impl Rescue {
     /// Moves each chain that has come to rest in a negligible region. `groups` are the chains that
     /// share a region.
-    pub fn attempt(
+    pub(super) fn attempt(
         &mut self,
         learners: &mut [Learner<'_>],
         groups: &[Vec<usize>],

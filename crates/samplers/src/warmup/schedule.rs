@@ -51,13 +51,18 @@ pub(super) struct Schedule {
 
 impl Window {
     /// A window that stands alone, and trusts nothing from before it.
-    pub fn plain(length: usize, max_depth: usize) -> Self {
+    pub(super) fn plain(length: usize, max_depth: usize) -> Self {
         Self { length, span: length.max(1), max_depth, arrived: false, evidence: 0.0 }
     }
 }
 
 impl Schedule {
-    pub fn new(fixed: Option<usize>, chains: usize, dimension: usize, max_depth: usize) -> Self {
+    pub(super) fn new(
+        fixed: Option<usize>,
+        chains: usize,
+        dimension: usize,
+        max_depth: usize,
+    ) -> Self {
         let patience = (4.0 / chains as f64).sqrt().max(1.0);
         let least_age = (LEAST_AGE * patience) as usize;
         // Directions stand out from noise only when the pooled draws near the dimension in number.
@@ -78,7 +83,7 @@ impl Schedule {
     }
 
     /// The next window that learns the metric, if there is one.
-    pub fn learning(&self) -> Option<Window> {
+    pub(super) fn learning(&self) -> Option<Window> {
         let left = self.left();
         if left < SHORTEST_WINDOW || (self.settled && self.fixed.is_none()) {
             return None;
@@ -99,7 +104,7 @@ impl Schedule {
 
     /// Takes note of a learning window: whether any chain climbed, whether all agreed, and whether
     /// the metric now suits every direction.
-    pub fn advance(&mut self, window: Window, climbed: bool, agreed: bool, suits: bool) {
+    pub(super) fn advance(&mut self, window: Window, climbed: bool, agreed: bool, suits: bool) {
         self.done += window.length;
         self.age = if climbed { self.age / 2 } else { self.age + window.length };
         self.settled =
@@ -107,49 +112,49 @@ impl Schedule {
     }
 
     /// Whether no chain has climbed for some time.
-    pub fn is_at_rest(&self) -> bool {
+    pub(super) fn is_at_rest(&self) -> bool {
         self.age >= REST
     }
 
-    pub fn has_time_to_restart(&self) -> bool {
+    pub(super) fn has_time_to_restart(&self) -> bool {
         self.left() >= RESTART
     }
 
     /// Takes note that a chain has started afresh.
-    pub fn restart(&mut self) {
+    pub(super) fn restart(&mut self) {
         (self.started, self.age, self.settled) = (self.done, 0, false);
     }
 
     /// Takes note that the coordinates have changed, so that the older draws are a poor guide.
-    pub fn rejuvenate(&mut self) {
+    pub(super) fn rejuvenate(&mut self) {
         (self.age, self.settled) = (self.age.min(REST / 2), false);
     }
 
     /// Asks for another window.
-    pub fn unsettle(&mut self) {
+    pub(super) fn unsettle(&mut self) {
         self.settled = false;
     }
 
     /// The window that tunes the step size to the final metric.
-    pub fn closing(&self) -> Window {
+    pub(super) fn closing(&self) -> Window {
         let length = self.total_after(self.done) - self.done;
         let arrived = self.age >= ARRIVAL;
         Window { length, span: length.max(1), max_depth: self.max_depth, arrived, evidence: 3.0 }
     }
 
     /// The iterations that the warm-up is by now sure to take.
-    pub fn total(&self) -> usize {
+    pub(super) fn total(&self) -> usize {
         let next = self.learning().map_or(0, |window| window.length);
         self.total_after((self.done + next).max(self.least_age))
     }
 
     /// Those of them that are still to come.
-    pub fn foreseen(&self) -> usize {
+    pub(super) fn foreseen(&self) -> usize {
         self.total() - self.done
     }
 
     /// Whether there was time enough for an easy posterior to settle.
-    pub fn had_time(&self) -> bool {
+    pub(super) fn had_time(&self) -> bool {
         self.done >= self.searching_age
     }
 

@@ -36,7 +36,7 @@ pub(super) struct Tuner {
 }
 
 impl Tuner {
-    pub fn new(target_accept: Option<f64>) -> Self {
+    pub(super) fn new(target_accept: Option<f64>) -> Self {
         let rejection = 1.0 - target_accept.unwrap_or(USUAL_ACCEPTANCE);
         let caution = if target_accept.is_some() { 0.0 } else { CAUTION };
         Self { rejection, evidence: 0.0, instability: 0.0, caution }
@@ -44,7 +44,7 @@ impl Tuner {
 
     /// The step size to use after this transition. A chain that has not `arrived` is still losing
     /// energy, and is not held back for that.
-    pub fn update(&mut self, transition: &Transition, arrived: bool) -> f64 {
+    pub(super) fn update(&mut self, transition: &Transition, arrived: bool) -> f64 {
         let mut acceptance = transition.acceptance;
         if arrived {
             acceptance = transition.symmetric_acceptance;
@@ -61,12 +61,12 @@ impl Tuner {
     }
 
     /// Forgets what was learned of another geometry.
-    pub fn forget(&mut self) {
+    pub(super) fn forget(&mut self) {
         (self.evidence, self.instability) = (0.0, 0.0);
     }
 
     /// Trusts the present step size no more than if it came from this many transitions.
-    pub fn doubt(&mut self, evidence: f64) {
+    pub(super) fn doubt(&mut self, evidence: f64) {
         self.evidence = self.evidence.min(evidence);
     }
 }

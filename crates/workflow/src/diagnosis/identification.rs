@@ -35,7 +35,7 @@ pub(super) struct Probe<'c> {
 
 impl<'c> Probe<'c> {
     /// There is none for a model without a likelihood, or draws without its parameters.
-    pub fn new(case: &'c Case<'c>) -> Option<Self> {
+    pub(super) fn new(case: &'c Case<'c>) -> Option<Self> {
         let mut influence = case.model.influence(case.trace).ok()?;
         let variables = influence.variables().iter();
         let continuous = variables.filter(|(variable, _)| variable.role == Role::Parameter);
@@ -58,7 +58,7 @@ impl<'c> Probe<'c> {
     }
 
     /// The elements that the model uses, but to no effect, as with a predictor that is always 0.
-    pub fn uninformed(&mut self) -> Vec<String> {
+    pub(super) fn uninformed(&mut self) -> Vec<String> {
         let passed =
             self.case.priors.iter().filter(|prior| prior.is_unused || prior.is_standardised);
         // Elements that a constraint ties, such as a correlation matrix's, act through each other.
@@ -94,7 +94,7 @@ impl<'c> Probe<'c> {
     }
 
     /// How far the log likelihood rises beyond a bound, in a typical draw.
-    pub fn gain_beyond(&mut self, element: &Element<'_>, bound: f64, median: f64) -> f64 {
+    pub(super) fn gain_beyond(&mut self, element: &Element<'_>, bound: f64, median: f64) -> f64 {
         let Some(variable) = self.places.get(&*element.row.variable) else { return 0.0 };
         let place = variable.start + element.index;
         let gains = self.case.spread(CROSSINGS).map(|draw| {
@@ -114,7 +114,7 @@ impl<'c> Probe<'c> {
     }
 
     /// The ridges. They are alarms if they explain the `symptom` of chains that mix badly.
-    pub fn unidentified(&mut self, symptom: Option<&Finding>) -> Vec<Finding> {
+    pub(super) fn unidentified(&mut self, symptom: Option<&Finding>) -> Vec<Finding> {
         let mut loose: Vec<_> = self.elements.iter().filter(|found| found.2 > LOOSE).collect();
         loose.sort_by(|a, b| b.2.total_cmp(&a.2));
         loose.truncate(MOST_COLUMNS);

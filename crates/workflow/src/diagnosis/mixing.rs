@@ -27,7 +27,7 @@ pub(crate) struct Grouping {
 
 impl Grouping {
     /// The groups that an element shows, if there are several or a chain is stuck.
-    pub fn of(element: &Element<'_>) -> Option<Self> {
+    pub(crate) fn of(element: &Element<'_>) -> Option<Self> {
         element.row.rhat.ok().filter(|&rhat| rhat > APART)?;
         let (mut ranges, mut stuck, mut has_settled) = (Vec::new(), Vec::new(), true);
         for (chain, draws) in element.draws.axis_chunks_iter(Axis(0), 1).enumerate() {

@@ -35,7 +35,7 @@ pub(crate) struct Element<'f> {
 
 impl<'f> Element<'f> {
     /// The elements of a trace, given its summary.
-    pub fn all(trace: &'f Trace, summary: &'f Summary) -> Vec<Self> {
+    pub(crate) fn all(trace: &'f Trace, summary: &'f Summary) -> Vec<Self> {
         let columns = trace.variables().iter().flat_map(|draws| {
             let column = |index| (index, draws.flat().index_axis_move(Axis(2), index));
             (0..draws.variable().size()).map(column)

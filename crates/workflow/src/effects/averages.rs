@@ -31,16 +31,16 @@ pub(super) struct Scenario {
 }
 
 impl Scenario {
-    pub fn unchanged() -> Self {
+    pub(super) fn unchanged() -> Self {
         Self { output: 0, values: None, factors: None }
     }
 
-    pub fn at(output: usize, values: Column) -> Self {
+    pub(super) fn at(output: usize, values: Column) -> Self {
         Self { output, values: Some(values), factors: None }
     }
 
     /// The two sides of a difference quotient.
-    pub fn differenced(&self, covariate: &str, step: &Step) -> Result<[Self; 2]> {
+    pub(super) fn differenced(&self, covariate: &str, step: &Step) -> Result<[Self; 2]> {
         let Some(centres) = self.values.as_ref().and_then(Column::numbers) else {
             return refuse(format!("the values of `{covariate}` are text"), "give numbers");
         };
@@ -78,7 +78,11 @@ pub(crate) struct Predictor<'f> {
 
 impl<'f> Predictor<'f> {
     /// Refuses a covariate that is not a vector of the outcome's rows, and rows that need an order.
-    pub fn new(fit: &'f Fit, outcome: &Observations, covariate: Option<&str>) -> Result<Self> {
+    pub(crate) fn new(
+        fit: &'f Fit,
+        outcome: &Observations,
+        covariate: Option<&str>,
+    ) -> Result<Self> {
         let (name, columns) = (outcome.name.clone(), fit.row_columns(outcome)?);
         if let Some(covariate) = covariate {
             let is_matrix =
@@ -147,14 +151,14 @@ impl<'f> Predictor<'f> {
     }
 
     /// The request for new observations of these rows.
-    pub fn drawn<'s>(&'s self, trace: &'s Trace, rows: Data) -> Simulation<'s> {
+    pub(crate) fn drawn<'s>(&'s self, trace: &'s Trace, rows: Data) -> Simulation<'s> {
         let request = self.fit.model().simulation().posterior(trace).seed(self.fit.seed().0);
         let request = request.data(rows).uncensored().only(&self.name);
         if self.allows_new_groups { request.new_groups() } else { request }
     }
 
     /// The request for the chosen quantity of each.
-    pub fn chosen<'s>(&'s self, trace: &'s Trace, rows: Data) -> Simulation<'s> {
+    pub(crate) fn chosen<'s>(&'s self, trace: &'s Trace, rows: Data) -> Simulation<'s> {
         let request = self.drawn(trace, rows);
         match &self.quantity {
             Quantity::Mean => request.expected(),

@@ -20,7 +20,7 @@ pub(super) struct Population {
 
 impl Population {
     /// `predictors` are the training columns, and the one called `dropped` is left to the caller.
-    pub fn new(
+    pub(super) fn new(
         request: &Effects<'_>,
         outcome: &Observations,
         predictors: &Data,
@@ -84,11 +84,11 @@ impl Population {
         })
     }
 
-    pub fn rows(&self) -> usize {
+    pub(super) fn rows(&self) -> usize {
         self.shares.len()
     }
 
-    pub fn column(&self, name: &str) -> Column {
+    pub(super) fn column(&self, name: &str) -> Column {
         self.data.get(name).expect("the covariate is a predictor").clone()
     }
 

@@ -50,18 +50,18 @@ pub(super) struct Study<'s> {
 pub(super) type Averages = Array4<f64>;
 
 impl Study<'_> {
-    pub fn at_each(&self, values: &Column) -> Vec<Scenario> {
+    pub(super) fn at_each(&self, values: &Column) -> Vec<Scenario> {
         let count = population::length(values).unwrap_or(0);
         let repeated = |at| population::pick(values, &vec![at; self.population.rows()]);
         (0..count).map(|at| Scenario::at(at, repeated(at))).collect()
     }
 
-    pub fn averages(&self, scenarios: &[Scenario]) -> Result<Averages> {
+    pub(super) fn averages(&self, scenarios: &[Scenario]) -> Result<Averages> {
         let trace = self.request.fit.loaded();
         self.predictor.averages(trace, &self.population, self.covariate, scenarios)
     }
 
-    pub fn effect(
+    pub(super) fn effect(
         &self,
         opening: &str,
         change: &str,

@@ -61,20 +61,20 @@ pub(super) struct Step {
 
 impl Step {
     /// A random function is drawn with jitter, which a short step would magnify.
-    pub fn new(training: &ArcArray<f64, IxDyn>, is_random: bool) -> Self {
+    pub(super) fn new(training: &ArcArray<f64, IxDyn>, is_random: bool) -> Self {
         let lower = training.iter().copied().fold(f64::INFINITY, f64::min);
         let upper = training.iter().copied().fold(f64::NEG_INFINITY, f64::max);
         let spread = if upper > lower { upper - lower } else { 1.0 };
         Self { share: if is_random { 2e-3 } else { 1e-6 }, spread, range: [lower, upper] }
     }
 
-    pub fn times(&self, factor: f64) -> Self {
+    pub(super) fn times(&self, factor: f64) -> Self {
         Self { share: self.share * factor, ..*self }
     }
 
     /// The two sides of `x`. They stay within the training range if `x` does, since a spline or a
     /// square root may end there.
-    pub fn around(&self, x: f64) -> [f64; 2] {
+    pub(super) fn around(&self, x: f64) -> [f64; 2] {
         let [lower, upper] = self.range;
         // A positive covariate may enter by its logarithm, whose scale is the value itself.
         let scale = if lower > 0.0 && x > 0.0 { self.spread.min(x) } else { self.spread };

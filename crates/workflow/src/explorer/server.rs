@@ -52,11 +52,11 @@ pub(super) struct Response {
 }
 
 impl Response {
-    pub fn html(body: String) -> Self {
+    pub(super) fn html(body: String) -> Self {
         Self { status: Status::Ok, media_type: "text/html", body }
     }
 
-    pub fn script(source: &str) -> Self {
+    pub(super) fn script(source: &str) -> Self {
         Self { status: Status::Ok, media_type: "text/javascript", body: source.to_owned() }
     }
 

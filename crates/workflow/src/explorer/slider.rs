@@ -14,7 +14,12 @@ pub(super) struct Slider {
 }
 
 impl Slider {
-    pub fn new(name: &str, value: f64, [lower, upper]: [f64; 2], is_log: bool) -> Result<Self> {
+    pub(super) fn new(
+        name: &str,
+        value: f64,
+        [lower, upper]: [f64; 2],
+        is_log: bool,
+    ) -> Result<Self> {
         let holds_value = lower <= value && value <= upper;
         if !(holds_value && (upper - lower).is_finite() && (lower > 0.0 || !is_log)) {
             let problem = format!("`{name}` is {value}, and cannot slide from {lower} to {upper}");
@@ -26,7 +31,7 @@ impl Slider {
     }
 
     /// A slider about the value, whose ends the model `accepts`.
-    pub fn around(name: &str, value: f64, accepts: impl Fn(f64) -> bool) -> Result<Self> {
+    pub(super) fn around(name: &str, value: f64, accepts: impl Fn(f64) -> bool) -> Result<Self> {
         let is_log = value > 0.0 && accepts(value / 100.0) && !accepts(-value / 100.0);
         let reach = 3.0 * value.abs().max(1.0);
         let ends =
@@ -41,7 +46,7 @@ impl Slider {
     }
 
     /// A slider, and a box in which any number can be typed. A logarithmic slider holds logarithms.
-    pub fn html(&self) -> String {
+    pub(super) fn html(&self) -> String {
         let (name, value) = (text(&self.name), self.value);
         let place = |x: f64| if self.is_log { x.ln() } else { x };
         let ([lower, upper], at) = (self.ends.map(place), place(value));

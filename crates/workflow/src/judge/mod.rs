@@ -63,11 +63,11 @@ pub(crate) struct GoodEnough<'m> {
 }
 
 impl<'m> GoodEnough<'m> {
-    pub fn new(model: &'m Model) -> Self {
+    pub(crate) fn new(model: &'m Model) -> Self {
         Self { model, history: Mutex::default() }
     }
 
-    pub fn into_history(self) -> History {
+    pub(crate) fn into_history(self) -> History {
         self.history.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 }

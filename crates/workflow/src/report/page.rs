@@ -62,39 +62,39 @@ pub(crate) fn grouped(count: usize) -> String {
 
 impl Page {
     /// Adds markup in which all text has been through [`text`].
-    pub fn markup(&mut self, html: &str) {
+    pub(crate) fn markup(&mut self, html: &str) {
         self.html += html;
         self.html.push('\n');
     }
 
     /// Starts a section.
-    pub fn section(&mut self, anchor: &'static str, title: &'static str) {
+    pub(crate) fn section(&mut self, anchor: &'static str, title: &'static str) {
         self.sections.push((anchor, title));
         self.markup(&format!(r#"<h2 id="{anchor}">{title}</h2>"#));
     }
 
-    pub fn heading(&mut self, words: &str) {
+    pub(crate) fn heading(&mut self, words: &str) {
         self.markup(&format!("<h3>{}</h3>", text(words)));
     }
 
-    pub fn paragraph(&mut self, words: &str) {
+    pub(crate) fn paragraph(&mut self, words: &str) {
         self.markup(&format!("<p>{}</p>", prose(words)));
     }
 
     /// Says how to read what follows.
-    pub fn reading(&mut self, words: &str) {
+    pub(crate) fn reading(&mut self, words: &str) {
         self.markup(&format!(r#"<p class="reading">{}</p>"#, prose(words)));
     }
 
     /// Says why something is not there.
-    pub fn absent(&mut self, what: &str, reason: impl Display) {
+    pub(crate) fn absent(&mut self, what: &str, reason: impl Display) {
         let reason = reason.to_string();
         let words = format!("{what}: {}.", reason.trim_end_matches('.'));
         self.markup(&format!(r#"<p class="absent">{}</p>"#, prose(&words)));
     }
 
     /// A statement in a box, and any lines that go with it.
-    pub fn boxed(&mut self, tone: Tone, lead: &str, lines: &[&str]) {
+    pub(crate) fn boxed(&mut self, tone: Tone, lead: &str, lines: &[&str]) {
         let class = ["good", "bad", "doubt", "plain"][tone as usize];
         let lines = lines.iter().filter(|line| !line.is_empty());
         let lines: String = lines.map(|line| format!("<p>{}</p>", prose(line))).collect();
@@ -103,19 +103,19 @@ impl Page {
     }
 
     /// Notes something in the current section for the top of the page to point to.
-    pub fn concern(&mut self, words: String) {
+    pub(crate) fn concern(&mut self, words: String) {
         self.concerns.push((self.sections.len() - 1, words));
     }
 
     /// A table whose first line and first column are headings.
-    pub fn table(&mut self, cells: &[Vec<String>]) {
+    pub(crate) fn table(&mut self, cells: &[Vec<String>]) {
         let table = html_table(cells, "");
         self.markup(r#"<p class="hint">The table scrolls sideways.</p>"#);
         self.markup(&format!(r#"<div class="table" tabindex="0">{table}</div>"#));
     }
 
     /// Statements as subject, relation and object, lined up at the relation.
-    pub fn equations(&mut self, equations: &[[String; 3]]) {
+    pub(crate) fn equations(&mut self, equations: &[[String; 3]]) {
         let span = |part: &String| format!("<span>{}</span> ", text(part));
         let line =
             |parts: &[String; 3]| format!("<div>{}</div>", parts.each_ref().map(span).concat());
@@ -126,14 +126,14 @@ impl Page {
     }
 
     /// Content that shows when its title is clicked.
-    pub fn folded(&mut self, title: &str, fill: impl FnOnce(&mut Self)) {
+    pub(crate) fn folded(&mut self, title: &str, fill: impl FnOnce(&mut Self)) {
         self.markup(&format!("<details><summary>{}</summary>", prose(title)));
         fill(self);
         self.markup("</details>");
     }
 
     /// Figures side by side, and then the reason for each that cannot be drawn.
-    pub fn figures(&mut self, figures: impl IntoIterator<Item = Result<Figure>>) {
+    pub(crate) fn figures(&mut self, figures: impl IntoIterator<Item = Result<Figure>>) {
         let (mut drawn, mut reasons) = (String::new(), Vec::new());
         for figure in figures {
             match figure.and_then(|figure| Ok(figure.width(FIGURE_WIDTH).to_svg()?)) {
@@ -149,7 +149,7 @@ impl Page {
     }
 
     /// Adds the concerns of `body`, links to its sections, and then all of it.
-    pub fn append(&mut self, body: Self) {
+    pub(crate) fn append(&mut self, body: Self) {
         let link = |(anchor, title): (&str, &str)| format!(r##"<a href="#{anchor}">{title}</a>"##);
         if !body.concerns.is_empty() {
             self.markup(r#"<div class="box doubt"><strong>Worth a look</strong>"#);
@@ -165,12 +165,12 @@ impl Page {
 
     /// The markup so far, to go inside another page.
     #[cfg(feature = "explorer")]
-    pub fn fragment(self) -> String {
+    pub(crate) fn fragment(self) -> String {
         self.html
     }
 
     /// A whole file. With the path of a `script`, it may load that and ask its own server.
-    pub fn document(self, title: &str, script: Option<&str>) -> String {
+    pub(crate) fn document(self, title: &str, script: Option<&str>) -> String {
         let (title, body, version) = (text(title), self.html, env!("CARGO_PKG_VERSION"));
         let (allowed, script) = script.map_or(("", String::new()), |path| {
             (

@@ -37,7 +37,7 @@ pub(crate) struct Sample {
 
 impl Sample {
     /// At most `most` values. `state` is any one draw of the parameters.
-    pub fn new(
+    pub(crate) fn new(
         model: &Model,
         whole: &Observations,
         most: usize,
@@ -72,7 +72,7 @@ impl Sample {
     }
 
     /// Says that it is a sample, if it is.
-    pub fn note(&self) -> Option<String> {
+    pub(crate) fn note(&self) -> Option<String> {
         let (name, count) = (&self.outcome.name, self.outcome.values.len());
         let (shown, total) = (grouped(count), grouped(self.total));
         (count < self.total)
@@ -85,7 +85,11 @@ impl Sample {
     }
 
     /// Runs a simulation for these rows, with some constants replaced.
-    pub fn replicate(self, simulation: Simulation<'_>, constants: &Data) -> Result<Replicates> {
+    pub(crate) fn replicate(
+        self,
+        simulation: Simulation<'_>,
+        constants: &Data,
+    ) -> Result<Replicates> {
         let data = constants.iter().fold(self.data.clone(), |all, (name, one)| all.with(name, one));
         let draws = simulate(&simulation.data(data), &self.outcome, &self.outcome.elements)?;
         let (draws, overflow) = within_range(draws);
@@ -156,14 +160,14 @@ pub(crate) struct Replicates {
 }
 
 impl Replicates {
-    pub fn prior(model: &Model, outcome: &Observations, seed: Seed) -> Result<Self> {
+    pub(crate) fn prior(model: &Model, outcome: &Observations, seed: Seed) -> Result<Self> {
         require_proper(model)?;
         let sample = Sample::new(model, outcome, MOST_VALUES, seed, || prior_state(model, seed))?;
         let simulation = model.simulation().seed(seed.0).draws(sample.draws());
         sample.replicate(simulation, &Data::new())
     }
 
-    pub fn posterior(fit: &Fit, outcome: &Observations) -> Result<Self> {
+    pub(crate) fn posterior(fit: &Fit, outcome: &Observations) -> Result<Self> {
         fit.require_posterior()?;
         let state = || Ok(fit.loaded().thin(usize::MAX));
         let sample = Sample::new(fit.model(), outcome, MOST_VALUES, fit.seed(), state)?;
@@ -172,11 +176,11 @@ impl Replicates {
         sample.replicate(simulation, &Data::new())
     }
 
-    pub fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         &self.sample.outcome.name
     }
 
-    pub fn predictive(&self) -> Result<Predictive<'_>> {
+    pub(crate) fn predictive(&self) -> Result<Predictive<'_>> {
         let undefined = |reason| ValidationError::Undefined { outcome: self.name().into(), reason };
         Ok(Predictive::new(&self.sample.outcome.values, &self.draws).map_err(undefined)?)
     }

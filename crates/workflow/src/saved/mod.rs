@@ -21,19 +21,19 @@ use crate::ValidationError;
 
 /// The names of a fit's texts and tables in an archive. They are part of the format.
 mod key {
-    pub const IDENTITY: &str = "identity";
+    pub(super) const IDENTITY: &str = "identity";
     /// Why there is no identity.
-    pub const UNIDENTIFIED: &str = "unidentified";
-    pub const RECIPE: &str = "recipe";
-    pub const RESOLUTIONS: &str = "resolutions";
+    pub(super) const UNIDENTIFIED: &str = "unidentified";
+    pub(super) const RECIPE: &str = "recipe";
+    pub(super) const RESOLUTIONS: &str = "resolutions";
     /// What the diagnosis said, if it found anything, and its alarms alone.
-    pub const DIAGNOSIS: &str = "diagnosis";
-    pub const ALARMS: &str = "alarms";
+    pub(super) const DIAGNOSIS: &str = "diagnosis";
+    pub(super) const ALARMS: &str = "alarms";
     /// Why the chains were not made longer: `memory`, or the budget of gradients.
-    pub const LIMIT: &str = "limit";
-    pub const RAISED_ACCEPTANCE: &str = "raised_acceptance";
+    pub(super) const LIMIT: &str = "limit";
+    pub(super) const RAISED_ACCEPTANCE: &str = "raised_acceptance";
     /// What the names of a user's own texts begin with.
-    pub const USER: &str = "user.";
+    pub(super) const USER: &str = "user.";
 }
 
 /// Why a fit cannot be saved or loaded, or a file cannot be scored.

@@ -109,11 +109,11 @@ impl Fit {
 }
 
 impl Rows<'_> {
-    pub fn score_at_random(&self, folds: usize) -> Result<Elpd> {
+    pub(super) fn score_at_random(&self, folds: usize) -> Result<Elpd> {
         self.score(&Folds::random(self.count(), folds, SPLIT)?)
     }
 
-    pub fn score(&self, folds: &Folds) -> Result<Elpd> {
+    pub(super) fn score(&self, folds: &Folds) -> Result<Elpd> {
         let rows = self.leaving(Leaving::WholeRows)?;
         Ok(rows.complete(comparison::k_fold(&rows, folds)?.with_lppd(&comparison::lppd(&rows)?)?))
     }

@@ -33,7 +33,7 @@ struct Change {
 
 impl Rows<'_> {
     /// The rows without which a discrete unknown would take a value that the draws hardly have.
-    pub fn decisive(&self) -> Result<Vec<usize>> {
+    pub(super) fn decisive(&self) -> Result<Vec<usize>> {
         let (model, trace, total) = (self.fit.model(), self.fit.loaded(), self.fit.draw_count());
         let priors = model.priors();
         let parameters = priors.iter().map(|prior| trace.get(prior.name).ok());

@@ -32,14 +32,14 @@ pub(super) struct Converged {
 impl Converged {
     /// A bound on a row's k. An estimate of k means nothing for ratios that hardly vary, and the
     /// logarithms of ratios with a tail of shape k have a variance of k² / 2 at least.
-    pub fn k(&self, at: usize, estimate: f64) -> f64 {
+    pub(super) fn k(&self, at: usize, estimate: f64) -> f64 {
         estimate.min((2.0 * self.log_likelihood.index_axis(Axis(2), at).var(0.0)).sqrt())
     }
 }
 
 impl Rows<'_> {
     /// Replaces the scores of the doubtful rows, but for the `declined`, where integration helps.
-    pub fn integrate_scores(&self, elpd: &mut Elpd, declined: &[usize]) -> Result<()> {
+    pub(super) fn integrate_scores(&self, elpd: &mut Elpd, declined: &[usize]) -> Result<()> {
         // To choose by k alone would keep just the rows whose draws missed their tails.
         let k = |row: &Score| {
             let varies = row.lppd.is_some_and(|lppd| lppd - row.elpd > IMPROVABLE_VARIANCE);
@@ -74,7 +74,7 @@ impl Rows<'_> {
     /// Offers the rows whose k is above `threshold` to `attempt`, a round at a time and by the model's
     /// numbers. It gives rows with their new k and their results. Those that lower k are returned,
     /// the best last.
-    pub fn integrate<T>(
+    pub(super) fn integrate<T>(
         &self,
         ks: &mut [f64],
         threshold: f64,
@@ -105,7 +105,7 @@ impl Rows<'_> {
         Ok(results)
     }
 
-    pub fn converged(&self, round: &[usize], log_likelihood: &Array3<f64>) -> Converged {
+    pub(super) fn converged(&self, round: &[usize], log_likelihood: &Array3<f64>) -> Converged {
         let kept =
             Vec::from_iter((0..round.len()).filter(|&at| !log_likelihood[[0, 0, at]].is_nan()));
         Converged {

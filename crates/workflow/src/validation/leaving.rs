@@ -18,7 +18,7 @@ pub(super) enum Leaving {
 
 impl Rows<'_> {
     /// These rows, for a score that leaves them out whatever their order.
-    pub fn leaving(&self, leaving: Leaving) -> Result<Self> {
+    pub(super) fn leaving(&self, leaving: Leaving) -> Result<Self> {
         self.require_no_hidden_likelihood()?;
         for Observations { name, weights, is_own_predictor, .. } in &self.outcomes {
             let fraction = weights.iter().flatten().find(|weight| weight.fract() != 0.0);
@@ -40,7 +40,7 @@ impl Rows<'_> {
     }
 
     /// These rows, with the log likelihood of one copy of each.
-    pub fn by_copies(&self) -> Self {
+    pub(super) fn by_copies(&self) -> Self {
         let own = |outcome: &Observations| {
             outcome.weights.clone().unwrap_or_else(|| vec![1.0; outcome.rows()])
         };
@@ -48,11 +48,11 @@ impl Rows<'_> {
         Self { copies, ..self.clone() }
     }
 
-    pub fn is_weighted(&self) -> bool {
+    pub(super) fn is_weighted(&self) -> bool {
         self.outcomes.iter().any(Observations::has_copies)
     }
 
-    pub fn require_no_hidden_likelihood(&self) -> Result<()> {
+    pub(super) fn require_no_hidden_likelihood(&self) -> Result<()> {
         let Some(&potential) = self.fit.model().potentials_of_data().first() else { return Ok(()) };
         refuse(
             format!(
@@ -64,13 +64,13 @@ impl Rows<'_> {
     }
 
     /// The model without these rows, or without one copy of each.
-    pub fn model_without(&self, rows: &[usize]) -> Result<Model> {
+    pub(super) fn model_without(&self, rows: &[usize]) -> Result<Model> {
         let (model, rows) = (self.fit.model(), self.numbers(rows));
         Ok(if self.leaves_copies { model.without_one_copy(&rows) } else { model.masked(&rows) }?)
     }
 
     /// Makes the log likelihood of some rows that of one copy, if that is what is scored.
-    pub fn per_copy(
+    pub(super) fn per_copy(
         &self,
         mut values: Array3<f64>,
         rows: impl Iterator<Item = usize>,
@@ -84,7 +84,7 @@ impl Rows<'_> {
     }
 
     /// Gives the scores of these rows their numbers of copies, and their warnings.
-    pub fn complete(&self, mut elpd: Elpd) -> Elpd {
+    pub(super) fn complete(&self, mut elpd: Elpd) -> Elpd {
         let copies = self.copies.iter().flatten();
         elpd.rows.iter_mut().zip(copies).for_each(|(row, &copies)| row.copies = copies);
         elpd.warnings.extend(self.warnings());

@@ -108,7 +108,7 @@ impl Fit {
 
 impl Rows<'_> {
     /// The rows that hold up a bound. Their weights look harmless, and are wrong.
-    pub fn at_a_bound(&self) -> Result<Vec<usize>> {
+    pub(super) fn at_a_bound(&self) -> Result<Vec<usize>> {
         let rows = self.fit.model().rows_at_a_bound(self.fit.loaded())?.into_iter();
         let own = rows.filter_map(|row| row.checked_sub(self.first));
         Ok(own.filter(|&row| row < self.count()).collect())

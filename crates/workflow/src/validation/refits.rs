@@ -24,7 +24,7 @@ const MOST_SIMULATED: usize = 50_000_000;
 
 impl Rows<'_> {
     /// The fit without these rows. Each index gives another seed.
-    pub fn without(&self, masked: &[usize], index: u64) -> super::Result<Fit> {
+    pub(super) fn without(&self, masked: &[usize], index: u64) -> super::Result<Fit> {
         Ok(self.fit.refit(&self.model_without(masked)?, index)?)
     }
 
@@ -164,7 +164,7 @@ pub(super) struct Positions<'r, 'f> {
 }
 
 impl<'r, 'f> Positions<'r, 'f> {
-    pub fn new(rows: &'r Rows<'f>, declined: &'r [usize]) -> Self {
+    pub(super) fn new(rows: &'r Rows<'f>, declined: &'r [usize]) -> Self {
         Self { rows, declined, recent: Mutex::default() }
     }
 

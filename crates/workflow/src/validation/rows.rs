@@ -107,16 +107,16 @@ pub(crate) fn psis(trace: &flujo_core::Trace) -> Psis {
 }
 
 impl Rows<'_> {
-    pub fn count(&self) -> usize {
+    pub(super) fn count(&self) -> usize {
         self.outcomes.iter().map(Observations::rows).sum()
     }
 
-    pub fn names(&self) -> Vec<String> {
+    pub(super) fn names(&self) -> Vec<String> {
         self.log_likelihood.names().skip(self.first).take(self.count()).collect()
     }
 
     /// What every score of these rows must say of itself.
-    pub fn warnings(&self) -> Vec<String> {
+    pub(super) fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::from_iter(self.fit.doubt());
         for Observations { name, .. } in self.outcomes.iter().filter(|one| one.informs_a_prior) {
             warnings.push(format!(
@@ -127,12 +127,12 @@ impl Rows<'_> {
     }
 
     /// The model's numbers for these rows.
-    pub fn numbers(&self, rows: &[usize]) -> Vec<usize> {
+    pub(super) fn numbers(&self, rows: &[usize]) -> Vec<usize> {
         rows.iter().map(|row| self.first + row).collect()
     }
 
     /// Each row's label in a column of the model's data.
-    pub fn labels(&self, column: &str) -> Result<Vec<String>> {
+    pub(super) fn labels(&self, column: &str) -> Result<Vec<String>> {
         let labels = self.outcomes.iter().map(|outcome| labels(self.fit.model(), outcome, column));
         Ok(labels.collect::<Result<Vec<_>>>()?.concat())
     }

@@ -5,7 +5,7 @@ use flujo::prelude::*;
 
 use super::{Dataset, Result};
 
-pub fn eight_schools(data: &Dataset) -> Result<Model> {
+pub(super) fn eight_schools(data: &Dataset) -> Result<Model> {
     let [y, sigma] = data.vectors(["y", "sigma"])?;
     Ok(Model::build(|m| {
         let mu = m.param("mu", Normal::new(0.0, 5.0));
@@ -16,7 +16,7 @@ pub fn eight_schools(data: &Dataset) -> Result<Model> {
     })?)
 }
 
-pub fn normal_mixture(data: &Dataset) -> Result<Model> {
+pub(super) fn normal_mixture(data: &Dataset) -> Result<Model> {
     let y = data.vector("y")?;
     Ok(Model::build(|m| {
         let mu = m.ordered("mu", 2, Normal::new(0.0, 2.0));
@@ -28,7 +28,7 @@ pub fn normal_mixture(data: &Dataset) -> Result<Model> {
 }
 
 /// Here `sigma` is the variance of the noise.
-pub fn gaussian_process(data: &Dataset) -> Result<Model> {
+pub(super) fn gaussian_process(data: &Dataset) -> Result<Model> {
     let [x, y] = data.vectors(["x", "y"])?;
     let gaps = Array2::from_shape_fn((x.len(), x.len()), |(i, j)| x[i] - x[j]);
     Ok(Model::build(|m| {

@@ -10,9 +10,9 @@ use super::database::Dataset;
 use crate::Result;
 
 /// Makes a model of its data.
-pub type Recipe = fn(&Dataset) -> Result<Model>;
+pub(super) type Recipe = fn(&Dataset) -> Result<Model>;
 
-pub const POSTERIORS: &[(&str, Recipe)] = &[
+pub(super) const POSTERIORS: &[(&str, Recipe)] = &[
     ("eight_schools-eight_schools_noncentered", latent::eight_schools),
     ("kilpisjarvi_mod-kilpisjarvi", regressions::kilpisjarvi::<false>),
     ("arK-arK", series::autoregression),
@@ -31,7 +31,7 @@ pub const POSTERIORS: &[(&str, Recipe)] = &[
 ];
 
 /// The regressions, with wide normal priors in place of flat ones.
-pub const REGRESSIONS: &[(&str, Recipe)] = &[
+pub(super) const REGRESSIONS: &[(&str, Recipe)] = &[
     ("kilpisjarvi_mod-kilpisjarvi", regressions::kilpisjarvi::<true>),
     ("diamonds-diamonds", regressions::diamonds::<true>),
     ("earnings-logearn_interaction", regressions::earnings::<true>),

@@ -7,7 +7,7 @@ use super::{Dataset, Result};
 /// The scale of a wide prior, which moves no posterior by a fiftieth of a standard deviation.
 const WIDTH: f64 = 100.0;
 
-pub fn kilpisjarvi<const WIDE: bool>(data: &Dataset) -> Result<Model> {
+pub(super) fn kilpisjarvi<const WIDE: bool>(data: &Dataset) -> Result<Model> {
     let [x, y] = data.vectors(["x", "y"])?;
     let alpha_prior = Normal::<f64>::new(data.number("pmualpha")?, data.number("psalpha")?)?;
     let beta_prior = Normal::<f64>::new(data.number("pmubeta")?, data.number("psbeta")?)?;
@@ -19,7 +19,7 @@ pub fn kilpisjarvi<const WIDE: bool>(data: &Dataset) -> Result<Model> {
     })?)
 }
 
-pub fn diamonds<const WIDE: bool>(data: &Dataset) -> Result<Model> {
+pub(super) fn diamonds<const WIDE: bool>(data: &Dataset) -> Result<Model> {
     let (x, y) = (data.matrix("X")?, data.vector("Y")?);
     Ok(Model::build(|m| {
         let x = m.data("X", x).columns(1..);
@@ -34,7 +34,7 @@ pub fn diamonds<const WIDE: bool>(data: &Dataset) -> Result<Model> {
     })?)
 }
 
-pub fn earnings<const WIDE: bool>(data: &Dataset) -> Result<Model> {
+pub(super) fn earnings<const WIDE: bool>(data: &Dataset) -> Result<Model> {
     let [earn, height, male] = data.vectors(["earn", "height", "male"])?;
     Ok(Model::build(|m| {
         let (height, male) = (m.data("height", height), m.data("male", male));
@@ -44,7 +44,7 @@ pub fn earnings<const WIDE: bool>(data: &Dataset) -> Result<Model> {
     })?)
 }
 
-pub fn kid_scores<const WIDE: bool>(data: &Dataset) -> Result<Model> {
+pub(super) fn kid_scores<const WIDE: bool>(data: &Dataset) -> Result<Model> {
     let [kid_score, mom_iq] = data.vectors(["kid_score", "mom_iq"])?;
     Ok(Model::build(|m| {
         let mean = flat_predictor::<WIDE>(m, &[m.data("mom_iq", mom_iq)]);
@@ -53,7 +53,7 @@ pub fn kid_scores<const WIDE: bool>(data: &Dataset) -> Result<Model> {
     })?)
 }
 
-pub fn mesquite<const WIDE: bool>(data: &Dataset) -> Result<Model> {
+pub(super) fn mesquite<const WIDE: bool>(data: &Dataset) -> Result<Model> {
     let names = ["diam1", "diam2", "canopy_height", "total_height", "density"];
     let (sizes, [weight, group]) = (data.vectors(names)?, data.vectors(["weight", "group"])?);
     Ok(Model::build(|m| {
@@ -65,7 +65,7 @@ pub fn mesquite<const WIDE: bool>(data: &Dataset) -> Result<Model> {
     })?)
 }
 
-pub fn party_identification<const WIDE: bool>(data: &Dataset) -> Result<Model> {
+pub(super) fn party_identification<const WIDE: bool>(data: &Dataset) -> Result<Model> {
     let names = ["real_ideo", "race_adj", "age_discrete", "educ1", "gender", "income"];
     let (columns, party) = (data.vectors(names)?, data.vector("partyid7")?);
     Ok(Model::build(|m| {
@@ -78,7 +78,7 @@ pub fn party_identification<const WIDE: bool>(data: &Dataset) -> Result<Model> {
     })?)
 }
 
-pub fn correlated_predictors(data: &Dataset) -> Result<Model> {
+pub(super) fn correlated_predictors(data: &Dataset) -> Result<Model> {
     let (x, y) = (data.matrix("X")?, data.vector("y")?);
     Ok(Model::build(|m| {
         let beta = m.param_over("beta", x.ncols(), Normal::new(0.0, 10.0));

@@ -4,7 +4,7 @@ use flujo::prelude::*;
 
 use super::{Dataset, Result};
 
-pub fn autoregression(data: &Dataset) -> Result<Model> {
+pub(super) fn autoregression(data: &Dataset) -> Result<Model> {
     let (y, order) = (data.vector("y")?, data.number("K")? as isize);
     Ok(Model::build(|m| {
         let y = m.data("y", y);
@@ -16,7 +16,7 @@ pub fn autoregression(data: &Dataset) -> Result<Model> {
     })?)
 }
 
-pub fn arma(data: &Dataset) -> Result<Model> {
+pub(super) fn arma(data: &Dataset) -> Result<Model> {
     let y = data.vector("y")?;
     Ok(Model::build(|m| {
         let y = m.data("y", y);
@@ -30,7 +30,7 @@ pub fn arma(data: &Dataset) -> Result<Model> {
     })?)
 }
 
-pub fn garch(data: &Dataset) -> Result<Model> {
+pub(super) fn garch(data: &Dataset) -> Result<Model> {
     let (y, first_sd) = (data.vector("y")?, data.number("sigma1")?);
     Ok(Model::build(|m| {
         let y = m.data("y", y);
@@ -48,7 +48,7 @@ pub fn garch(data: &Dataset) -> Result<Model> {
 }
 
 /// The states are summed out by the forward algorithm, on logarithms.
-pub fn hidden_markov(data: &Dataset) -> Result<Model> {
+pub(super) fn hidden_markov(data: &Dataset) -> Result<Model> {
     let y = data.vector("y")?;
     Ok(Model::build(|m| {
         let y = m.data("y", y);
@@ -65,7 +65,7 @@ pub fn hidden_markov(data: &Dataset) -> Result<Model> {
 }
 
 /// Solved for the logarithms of the populations, by classical Runge–Kutta steps.
-pub fn lotka_volterra(data: &Dataset) -> Result<Model> {
+pub(super) fn lotka_volterra(data: &Dataset) -> Result<Model> {
     /// The steps from one measurement to the next.
     const STEPS: usize = 8;
     let ([times, first], later) = (data.vectors(["ts", "y_init"])?, data.matrix("y")?);

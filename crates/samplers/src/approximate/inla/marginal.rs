@@ -20,7 +20,7 @@ pub(super) struct Guess {
 }
 
 impl Guess {
-    pub fn of(peak: Peak) -> Self {
+    pub(super) fn of(peak: Peak) -> Self {
         let axes = peak.axes.unwrap_or_else(|| Axes::near(&peak.spot.position));
         Self { field: peak.spot.position, axes }
     }
@@ -28,14 +28,14 @@ impl Guess {
 
 impl Split {
     /// The hyperparameters of a position, and a guess from its field.
-    pub fn part(&self, position: &[f64]) -> (Vec<f64>, Guess) {
+    pub(super) fn part(&self, position: &[f64]) -> (Vec<f64>, Guess) {
         let gather =
             |coordinates: &[usize]| coordinates.iter().map(|&at| position[at]).collect::<Vec<_>>();
         let field = gather(&self.field);
         (gather(&self.hyper), Guess { axes: Axes::near(&field), field })
     }
 
-    pub fn join(&self, hyper: &[f64], field: &[f64]) -> Vec<f64> {
+    pub(super) fn join(&self, hyper: &[f64], field: &[f64]) -> Vec<f64> {
         let mut position = vec![0.0; hyper.len() + field.len()];
         let pairs = self.hyper.iter().zip(hyper).chain(self.field.iter().zip(field));
         pairs.for_each(|(&at, &x)| position[at] = x);
@@ -43,7 +43,12 @@ impl Split {
     }
 
     /// The field's mode given the hyperparameters. Its mass is their marginal density.
-    pub fn conditional(&self, probe: &mut Probe<'_>, hyper: &[f64], guess: &Guess) -> Option<Peak> {
+    pub(super) fn conditional(
+        &self,
+        probe: &mut Probe<'_>,
+        hyper: &[f64],
+        guess: &Guess,
+    ) -> Option<Peak> {
         let mut position = self.join(hyper, &guess.field);
         let mut slopes = position.clone();
         let surface = &mut |field: &[f64], gradient: &mut [f64]| {
@@ -68,7 +73,7 @@ pub(super) struct Marginal<'a, 'p> {
 
 impl Marginal<'_, '_> {
     /// −∞ where the field has no regular mode.
-    pub fn value(&mut self, hyper: &[f64]) -> f64 {
+    pub(super) fn value(&mut self, hyper: &[f64]) -> f64 {
         let peak = self.split.conditional(&mut self.probe, hyper, &self.guess);
         let Some(peak) = peak.filter(|peak| peak.is_regular) else { return f64::NEG_INFINITY };
         let value = peak.log_mass();
@@ -79,7 +84,7 @@ impl Marginal<'_, '_> {
     }
 
     /// The gradient is by central differences, since the exact one needs third derivatives.
-    pub fn gradient(&mut self, hyper: &[f64], gradient: &mut [f64]) -> f64 {
+    pub(super) fn gradient(&mut self, hyper: &[f64], gradient: &mut [f64]) -> f64 {
         let value = self.value(hyper);
         for (at, slope) in gradient.iter_mut().enumerate().filter(|_| value.is_finite()) {
             let step = 1e-3 * (0.1 * hyper[at].abs()).max(1.0);
