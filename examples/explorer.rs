@@ -1,11 +1,10 @@
 //! What do wide priors say about the mass of predators? `cargo run --example explorer`
 
-use flujo::core::{Purpose, Seed};
 use flujo::prelude::*;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     // Simulated logarithms of masses in grams.
-    let stream = &mut Seed(1).stream(Purpose::Simulation, 0);
+    let stream = &mut Seed(1).generator();
     let prey = Normal::new(-2.0, 8.0)?.draw_array(5000, stream)?;
     let predator = 3.0 + 0.8 * &prey + Normal::new(0.0, 3.0)?.draw_array(5000, stream)?;
 

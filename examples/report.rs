@@ -3,7 +3,6 @@
 use std::error::Error;
 use std::path::PathBuf;
 
-use flujo::core::{Purpose, Seed};
 use flujo::prelude::*;
 
 /// The model, with outcomes that it has simulated from these parameters.
@@ -14,7 +13,7 @@ fn simulated(model: &Model, truth: Data) -> Result<Model, Box<dyn Error>> {
 fn main() -> Result<(), Box<dyn Error>> {
     let folder = PathBuf::from(std::env::args_os().nth(1).unwrap_or_else(|| "reports".into()));
     std::fs::create_dir_all(&folder)?;
-    let stream = &mut Seed(1).stream(Purpose::Simulation, 0);
+    let stream = &mut Seed(1).generator();
     let dose = Uniform::new(-2.0, 2.0)?.draw_array(200, stream)?;
     let noise = StudentT::new(3.0, 0.0, 0.5)?.draw_array(200, stream)?;
     let response = 1.0 + 0.8 * &dose + noise;

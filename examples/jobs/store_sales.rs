@@ -4,7 +4,6 @@
 use std::error::Error;
 use std::f64::consts::TAU;
 
-use flujo::core::{Purpose, Seed};
 use flujo::model_comparison::{self, LeaveFutureOut};
 use flujo::prelude::*;
 
@@ -47,7 +46,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("{}\n", model(true)?.prior_check("sales", 1)?);
     let fit = model(true)?.fit(Nuts::default().seed(1))?;
     let main = ["mu_a", "sd_a", "mu_b", "sd_b", "phi", "season_size", "trend_size"];
-    println!("{}\n", fit.summary().only(main)?);
+    println!("{}\n", fit.summary().select(main)?);
 
     // The next 13 weeks, with no promotion: for every store, for all together, and for a new one.
     let ahead: Vec<_> = (157..=169).map(f64::from).collect();
@@ -105,7 +104,7 @@ type History = (Vec<String>, Vec<f64>, Vec<f64>, Vec<f64>);
 
 /// Each row's store, week, promotion and sales.
 fn history() -> Result<History, Box<dyn Error>> {
-    let (mut rows, stream) = (History::default(), &mut Seed(1).stream(Purpose::Simulation, 0));
+    let (mut rows, stream) = (History::default(), &mut Seed(1).generator());
     for store in 1..=50 {
         let (a, b) = (Normal::new(4.0, 0.5)?.draw(stream)?, Normal::new(0.3, 0.1)?.draw(stream)?);
         for week in (if store > 45 { 149 } else { 1 }..=156).map(f64::from) {

@@ -1,7 +1,6 @@
 //! A survey with five ordered answers, which has too many old people and misses one region.
 //! Multilevel regression and post-stratification give the population's answers.
 
-use flujo::core::{Purpose, Seed};
 use flujo::ndarray::Axis;
 use flujo::prelude::*;
 
@@ -37,7 +36,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let by_cell = fit.simulation().data(census.clone()).new_groups().probabilities().run()?;
     println!(
         "{}\n",
-        Summary::of(&by_cell).only((1..=5).map(|answer| format!("answer[11, {answer}]")))?
+        Summary::of(&by_cell).select((1..=5).map(|answer| format!("answer[11, {answer}]")))?
     );
 
     let population = fit.effects().over(census, people).new_groups();
@@ -45,7 +44,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("{national}\n");
     let mut shares = national.trace().clone();
     shares.derive("agree", ["answer[4]", "answer[5]"], |[four, five]| four + five)?;
-    let agree = Summary::of(&shares).only(["agree"])?;
+    let agree = Summary::of(&shares).select(["agree"])?;
     println!("{agree}\n");
 
     let means =
@@ -66,7 +65,7 @@ type Survey = (Vec<u8>, Vec<u8>, Vec<f64>);
 
 /// The age group, the region and the answer, from 1 to 5, of 2,000 people.
 fn survey() -> Result<Survey, Box<dyn std::error::Error>> {
-    let stream = &mut Seed(1).stream(Purpose::Simulation, 0);
+    let stream = &mut Seed(1).generator();
     let person = |row: usize| {
         let (age, region) = ([1, 2, 2, 3, 3, 3, 4, 4, 4, 4][row % 10], (row % 11) as u8 + 1);
         let opinion = 0.4 * f64::from(age) - 1.0 + (f64::from(region) - 6.5) / 10.0;

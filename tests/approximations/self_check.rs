@@ -99,12 +99,12 @@ fn a_curved_posterior_with_thin_arms_is_corrected_or_flagged() {
 fn draws_that_are_not_corrected_are_the_approximations_own_and_are_judged_as_such() {
     let sample = |correlation| {
         let target = normal(vec![0.0; 2], vec![1.0; 2], correlation);
-        Advi::mean_field().seed(1).correct(false).sample(&target).unwrap()
+        Advi::mean_field().seed(1).correction(false).sample(&target).unwrap()
     };
     assert_right(&sample(0.3), "x[0]", 0.0, 0.91_f64.sqrt());
     let narrow = sample(0.8);
     assert!(error(&narrow, "x[0]", 0.0, 0.6) < 0.07);
-    assert_mentions(&narrow.run.warnings[0].to_string(), &["is off by 0.4", "`correct`"]);
+    assert_mentions(&narrow.run.warnings[0].to_string(), &["is off by 0.4", "`correction`"]);
 }
 
 #[test]
@@ -125,6 +125,25 @@ fn a_second_mode_is_reported_even_from_a_start_in_the_first() {
             }
         }
     }
+}
+
+/// There is one mode and no valley, and neither a draw nor a random point lands on the spike.
+#[test]
+fn a_spike_that_only_the_searches_find_is_reported_if_its_mass_matters() {
+    let warnings = |share: f64| {
+        let target = FnTarget::new(3, move |x, gradient| {
+            let squares: f64 = x.iter().map(|x| x * x).sum();
+            let term = |share: f64, sd: f64| (share / sd.powi(3)).ln() - 0.5 * squares / (sd * sd);
+            let (spike, slab) = (term(share, 1e-3), term(1.0 - share, 1.0));
+            let total = spike.ln_add_exp(slab);
+            let precision = 1e6 * (spike - total).exp() + (slab - total).exp();
+            gradient.iter_mut().zip(x).for_each(|(slope, x)| *slope = -precision * x);
+            total
+        });
+        Advi::mean_field().seed(1).sample(&target).unwrap().run.warning_text()
+    };
+    assert_mentions(&warnings(0.1), &["mass that the draws do not account for", "`Smc`"]);
+    assert_eq!(warnings(0.001), "");
 }
 
 #[test]

@@ -154,7 +154,7 @@ fn any_choice_keeps_the_values_and_changes_the_density_by_its_jacobian() {
     );
 
     let mut found = vec![0.0; model.layout().value_count()];
-    let stream = &mut flujo::core::Seed(0).stream(flujo::core::Purpose::Chain, 0);
+    let stream = &mut Seed(0).generator();
     evaluator.values(&moved, stream, &mut found);
     approx::assert_abs_diff_eq!(found[..], values(&model, &written)[..], epsilon = 1e-12);
     let evaluator = std::cell::RefCell::new(evaluator);

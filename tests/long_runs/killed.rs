@@ -19,7 +19,7 @@ const FOLDER: &str = "FLUJO_TEST_CHECKPOINT";
 const ITERATIONS: u64 = 4 * 1500;
 
 fn model() -> Model {
-    let stream = &mut Seed(1).stream(Purpose::Simulation, 0);
+    let stream = &mut Seed(1).generator();
     let x = ndarray::Array2::from_shape_fn((3000, 10), |_| stream.random_range(-1.0..1.0));
     let y: Vec<_> = x.column(0).iter().map(|&x| x > stream.random_range(-2.0..2.0)).collect();
     let model = Model::build(|m| {

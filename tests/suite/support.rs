@@ -48,7 +48,7 @@ pub(crate) fn parts(model: &Model, position: &[f64]) -> Parts {
 /// The elements of every variable at a position.
 pub(crate) fn values(model: &Model, position: &[f64]) -> Vec<f64> {
     let mut values = vec![0.0; model.layout().value_count()];
-    let stream = &mut flujo::core::Seed(0).stream(flujo::core::Purpose::Chain, 0);
+    let stream = &mut Seed(0).generator();
     model.evaluator().values(position, stream, &mut values);
     values
 }
@@ -70,7 +70,7 @@ pub(crate) fn derivative(
 
 /// Standard normal numbers.
 pub(crate) fn noise(seed: u64, count: usize) -> Vec<f64> {
-    let stream = &mut flujo::core::Seed(seed).stream(flujo::core::Purpose::Simulation, 0);
+    let stream = &mut Seed(seed).generator();
     (0..count).map(|_| Normal::STANDARD.draw(stream).unwrap()).collect()
 }
 

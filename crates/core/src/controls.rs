@@ -4,22 +4,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::{
-    Cancel, Identify, Interruptible, Judge, Layout, Progress, Role, RunWarning, SampleError,
+    Cancel, Group, Identify, Interruptible, Judge, Layout, Progress, Role, RunWarning, SampleError,
     Sampler, Silent, Stop, Store, Target, Trace, UnknownName, Variable, WarningKind,
 };
-
-/// Processes that make one run together. Each makes the same calls in the same order.
-pub trait Group: Send + Sync {
-    /// This process's place, from 0.
-    fn rank(&self) -> usize;
-
-    /// The number of processes.
-    fn size(&self) -> usize;
-
-    /// Gives `bytes` to every process, and returns those of all by rank. Their lengths may differ.
-    /// Calls come one at a time, from any thread. It must end the job if it fails.
-    fn all_gather(&self, bytes: &[u8]) -> Vec<Vec<u8>>;
-}
 
 /// The circumstances of a run, for [`Sampler::sample_with`]. Only the judge changes the draws.
 #[derive(Clone)]
@@ -116,7 +103,7 @@ impl<'c> Controls<'c> {
     }
 
     /// Whether anything may stop the run.
-    pub fn can_stop(&self) -> bool {
+    pub(crate) fn can_stop(&self) -> bool {
         self.cancel.is_some() || self.deadline.is_some()
     }
 
@@ -174,10 +161,7 @@ impl<'c> Controls<'c> {
         }
         self.kept(target.layout())?;
         let target = &Interruptible::new(target, self, Duration::ZERO);
-        let outcome = Interruptible::catch(|| match self.judge {
-            Some(judge) => sampler.sample_until(target, self.progress, judge),
-            None => sampler.sample_with_progress(target, self.progress),
-        });
+        let outcome = Interruptible::catch(|| sampler.sample_with_progress(target, self.progress));
         let way_out = "this method has none until it ends, so give it longer".to_owned();
         let mut trace = outcome.map_err(|stop| SampleError::Stopped { stop, way_out })??;
         self.omit(target.layout(), &mut trace);

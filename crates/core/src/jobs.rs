@@ -7,7 +7,18 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Group;
+/// Processes that make one run together. Each makes the same calls in the same order.
+pub trait Group: Send + Sync {
+    /// This process's place, from 0.
+    fn rank(&self) -> usize;
+
+    /// The number of processes.
+    fn size(&self) -> usize;
+
+    /// Gives `bytes` to every process, and returns those of all by rank. Their lengths may differ.
+    /// Calls come one at a time, from any thread. It must end the job if it fails.
+    fn all_gather(&self, bytes: &[u8]) -> Vec<Vec<u8>>;
+}
 
 /// Runs `job` on each item in parallel, and returns the results in order.
 ///

@@ -1,43 +1,46 @@
 #![doc = include_str!("../README.md")]
 
 mod buffer;
+mod column;
 mod controls;
 mod data;
 mod fingerprint;
 mod fn_target;
 mod jobs;
+mod judge;
+mod layout;
 mod memory;
 mod name;
 mod progress;
+mod run;
 mod sampler;
 mod seed;
-mod select;
+pub mod statistic;
 mod stop;
 mod store;
-mod stored;
 mod target;
 mod trace;
 mod variable;
 mod warning;
 
 pub use buffer::Buffer;
-pub use controls::{Controls, Group};
-pub use data::{Column, ColumnError, Data, Element};
+pub use column::{Column, Element};
+pub use controls::Controls;
+pub use data::{ColumnError, Data};
 pub use fingerprint::Fingerprint;
 pub use fn_target::FnTarget;
-pub use jobs::{run_jobs, spread_jobs};
+pub use jobs::{Group, run_jobs, spread_jobs};
+pub use judge::{Freedom, Judge, Request};
+pub use layout::{BlockKind, Layout, ParameterBlock, ValueError};
 pub use memory::available as available_memory;
 pub use name::UnknownName;
 pub use progress::{Progress, Silent};
-pub use sampler::{Freedom, Judge, Request, SampleError, Sampler};
+pub use run::{Estimate, Origin, Run};
+pub use sampler::{SampleError, Sampler};
 pub use seed::{Purpose, Seed, Stream};
 pub use stop::{Cancel, Interruptible, Stop};
 pub use store::{Identify, Keeping, Manifest, Snapshot, Store};
-pub use stored::StoredDraws;
-pub use target::{
-    BlockKind, Coordinates, Evaluator, Layout, ParameterBlock, Parts, PriorDraws, Target,
-    ValueError,
-};
-pub use trace::{Draws, Estimate, Origin, Run, Trace, TraceError, statistic};
+pub use target::{Coordinates, Evaluator, Parts, PriorDraws, Target};
+pub use trace::{Draws, StoredDraws, Trace, TraceError};
 pub use variable::{Dimension, Role, Variable};
 pub use warning::{RunWarning, WarningKind};

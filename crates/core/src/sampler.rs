@@ -15,28 +15,13 @@ pub trait Sampler: Sync {
         progress: &dyn Progress,
     ) -> Result<Trace, SampleError>;
 
-    /// Draws from `target`, and does as `judge` asks until it is content.
-    ///
-    /// A setting that the user chose is never changed, and a request that a method cannot meet ends
-    /// the run. The default asks nothing of the judge.
-    ///
-    /// # Errors
-    ///
-    /// As [`Sampler::sample_with_progress`].
-    fn sample_until(
-        &self,
-        target: &dyn Target,
-        progress: &dyn Progress,
-        _judge: &dyn Judge,
-    ) -> Result<Trace, SampleError> {
-        self.sample_with_progress(target, progress)
-    }
-
     /// Draws from `target` under these controls: with a checkpoint, a time limit, and so on.
     ///
-    /// Markov chains that are stopped return their draws so far, marked as
-    /// [partial](crate::Run::partial). The default stops with an error, and refuses a checkpoint or
-    /// a group.
+    /// Markov chains do as a [judge](Controls::judge) asks until it is content. A setting that the
+    /// user chose is never changed, and a request that cannot be met ends the run. If they are
+    /// stopped they return their draws so far, marked as [partial](crate::Run::partial).
+    ///
+    /// The default hears no judge, stops with an error, and refuses a checkpoint or a group.
     ///
     /// # Errors
     ///
@@ -75,15 +60,6 @@ impl<S: Sampler + ?Sized> Sampler for &S {
         (**self).sample_with_progress(target, progress)
     }
 
-    fn sample_until(
-        &self,
-        target: &dyn Target,
-        progress: &dyn Progress,
-        judge: &dyn Judge,
-    ) -> Result<Trace, SampleError> {
-        (**self).sample_until(target, progress, judge)
-    }
-
     fn sample_with(
         &self,
         target: &dyn Target,
@@ -95,53 +71,6 @@ impl<S: Sampler + ?Sized> Sampler for &S {
     fn reseeded(&self, seed: Seed) -> Option<Box<dyn Sampler + Send>> {
         (**self).reseeded(seed)
     }
-}
-
-/// Decides whether the draws so far are good enough.
-pub trait Judge: Sync {
-    /// What to do next, given the whole trace as it would be returned now, and what may still
-    /// change. [`Request::Stop`] returns that trace.
-    fn review(&self, trace: &Trace, freedom: Freedom) -> Request;
-
-    /// The most gradients for the whole run. The cost of a higher acceptance is hard to foresee, so
-    /// a sampler may give up that request when it nears this, and return the draws that it had.
-    fn budget(&self) -> u64 {
-        u64::MAX
-    }
-
-    /// Hears that the last request was given up.
-    fn hear_of_refusal(&self) {}
-
-    /// What it remembers of its reviews, for a checkpoint.
-    fn save(&self) -> Vec<u8> {
-        Vec::new()
-    }
-
-    /// Takes up what was [saved](Judge::save), and says whether it could.
-    fn restore(&self, _saved: &[u8]) -> bool {
-        true
-    }
-}
-
-/// The settings that the user left open, and that the method can change.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Freedom {
-    /// Whether the chains may grow longer.
-    pub draws: bool,
-    /// The acceptance that the steps are now tuned for, if it may be raised.
-    pub target_accept: Option<f64>,
-}
-
-/// What a [`Judge`] asks of a sampler.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Request {
-    /// Return the draws.
-    Stop,
-    /// Go on until each chain has this many draws.
-    Draws(usize),
-    /// Discard the draws, tune again for this acceptance, and make the first number of draws anew.
-    TargetAccept(f64),
 }
 
 /// Why a sampler returned no draws.

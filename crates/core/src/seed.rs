@@ -48,6 +48,18 @@ impl Seed {
         Self(rand::random::<u32>().into())
     }
 
+    /// A generator for your own draws, such as simulated data.
+    ///
+    /// ```
+    /// use rand::RngExt;
+    ///
+    /// let mut generator = flujo_core::Seed(1).generator();
+    /// assert_ne!(generator.random::<f64>(), generator.random::<f64>());
+    /// ```
+    pub fn generator(self) -> Stream {
+        self.stream(Purpose::Simulation, 0)
+    }
+
     /// The stream with this purpose and index.
     pub fn stream(self, purpose: Purpose, index: u64) -> Stream {
         // Each part has its own bytes of the key, so no two triples share a stream.

@@ -1,11 +1,11 @@
 //! Diagnoses a hand-written Metropolis sampler, whose draws are plain arrays, and checks its
 //! predictions against data with heavier tails.
 
-use flujo_core::{Role, Seed, Trace, Variable};
+use flujo_core::Trace;
 use flujo_diagnostics::{
     Predictive, Statistic, Summary, Uniformity, ess_bulk, mcse_quantile, quantile, rhat,
 };
-use ndarray::{Array2, Axis};
+use ndarray::Array2;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
@@ -40,8 +40,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             quantile(&draws, 0.9)?,
             mcse_quantile(&draws, 0.9)?,
         );
-        // A trace holds chain × draw × element, and a scalar has one element.
-        trace.insert(Variable::new(name, Role::Parameter, vec![]), draws.insert_axis(Axis(2)))?;
+        trace.insert_array(name, draws)?;
     }
     println!("\n{}", Summary::of(&trace));
 
@@ -51,8 +50,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let observed: Vec<f64> = (0..100).map(|_| draw() / draw()).collect();
     let replicated = Array2::from_shape_simple_fn((1000, observed.len()), draw);
     let predictive = Predictive::new(&observed, &replicated)?;
-    println!("\n{}", predictive.check(Statistic::Median)?);
-    println!("{}", predictive.check(Statistic::Sd)?);
-    println!("{}", Uniformity::of(&predictive.pit(Seed(1)))?);
+    println!("\n{}", predictive.statistic(Statistic::Median)?);
+    println!("{}", predictive.statistic(Statistic::Sd)?);
+    println!("{}", Uniformity::of(&predictive.pit(1))?);
     Ok(())
 }

@@ -43,9 +43,9 @@ pub use ndarray;
 
 /// What it takes to write a model, fit it and read the result.
 pub mod prelude {
-    pub use flujo_core::{Cancel, Data, Dimension, Sampler, Trace};
+    pub use flujo_core::{Cancel, Data, Dimension, Sampler, Seed, Trace};
     pub use flujo_diagnostics::Summary;
-    pub use flujo_distributions::*;
+    pub use flujo_distributions::prelude::*;
     pub use flujo_formula::{Formula, Likelihood, Link, Regression};
     pub use flujo_gaussian_processes::{
         Bins, Constant, Cosine, ExpQuad, GaussianProcess, Hsgp, Inducing, Kernel, Latent, Linear,
@@ -66,6 +66,6 @@ pub mod prelude {
     pub use flujo_workflow::Explorer;
     #[cfg(feature = "plots")]
     pub use flujo_workflow::comparison_report;
-    pub use flujo_workflow::{CheckPrior, Fit, FitModel, ManyFits, average_predictions, compare};
-    pub use flujo_workflow::{ExportCsv, LoadFit, Save, Saved};
+    pub use flujo_workflow::{ExportCsv, Save, Saved};
+    pub use flujo_workflow::{Fit, FitModel, ManyFits, average_predictions, compare};
 }

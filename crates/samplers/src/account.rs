@@ -5,10 +5,10 @@ use std::fmt;
 use flujo_core::{BlockKind, Layout, RunWarning, Trace, WarningKind, statistic};
 use ndarray::{ArrayView3, Axis};
 
+use crate::algebra::index_of_greatest;
 use crate::chain::Chain;
 use crate::integer::{Sweep, is_enumerated};
 use crate::space::{Integer, Space};
-use crate::vector::index_of_greatest;
 use crate::warmup::{AGREEMENT, Moments, disagreements};
 
 /// Shorter chains than this are not expected to agree, or even to move.

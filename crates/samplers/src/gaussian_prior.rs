@@ -6,6 +6,8 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
+use crate::algebra::diagonal_matrix;
+
 /// The coordinates of the target's Gaussian blocks, in order.
 pub(crate) fn gaussian_coordinates(target: &dyn Target) -> Result<Vec<usize>, SampleError> {
     let mut coordinates = Vec::new();
@@ -51,8 +53,7 @@ impl GaussianPrior {
         let size = coordinates.len();
         let mut lower: Vec<f64> = covariance.iter().rev().copied().collect();
         cholesky(&mut lower, size, &mut Scratch::new(size)).ok()?;
-        let mut root: Vec<f64> =
-            (0..size * size).map(|at| f64::from(at % (size + 1) == 0)).collect();
+        let mut root = diagonal_matrix(&vec![1.0; size]);
         solve_lower_transposed(&lower, size, &mut root);
         root.reverse();
         let is_finite = mean.iter().chain(covariance).chain(&root).all(|value| value.is_finite());

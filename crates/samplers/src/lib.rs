@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod account;
+mod algebra;
 mod approximate;
 mod chain;
 pub mod conjugate;
@@ -15,6 +16,7 @@ mod metric;
 mod nuts;
 mod probe;
 mod record;
+mod runaway;
 mod saved;
 mod settings;
 mod smc;
@@ -22,6 +24,7 @@ mod space;
 mod start;
 mod steps;
 mod tree;
+mod values;
 mod vector;
 mod warmup;
 

@@ -38,7 +38,7 @@ impl Settings {
             ("chains", self.chains.is_some()),
             ("draws", self.draws.is_some()),
             ("warmup", self.warmup.is_some()),
-            ("start", self.start.iter().next().is_some()),
+            ("start", !self.start.is_empty()),
         ];
         settings.into_iter().try_for_each(|(setting, is_set)| {
             check_setting(setting, "set on a step", !is_set, "set on the `Compound` itself")
@@ -121,15 +121,6 @@ macro_rules! markov_chain_sampler {
                 self.sample_with(target, &flujo_core::Controls::default().progress(progress))
             }
 
-            fn sample_until(
-                &self,
-                target: &dyn flujo_core::Target,
-                progress: &dyn flujo_core::Progress,
-                judge: &dyn flujo_core::Judge,
-            ) -> Result<flujo_core::Trace, flujo_core::SampleError> {
-                let controls = flujo_core::Controls::default().progress(progress).judge(judge);
-                self.sample_with(target, &controls)
-            }
 
             fn sample_with(
                 &self,
@@ -139,17 +130,21 @@ macro_rules! markov_chain_sampler {
                 $crate::driver::run(self, &self.settings, target, controls)
             }
 
-            fn reseeded(
-                &self,
-                seed: flujo_core::Seed,
-            ) -> Option<Box<dyn flujo_core::Sampler + Send>> {
-                Some(Box::new(self.clone().seed(seed.0)))
-            }
+            $crate::settings::reseeded!();
         }
     };
 }
 
-pub(crate) use {builders, markov_chain_sampler};
+/// [`Sampler::reseeded`](flujo_core::Sampler::reseeded), for a type with the builder `seed`.
+macro_rules! reseeded {
+    () => {
+        fn reseeded(&self, seed: flujo_core::Seed) -> Option<Box<dyn flujo_core::Sampler + Send>> {
+            Some(Box::new(self.clone().seed(seed.0)))
+        }
+    };
+}
+
+pub(crate) use {builders, markov_chain_sampler, reseeded};
 
 pub(crate) fn failed(reason: impl Into<String>) -> SampleError {
     SampleError::Failed { reason: reason.into() }

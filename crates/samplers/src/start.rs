@@ -1,13 +1,11 @@
 //! The search for a point from which a chain can start.
 
-use flujo_core::{
-    Data, Evaluator, Layout, ParameterBlock, SampleError, Stream, Target, ValueError,
-};
-use ndarray::ArrayD;
+use flujo_core::{Data, ParameterBlock, SampleError, Stream, Target, ValueError};
 use rand::RngExt;
 
 use crate::density::{Density, Point};
 use crate::space::{Integer, Space};
+use crate::values::{Among, named_values};
 
 /// The search first draws each coordinate from (−2, 2).
 const RADIUS: f64 = 2.0;
@@ -107,37 +105,6 @@ impl Search<'_> {
         let (evaluator, position) = density.locate(point);
         named_values(self.space.layout, evaluator, position, stream, Among::Parameters)
     }
-}
-
-/// Which of a layout's variables are meant.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Among {
-    /// Those that have a block.
-    Parameters,
-    All,
-}
-
-/// Variables at a position, on the user's scale.
-pub(crate) fn named_values(
-    layout: &Layout,
-    evaluator: &mut dyn Evaluator,
-    position: &[f64],
-    stream: &mut Stream,
-    among: Among,
-) -> Data {
-    let mut values = vec![0.0; layout.value_count()];
-    evaluator.values(position, stream, &mut values);
-    let mut values = values.into_iter();
-    let mut parameters = layout.blocks().iter().map(|block| block.variable).peekable();
-    let mut data = Data::new();
-    for (index, variable) in layout.variables().iter().enumerate() {
-        let elements = values.by_ref().take(variable.size()).collect();
-        if parameters.next_if_eq(&index).is_some() || among == Among::All {
-            let array = ArrayD::from_shape_vec(variable.shape(), elements);
-            data.insert(&variable.name, array.expect("the size is the product of the shape"));
-        }
-    }
-    data
 }
 
 /// Evaluates a point that has all the coordinates, and clears the slopes that mean nothing.

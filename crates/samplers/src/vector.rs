@@ -15,11 +15,6 @@ pub(crate) fn load<S: Simd>(simd: S, block: &Block) -> f64x8<S> {
     f64x8::load_array_ref(simd, block)
 }
 
-/// Where the greatest value is, or 0 if there is none.
-pub(crate) fn index_of_greatest(values: &[f64]) -> usize {
-    (0..values.len()).max_by(|&one, &other| values[one].total_cmp(&values[other])).unwrap_or(0)
-}
-
 /// A vector that kernels see as [`Block`]s, with no remainder, and other code as a slice.
 #[derive(Debug)]
 pub(crate) struct Vector {

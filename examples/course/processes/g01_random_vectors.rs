@@ -1,6 +1,5 @@
 //! A function on a grid is a vector, and correlated neighbours make it smooth.
 
-use flujo::core::{Purpose, Seed};
 use flujo::diagnostics::pooled;
 use flujo::ndarray::Array1;
 use flujo::plots::Curves;
@@ -15,7 +14,7 @@ pub(crate) fn run(course: &mut Course) -> Result {
         panels.push(plots::points(&x, &x.sin())?.title(format!("a sine at {count} points")));
     }
     let x = Array1::linspace(0.0, 10.0, 100);
-    let steps = Normal::STANDARD.draw_array(100, &mut Seed(1).stream(Purpose::Simulation, 0))?;
+    let steps = Normal::STANDARD.draw_array(100, &mut Seed(1).generator())?;
     let walk = steps.iter().scan(0.0, |sum, step| {
         *sum += step;
         Some(*sum)

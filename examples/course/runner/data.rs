@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use flujo::core::{Purpose, Seed};
 use flujo::io::TableReader;
 use flujo::prelude::*;
 
@@ -77,7 +76,7 @@ fn case(path: &Path) -> Result<Data> {
 
 /// Data of the same kind as a file that was itself invented, or whose values matter little.
 fn stand_in(file: &str) -> Result<Data> {
-    let stream = &mut Seed(1).stream(Purpose::Simulation, 0);
+    let stream = &mut Seed(1).generator();
     Ok(match file {
         "pp_mass.csv" => {
             let prey = Normal::new(-2.0, 8.0)?.draw_array(1000, stream)?;

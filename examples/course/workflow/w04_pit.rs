@@ -1,13 +1,12 @@
 //! The probability integral transform is uniform just when the prediction is right.
 
-use flujo::core::{Purpose, Seed};
 use flujo::diagnostics::{Uniformity, mean};
 use flujo::prelude::*;
 
 use crate::{Course, Result};
 
 pub(crate) fn run(course: &mut Course) -> Result {
-    let stream = &mut Seed(1).stream(Purpose::Simulation, 0);
+    let stream = &mut Seed(1).generator();
     let skewed = Gamma::new(2.0, 1.0)?;
     let draws = skewed.draw_array(1000, stream)?;
     let levels = skewed.cdf_array(&draws);

@@ -1,6 +1,5 @@
 //! Draws of one distribution, weighted to stand for another.
 
-use flujo::core::{Purpose, Seed};
 use flujo::diagnostics::{Binning, Weights};
 use flujo::prelude::*;
 
@@ -9,7 +8,7 @@ use crate::{Course, Result};
 pub(crate) fn run(course: &mut Course) -> Result {
     let (proposal, target) = (Normal::new(0.0, 10.0)?, Gamma::from_mean_sd(4.0, 1.5)?);
     let log_ratio = |x: f64| target.log_density(x) - proposal.log_density(x);
-    let draws = proposal.draw_array(1000, &mut Seed(1).stream(Purpose::Simulation, 0))?.to_vec();
+    let draws = proposal.draw_array(1000, &mut Seed(1).generator())?.to_vec();
     let weights = Weights::plain(&Vec::from_iter(draws.iter().map(|&x| log_ratio(x))))?;
 
     let mean = weights.mean(&draws)?;

@@ -36,10 +36,10 @@ pub(crate) fn run(course: &mut Course) -> Result {
     ];
 
     // Both Gaussians are on the logit of theta. Left uncorrected, they show their own error.
-    let laplace = LaplaceApproximation::default().correct(false).seed(1).approximate(&model)?;
+    let laplace = LaplaceApproximation::default().correction(false).seed(1).approximate(&model)?;
     course.moments("Laplace", laplace.gaussian.mean()[0], laplace.gaussian.sd()[0]);
     course.value("Laplace: log evidence", laplace.log_evidence);
-    let advi = Advi::mean_field().correct(false).seed(1).approximate(&model)?;
+    let advi = Advi::mean_field().correction(false).seed(1).approximate(&model)?;
     course.moments("variational", advi.gaussian.mean()[0], advi.gaussian.sd()[0]);
     course.value("variational: ELBO", advi.elbo);
     for (name, gaussian) in [("Laplace", &laplace.gaussian), ("Variational", &advi.gaussian)] {

@@ -1,8 +1,7 @@
 //! The same 400 numbers as four chains that mix, and, once sorted, as four that do not.
 
-use flujo::core::{Role, Variable};
 use flujo::diagnostics::{ess_bulk, ess_tail, rhat};
-use flujo::ndarray::Array3;
+use flujo::ndarray::Array2;
 use flujo::prelude::*;
 
 use crate::{Course, Result};
@@ -16,10 +15,9 @@ pub(crate) fn run(course: &mut Course) -> Result {
     let mut bad = good.clone();
     bad.sort_by(f64::total_cmp);
 
-    let mut both = Trace::new(4, 100);
-    for (name, values) in [("good", good), ("bad", bad)] {
-        let variable = Variable::new(name, Role::Parameter, Vec::new());
-        both.insert(variable, Array3::from_shape_vec((4, 100, 1), values)?)?;
+    let split = |values| Array2::from_shape_vec((4, 100), values);
+    let both = Trace::from_arrays([("good", split(good)?), ("bad", split(bad)?)])?;
+    for name in ["good", "bad"] {
         let chains = both.element(name)?;
         course.value(format!("{name}: R-hat"), rhat(chains)?);
         course.value(format!("{name}: bulk ESS"), ess_bulk(chains)?);

@@ -8,6 +8,7 @@ mod priors;
 mod transforms;
 
 use flujo::core::Target;
+use flujo::distributions::DVector;
 use flujo::prelude::*;
 use ndarray::Array2;
 use rand::RngExt;
@@ -23,7 +24,7 @@ fn build(statements: impl FnOnce(&Builder)) -> Model {
 }
 
 fn stream(seed: u64) -> flujo::core::Stream {
-    flujo::core::Seed(seed).stream(flujo::core::Purpose::Simulation, 0)
+    Seed(seed).generator()
 }
 
 /// Independent draws, one in each row.

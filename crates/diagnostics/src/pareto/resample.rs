@@ -12,9 +12,9 @@ use super::kernels::greatest;
 /// which adds less noise than independent choices do. The indices are in increasing order.
 ///
 /// ```
-/// use flujo_core::{Purpose, Seed};
+/// use flujo_core::Seed;
 ///
-/// let mut stream = Seed(1).stream(Purpose::Statistic, 0);
+/// let mut stream = Seed(1).generator();
 /// assert_eq!(flujo_diagnostics::resample(&[1.0, 0.0, 3.0], 4, &mut stream)?, [0, 2, 2, 2]);
 /// # Ok::<(), flujo_diagnostics::WeightError>(())
 /// ```

@@ -1,8 +1,8 @@
 //! Which elements of a trace a figure shows.
 
-use flujo_core::{Draws, Origin, Role, Trace, Variable, statistic};
+use flujo_core::{Draws, Origin, Trace};
 use flujo_diagnostics::Undefined;
-use ndarray::{ArrayView2, AsArray, Axis, Ix2};
+use ndarray::{ArrayView2, AsArray, Ix2};
 
 use super::require_some;
 use crate::error::{Result, unsuitable};
@@ -15,12 +15,8 @@ use crate::error::{Result, unsuitable};
 /// # Ok::<(), flujo_plots::PlotError>(())
 /// ```
 pub fn trace_of<'a>(name: &str, draws: impl AsArray<'a, f64, Ix2>) -> Trace {
-    let draws = draws.into();
-    let mut trace = Trace::new(draws.nrows(), draws.ncols());
-    let variable = Variable::new(name, Role::Parameter, Vec::new());
-    let inserted = trace.insert(variable, draws.insert_axis(Axis(2)).to_owned());
-    inserted.expect("the trace is empty, and has the shape of the draws");
-    trace
+    let draws: ArrayView2<'_, f64> = draws.into();
+    Trace::from_arrays([(name, draws)]).expect("one matrix is a trace")
 }
 
 pub(super) struct Element<'a> {
@@ -80,10 +76,4 @@ pub(super) fn choose<'a>(
     let shown = elements.len();
     let note = || format!("Only {shown} of {total} elements are shown; name others to see them.");
     Ok((elements, (shown < total).then(note)))
-}
-
-/// The chain and the draw of each divergent transition.
-pub(super) fn divergences(trace: &Trace) -> Vec<(usize, usize)> {
-    let Some(flags) = trace.statistic(statistic::DIVERGING) else { return Vec::new() };
-    flags.indexed_iter().filter(|(_, flag)| **flag != 0.0).map(|(at, _)| at).collect()
 }

@@ -5,13 +5,12 @@ use std::fmt;
 use flujo_core::{Estimate, Origin, RunWarning, SampleError, Trace, WarningKind};
 use flujo_diagnostics::{ParetoK, Weights};
 
-use super::outskirts::unreached;
 use super::problem::{Problem, Use};
 use super::proposal::Sample;
 use super::survey::Survey;
 use super::trial::Trial;
+use crate::algebra::{dot, index_of_greatest};
 use crate::settings::failed;
-use crate::vector::index_of_greatest;
 
 /// The error, in sds, that a mean or an sd may have.
 const TOLERANCE: f64 = 0.2;
@@ -77,9 +76,7 @@ impl Trial {
             is_corrected: is_trusted && problem.settings.corrects,
         };
         let evidence = last.weights.log_mean_ratio();
-        let trusted = is_trusted.then_some(last);
-        let doubt = survey.doubts(problem, trusted).or_else(|| unreached(problem, trusted?));
-        let mut warnings = Vec::from_iter(doubt);
+        let mut warnings = Vec::from_iter(survey.doubts(problem, is_trusted.then_some(last)));
         warnings.extend(method.warnings);
         if !is_trusted {
             let evidence = format!(
@@ -142,7 +139,7 @@ impl Trial {
         let mut warning = RunWarning::new(
             WarningKind::PoorApproximation,
             format!("importance sampling shows that {fault}"),
-            "leave `correct` on to put that right",
+            "leave `correction` on to put that right",
         );
         warning.variables.extend(element);
         Some(warning)
@@ -186,7 +183,7 @@ fn resample(
     let points: Vec<_> =
         chosen.iter().map(|&index| (rows[index], sample.log_densities[index])).collect();
     let mut trace = problem.trace(problem.settings.shared.chains(), &points)?;
-    let effective_size = (chosen.len() as f64).powi(2) / super::dot(&copies, &copies);
+    let effective_size = (chosen.len() as f64).powi(2) / dot(&copies, &copies);
     trace.run.origin = Origin::Independent { effective_size: effective_size.min(most_effective) };
     Ok(trace)
 }

@@ -7,7 +7,8 @@
 
 use flujo_linalg::{Matrix, Scratch, cholesky, solve_lower, symmetric_eigen};
 
-use super::{Surface, along, diagonal_matrix, dot, is_finite, product};
+use super::Surface;
+use crate::algebra::{along, diagonal_matrix, dot, is_finite, product};
 
 /// The step of a difference, as a share of an axis.
 pub(super) const STEP: f64 = 1e-3;

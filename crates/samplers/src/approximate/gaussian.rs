@@ -2,10 +2,10 @@
 
 use flujo_linalg::{Matrix, solve_lower, thin_qr};
 
-use super::{diagonal_matrix, dot, is_finite, product};
+use crate::algebra::{diagonal_matrix, dot, is_finite, product};
 
 /// ln √(2π).
-pub(super) const HALF_LN_TAU: f64 = 0.918_938_533_204_672_8;
+pub(super) use flujo_math::HALF_LN_TAU;
 
 /// A fitted normal distribution over a target's *positions*: a positive parameter by its logarithm,
 /// a probability by its logit. [`Layout::coordinate_name`](flujo_core::Layout::coordinate_name)

@@ -4,15 +4,16 @@ use flujo_core::{Progress, SampleError, Target, Trace};
 use flujo_linalg::{Matrix, symmetric_eigen, thin_qr};
 use rayon::prelude::*;
 
-use super::advi::balanced_normals;
 use super::check::{ImportanceCheck, Method};
+use super::elbo::balanced_normals;
 use super::gaussian::Gaussian;
 use super::peak::Spot;
-use super::problem::{Probe, Problem, Settings, Use, approximate_sampler};
+use super::problem::{Problem, Settings, Use, approximate_sampler};
 use super::proposal::Proposal;
 use super::survey::{CHEAP_TO_MEASURE, Survey};
 use super::trial::Trial;
-use super::{along, diagonal_matrix, dot, product};
+use crate::algebra::{along, diagonal_matrix, dot, product};
+use crate::probe::Probe;
 use crate::settings::{check_count, failed};
 
 /// The ELBO at a point is from this many pairs of draws, the same for every point of a path.

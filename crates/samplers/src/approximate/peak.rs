@@ -2,8 +2,9 @@
 
 use flujo_math::{MinimiseError, Minimum, minimise_within};
 
+use super::Surface;
 use super::curvature::{Axes, Reading, STEP};
-use super::{Surface, along, dot, is_finite};
+use crate::algebra::{along, dot, is_finite};
 
 const MOST_ROUNDS: usize = 16;
 /// A search ends after this many rounds that gained nothing.
@@ -143,6 +144,11 @@ impl Peak {
             is_regular = axes.is_confirmed(surface, &spot.position, &spot.gradient);
         }
         Self { spot, axes: Some(axes), is_regular }
+    }
+
+    /// The axes, if they were measured and it is a smooth maximum.
+    pub(super) fn regular_axes(&self) -> Option<&Axes> {
+        self.axes.as_ref().filter(|_| self.is_regular)
     }
 
     /// ln ∫ exp f around the peak, by Laplace's method. Without axes, the height stands in for it.

@@ -7,10 +7,9 @@ use flujo_core::{
 };
 use rayon::prelude::*;
 
-use super::is_finite;
+use crate::algebra::is_finite;
 use crate::density::Density;
-pub(super) use crate::probe::Probe;
-use crate::probe::Tally;
+use crate::probe::{Probe, Tally};
 use crate::record::{Record, check_room};
 use crate::settings::{self, check_count, check_gradient, check_parameters, failed};
 use crate::space::Space;
@@ -65,12 +64,7 @@ macro_rules! optimising_sampler {
                 Ok(rayon::scope(|_| self.run(target, progress))?.trace)
             }
 
-            fn reseeded(
-                &self,
-                seed: flujo_core::Seed,
-            ) -> Option<Box<dyn flujo_core::Sampler + Send>> {
-                Some(Box::new(self.clone().seed(seed.0)))
-            }
+            $crate::settings::reseeded!();
         }
     };
 }
@@ -88,7 +82,7 @@ macro_rules! approximate_sampler {
             /// Whether the draws are corrected by importance resampling, as they are by default.
             /// If not, they are the approximation's own, with a warning if a mean or an sd is off
             /// by more than 0.2 sd. See [`ImportanceCheck`](crate::ImportanceCheck).
-            pub fn correct(mut self, corrects: bool) -> Self {
+            pub fn correction(mut self, corrects: bool) -> Self {
                 self.settings.corrects = corrects;
                 self
             }

@@ -14,8 +14,9 @@ use rand_distr::{Exp1, StandardNormal};
 use rayon::prelude::*;
 
 use super::gaussian::{Gaussian, HALF_LN_TAU};
-use super::problem::{Probe, Problem, Use};
-use super::{dot, product};
+use super::problem::{Problem, Use};
+use crate::algebra::{dot, product};
+use crate::probe::Probe;
 
 /// One draw in this many is wide. After a first sample has fallen short, one in two is.
 pub(super) const WIDE_EVERY: usize = 5;

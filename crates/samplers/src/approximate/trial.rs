@@ -5,8 +5,8 @@ use flujo_diagnostics::Weights;
 
 use super::problem::Problem;
 use super::proposal::{Proposal, Sample, WIDE_EVERY};
+use crate::algebra::index_of_greatest;
 use crate::settings::failed;
-use crate::vector::index_of_greatest;
 
 /// The first sample has at least this many draws, however few the user wants. Later ones, which
 /// show that the first fell short, have at least twice as many.

@@ -3,12 +3,12 @@
 use flujo_core::{
     Data, Layout, RunWarning, SampleError, Target, UnknownName, ValueError, WarningKind,
 };
-use flujo_diagnostics::log_sum_exp;
-use ndarray::ArrayD;
+use flujo_diagnostics::support::log_sum_exp;
 
 use super::chart::{Cells, Chart, Cursor, MOST_POINTS, too_large};
 use crate::settings::{check_setting, failed};
 use crate::space::Space;
+use crate::values::insert_value;
 
 /// A point on the edge of a support is evaluated this share of a step inside it.
 const NUDGE: f64 = 1e-9;
@@ -272,8 +272,7 @@ fn place(values: &[f64], cursor: &mut Cursor<'_>) -> bool {
         {
             return false;
         }
-        let array = ArrayD::from_shape_vec(variable.shape(), values.to_vec());
-        data.insert(&variable.name, array.expect("each element has one coordinate"));
+        insert_value(&mut data, variable, values.iter().copied());
     }
     cursor.position.fill(0.0);
     cursor.target.place(&data, &mut cursor.position).is_ok()

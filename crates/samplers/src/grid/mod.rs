@@ -10,12 +10,12 @@ use flujo_core::{
     Estimate, Origin, Progress, Purpose, RunWarning, SampleError, Sampler, Seed, Target, Trace,
     WarningKind, statistic,
 };
-use flujo_diagnostics::log_sum_exp;
+use flujo_diagnostics::support::log_sum_exp;
 use ndarray::{Array2, ArrayD};
 use rayon::prelude::*;
 
 use crate::record::Record;
-use crate::settings::{Settings, builders, check_parameters, failed};
+use crate::settings::{Settings, builders, check_parameters, failed, reseeded};
 use crate::space::Space;
 use chart::{Cells, Chart, Cursor};
 use draws::{Drawer, PROPOSALS};
@@ -196,7 +196,5 @@ impl Sampler for Grid {
         Ok(trace)
     }
 
-    fn reseeded(&self, seed: Seed) -> Option<Box<dyn Sampler + Send>> {
-        Some(Box::new(self.clone().seed(seed.0)))
-    }
+    reseeded!();
 }

@@ -5,7 +5,7 @@
 //! outward from the particles until the mass gives out.
 
 use flujo_core::{SampleError, Target};
-use flujo_diagnostics::log_sum_exp;
+use flujo_diagnostics::support::log_sum_exp;
 use flujo_linalg::{Scratch, cholesky, solve_lower};
 use ndarray::{Array2, Axis};
 use rustc_hash::FxHashSet;

@@ -6,8 +6,9 @@
 
 use flujo_linalg::Matrix;
 
-use super::spectrum::{Spectrum, product};
+use super::spectrum::Spectrum;
 use super::{Direction, Metric, MetricKind};
+use crate::algebra::product;
 
 /// A scale grows at most this far past both its old value and the spread of the draws.
 const GROWTH: f64 = 30.0;

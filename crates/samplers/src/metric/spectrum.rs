@@ -1,10 +1,11 @@
 //! The directions in which a posterior is still too wide or too narrow after scaling.
 
 use flujo_linalg::{
-    Eigen, Matrix, Scratch, cholesky, multiply, solve_lower_transposed, symmetric_eigen, thin_qr,
+    Eigen, Matrix, Scratch, cholesky, solve_lower_transposed, symmetric_eigen, thin_qr,
 };
 
 use super::{Direction, Sample};
+use crate::algebra::product;
 
 /// Added to the diagonal of a covariance, relative to its mean.
 const RIDGE: f64 = 1e-13;
@@ -137,10 +138,4 @@ pub(crate) fn inverse_mass(positions: Matrix<'_>, gradients: Matrix<'_>) -> Opti
     let mut factor: Vec<f64> = (0..size * size).map(entry).collect();
     solve_lower_transposed(&lower, size, &mut factor);
     symmetric_eigen(&product(square(&factor), square(&factor).transposed()), size).ok()
-}
-
-pub(super) fn product(left: Matrix<'_>, right: Matrix<'_>) -> Vec<f64> {
-    let mut product = vec![0.0; left.rows() * right.columns()];
-    multiply(&mut product, left, right);
-    product
 }

@@ -6,12 +6,13 @@
 use std::f64::consts::TAU;
 
 use flujo_core::Stream;
-use flujo_linalg::{Eigen, Matrix, multiply, symmetric_eigen};
+use flujo_linalg::{Eigen, Matrix, symmetric_eigen};
 use flujo_math::Real;
 use rand::RngExt;
 use rand_distr::{ChiSquared, StandardNormal};
 
-use super::particle::{Particle, Probe};
+use super::particle::{Particle, PathProbe};
+use crate::algebra::product;
 use crate::metric::{Sample, inverse_mass};
 
 /// Beyond this dimension no fit is close enough to be accepted.
@@ -44,7 +45,7 @@ impl Mixture {
     /// means of their clusters.
     pub(super) fn fit(
         particles: &mut [Particle],
-        probe: &mut Probe<'_>,
+        probe: &mut PathProbe<'_>,
         sample: &mut Sample,
     ) -> Option<Self> {
         let dimension = probe.path.space.continuous.len();
@@ -150,7 +151,11 @@ fn add_product(columns: &[f64], weights: impl Iterator<Item = f64>, sum: &mut [f
 }
 
 /// The positions and the gradients of enough of a cluster's members for a fit.
-fn slopes(particles: &mut [Particle], cluster: &[usize], probe: &mut Probe<'_>) -> [Centred; 2] {
+fn slopes(
+    particles: &mut [Particle],
+    cluster: &[usize],
+    probe: &mut PathProbe<'_>,
+) -> [Centred; 2] {
     let (dimension, mut rows) = (probe.path.space.continuous.len(), [Vec::new(), Vec::new()]);
     for at in evenly(cluster.len(), (4 * dimension).clamp(100, 400)) {
         let particle = &mut particles[cluster[at]];
@@ -274,9 +279,9 @@ impl Component {
 
     fn by_moments(share: f64, positions: &Centred) -> Option<Self> {
         let (size, count, scale) = (positions.mean.len(), positions.count(), positions.sds());
-        let (rows, mut correlation) = (positions.scaled(&scale, -1), vec![0.0; size * size]);
+        let rows = positions.scaled(&scale, -1);
         let rows = Matrix::new(&rows, count, size);
-        multiply(&mut correlation, rows.transposed(), rows);
+        let mut correlation = product(rows.transposed(), rows);
         correlation.iter_mut().for_each(|entry| *entry /= count as f64);
         Self::new(share, &positions.mean, &scale, symmetric_eigen(&correlation, size).ok()?)
     }

@@ -15,7 +15,7 @@ use flujo_core::{
 use rayon::prelude::*;
 
 use crate::record::Record;
-use crate::settings::{Settings, builders, check_count, check_parameters};
+use crate::settings::{Settings, builders, check_count, check_parameters, reseeded};
 use crate::space::Space;
 use path::{Path, Source};
 use run::Population;
@@ -112,9 +112,7 @@ impl Sampler for Smc {
         Ok(trace)
     }
 
-    fn reseeded(&self, seed: Seed) -> Option<Box<dyn Sampler + Send>> {
-        Some(Box::new(self.clone().seed(seed.0)))
-    }
+    reseeded!();
 }
 
 /// The runs that count, and the cost of all.

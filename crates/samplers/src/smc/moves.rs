@@ -12,7 +12,7 @@ use rand::RngExt;
 
 use super::memory::Memory;
 use super::mixture::{Mixture, evenly};
-use super::particle::{Particle, Probe};
+use super::particle::{Particle, PathProbe};
 use crate::density::Point;
 use crate::integer::Sweep;
 use crate::integrator::{Front, Leapfrog, draw_momentum};
@@ -89,7 +89,7 @@ impl Mover {
         &mut self,
         particles: &mut [Particle],
         goal: f64,
-        probe: &mut Probe<'_>,
+        probe: &mut PathProbe<'_>,
         stream: &mut Stream,
     ) -> (f64, Memory) {
         self.learn(particles, probe, stream);
@@ -132,7 +132,7 @@ impl Mover {
     pub(super) fn stir(
         &mut self,
         particles: &mut [Particle],
-        probe: &mut Probe<'_>,
+        probe: &mut PathProbe<'_>,
         stream: &mut Stream,
     ) {
         let is_smooth = probe.path.has_gradient() && !self.work.is_empty();
@@ -140,7 +140,12 @@ impl Mover {
         self.round(kind, particles, probe, stream);
     }
 
-    fn learn(&mut self, particles: &mut [Particle], probe: &mut Probe<'_>, stream: &mut Stream) {
+    fn learn(
+        &mut self,
+        particles: &mut [Particle],
+        probe: &mut PathProbe<'_>,
+        stream: &mut Stream,
+    ) {
         if !self.work.is_empty() {
             let mut sample = Sample::default();
             let (first, second) = particles.split_at_mut(particles.len() / 2);
@@ -164,7 +169,7 @@ impl Mover {
         &mut self,
         kind: Kind,
         particles: &mut [Particle],
-        probe: &mut Probe<'_>,
+        probe: &mut PathProbe<'_>,
         stream: &mut Stream,
     ) -> f64 {
         let (count, before) = (particles.len(), probe.density.gradients);
@@ -186,7 +191,7 @@ impl Mover {
         half: usize,
         particles: &mut [Particle],
         others: &[Particle],
-        probe: &mut Probe<'_>,
+        probe: &mut PathProbe<'_>,
         stream: &mut Stream,
     ) {
         let mut accepted = 0.0;
@@ -226,7 +231,7 @@ impl Mover {
         kind: Kind,
         log_odds: Option<f64>,
         particle: &mut Particle,
-        probe: &mut Probe<'_>,
+        probe: &mut PathProbe<'_>,
         stream: &mut Stream,
     ) -> f64 {
         let Some(log_odds) = log_odds else { return 0.0 };
@@ -249,7 +254,7 @@ impl Mover {
         &mut self,
         half: usize,
         particle: &Particle,
-        probe: &mut Probe<'_>,
+        probe: &mut PathProbe<'_>,
         stream: &mut Stream,
     ) -> Option<f64> {
         let Self { mixtures, proposal, work, .. } = self;
@@ -264,7 +269,7 @@ impl Mover {
         &mut self,
         particle: &Particle,
         others: &[Particle],
-        probe: &mut Probe<'_>,
+        probe: &mut PathProbe<'_>,
         stream: &mut Stream,
     ) -> Option<f64> {
         let [from, to] =
@@ -288,7 +293,7 @@ impl Mover {
         simd: S,
         length: f64,
         particle: &mut Particle,
-        probe: &mut Probe<'_>,
+        probe: &mut PathProbe<'_>,
         stream: &mut Stream,
     ) -> Option<f64> {
         if !probe.differentiate(particle) {
@@ -319,7 +324,7 @@ impl Mover {
     fn sweep_integers(
         &mut self,
         particle: &mut Particle,
-        probe: &mut Probe<'_>,
+        probe: &mut PathProbe<'_>,
         stream: &mut Stream,
     ) {
         probe.hold(particle);

@@ -14,12 +14,12 @@ pub(super) struct Particle {
 }
 
 /// One run's access to the tempered density. It holds the whole numbers of one particle at a time.
-pub(super) struct Probe<'t> {
+pub(super) struct PathProbe<'t> {
     pub path: &'t Path<'t>,
     pub density: Density<'t>,
 }
 
-impl<'t> Probe<'t> {
+impl<'t> PathProbe<'t> {
     pub(super) fn new(path: &'t Path<'t>) -> Self {
         let mut density = Density::new(path);
         density.hold(Point::zeros(path.space.layout.dimension()), &path.space.continuous);

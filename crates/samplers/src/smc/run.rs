@@ -6,10 +6,11 @@ use rand::seq::SliceRandom;
 
 use super::mixture::Mixture;
 use super::moves::Mover;
-use super::particle::{Particle, Probe};
+use super::particle::{Particle, PathProbe};
 use super::path::Path;
 use crate::account::Feature;
 use crate::metric::Sample;
+use crate::runaway::FARTHEST;
 use crate::settings::failed;
 
 /// Each stage goes as far as leaves this share of the particles effective.
@@ -23,8 +24,6 @@ const FINAL_PASSES: usize = 4;
 /// For each particle, at most this many draws from the source are tried, and a tenth of that if
 /// none is possible.
 const MOST_TRIES: usize = 200;
-/// No proper posterior has a coordinate beyond this.
-const FARTHEST: f64 = 1e100;
 /// What one run adds to the progress.
 pub(super) const TICKS: u64 = 100;
 
@@ -60,7 +59,7 @@ pub(super) fn run(
     stream: &mut Stream,
     progress: &dyn Progress,
 ) -> Result<Population, SampleError> {
-    let (probe, mut mover) = (&mut Probe::new(path), Mover::new(path.space.continuous.len()));
+    let (probe, mut mover) = (&mut PathProbe::new(path), Mover::new(path.space.continuous.len()));
     let (mut particles, share) = begin(probe, count, stream)?;
     let (mut log_evidence, mut least_variance) =
         (share.ln(), (1.0 - share) / particles.len() as f64);
@@ -131,7 +130,7 @@ pub(super) fn run(
 
 /// Draws from the source where the posterior is not zero, and the share of the source that is.
 fn begin(
-    probe: &mut Probe<'_>,
+    probe: &mut PathProbe<'_>,
     count: usize,
     stream: &mut Stream,
 ) -> Result<(Vec<Particle>, f64), SampleError> {

@@ -1,7 +1,8 @@
 //! What independent runs say together: the evidence, its error, and reasons for doubt.
 
 use flujo_core::{Estimate, Layout, Origin, RunWarning, Trace, WarningKind};
-use flujo_diagnostics::{ess_bulk, log_sum_exp, rhat};
+use flujo_diagnostics::support::log_sum_exp;
+use flujo_diagnostics::{ess_bulk, rhat};
 
 use super::run::Population;
 

@@ -8,7 +8,7 @@ use super::Scope;
 use crate::density::{Density, Point, gather};
 use crate::integer::Sweep;
 use crate::saved::{decode, encode};
-use crate::start::{Among, named_values};
+use crate::values::{Among, named_values};
 
 /// A chain's place, and the density of one step's coordinates with all others held there.
 ///

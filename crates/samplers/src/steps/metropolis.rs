@@ -4,12 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use flujo_core::{BlockKind, Data, SampleError, Stream, ValueError, statistic};
-use ndarray::ArrayD;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::{Conditional, Phase, Scope, Step, Stepper, sampler_of_one_step};
 use crate::settings::{Settings, check_positive, failed};
+use crate::values::insert_value;
 
 /// A distribution q(to | from) of candidates for [`Metropolis`]. A closure can be one.
 pub trait Proposal: Send + Sync + 'static {
@@ -218,9 +218,7 @@ impl MetropolisStepper {
 
         let (mut values, mut candidate) = (Data::new(), self.candidate.iter().copied());
         for (variable, _) in conditional.scope().variables() {
-            let elements = candidate.by_ref().take(variable.size()).collect();
-            let array = ArrayD::from_shape_vec(variable.shape(), elements);
-            values.insert(&variable.name, array.expect("the size is the product of the shape"));
+            insert_value(&mut values, variable, &mut candidate);
         }
         let log_density = match conditional.place(&values) {
             Ok(f64::NEG_INFINITY) | Err(ValueError::Outside { .. }) => {

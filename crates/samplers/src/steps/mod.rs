@@ -12,6 +12,7 @@ mod walker;
 mod walkers;
 
 use flujo_core::{ParameterBlock, SampleError, Stream, Target, Variable};
+use serde::{Deserialize, Serialize};
 
 pub use adaptive::AdaptiveMetropolis;
 pub use compound::Compound;
@@ -208,4 +209,3 @@ macro_rules! sampler_of_one_step {
 }
 
 use sampler_of_one_step;
-use serde::{Deserialize, Serialize};

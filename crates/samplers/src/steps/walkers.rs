@@ -10,13 +10,12 @@ use super::{Phase, Scope, Step, Stepper};
 use crate::account;
 use crate::density::Density;
 use crate::driver::{Chains, Job, Leg, Runner};
+use crate::runaway::{check_continuous, check_whole_numbers};
 use crate::saved::saves_fields;
 use crate::settings::{check_gradient, failed};
 use crate::space::{Integer, Space};
 use crate::start::Search;
-use crate::warmup::{
-    AGREEMENT, SWEEPS, check_continuous, check_whole_numbers, disagreements, history_vectors,
-};
+use crate::warmup::{AGREEMENT, SWEEPS, disagreements, history_vectors};
 
 /// The shortest window after which the chains are compared, and the closing one.
 const WINDOW: usize = 60;

@@ -13,11 +13,12 @@ mod step_size;
 use flujo_core::{RunWarning, SampleError, WarningKind};
 use serde::{Deserialize, Serialize};
 
+use crate::algebra::index_of_greatest;
 use crate::driver::Leg;
 use crate::metric::{MetricKind, Sample, estimate};
+use crate::runaway::{check_continuous, check_whole_numbers};
 use crate::space::Space;
 use crate::start::Search;
-use crate::vector::index_of_greatest;
 pub(crate) use agreement::{Moments, disagreements};
 pub(crate) use alone::NutsStepper;
 pub(crate) use learner::Learner;
@@ -30,10 +31,6 @@ pub(crate) use step_size::USUAL_ACCEPTANCE;
 pub(crate) const AGREEMENT: f64 = 0.5;
 /// A disagreement above this, an R-hat of about 1.7, earns a warning.
 const DISCORD: f64 = 2.0;
-/// A coordinate beyond this has run away.
-const FARTHEST: f64 = 1e100;
-/// So has a whole number beyond this, on a side where it has no bound.
-const FARTHEST_INTEGER: f64 = 1e14;
 /// The length of an automatic warm-up that has only whole numbers to tune.
 pub(crate) const SWEEPS: usize = 400;
 /// The coordinates change at most this many times.
@@ -236,37 +233,6 @@ fn halves(
         check_continuous(space, learner.chain.state.point.position.iter().copied())?;
     }
     Ok(learners.iter_mut().filter_map(|learner| learner.notes.halves.take()).collect())
-}
-
-/// Fails if one of the continuous coordinates has run away.
-pub(crate) fn check_continuous(
-    space: &Space<'_>,
-    mut coordinates: impl Iterator<Item = f64>,
-) -> Result<(), SampleError> {
-    match coordinates.position(|x| x.is_nan() || x.abs() > FARTHEST) {
-        Some(index) => Err(ran_off(&space.continuous_name(index), FARTHEST)),
-        None => Ok(()),
-    }
-}
-
-/// Fails if one of a whole position's whole numbers has run away.
-pub(crate) fn check_whole_numbers(space: &Space<'_>, position: &[f64]) -> Result<(), SampleError> {
-    for range in &space.integers {
-        let value = position[range.coordinate];
-        if value.abs() > FARTHEST_INTEGER && !range.has_bounds()[usize::from(value > 0.0)] {
-            let name = space.layout.coordinate_name(range.coordinate);
-            return Err(ran_off(&name, FARTHEST_INTEGER));
-        }
-    }
-    Ok(())
-}
-
-fn ran_off(name: &str, limit: f64) -> SampleError {
-    let reason = format!(
-        "`{name}` ran off beyond {limit:e} in warm-up, so the posterior is probably improper; \
-         give it a proper prior, or rescale it if it really is that large"
-    );
-    SampleError::Failed { reason }
 }
 
 /// Gives a group one metric, from the draws of all its chains.

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use flujo_core::{Freedom, Judge, Request, Sampler, Silent, Target, Trace, statistic};
+use flujo_core::{Controls, Freedom, Judge, Request, Sampler, Target, Trace, statistic};
 use flujo_samplers::{AdaptiveMetropolis, Compound, Hmc, Metropolis, Slice};
 
 use crate::support::*;
@@ -24,7 +24,7 @@ fn judged(
     requests: &[Request],
 ) -> (Trace, Vec<(usize, Freedom)>) {
     let script = Script(requests, Mutex::default());
-    let trace = sampler.sample_until(target, &Silent, &script).unwrap();
+    let trace = sampler.sample_with(target, &Controls::default().judge(&script)).unwrap();
     (trace, script.1.into_inner().unwrap())
 }
 

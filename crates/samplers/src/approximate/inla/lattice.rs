@@ -5,8 +5,8 @@
 //! this is the midpoint rule. Unlike a grid's, its size need not grow with the dimension, and no two
 //! nodes share a coordinate.
 
-use super::super::along;
 use super::super::curvature::Axes;
+use crate::algebra::along;
 
 /// A normal's log density has fallen this much at three sds.
 const FALL: f64 = 4.5;

@@ -2,7 +2,7 @@
 
 use super::super::curvature::Axes;
 use super::super::peak::{Care, Peak, Spot, climb_along};
-use super::super::problem::Probe;
+use crate::probe::Probe;
 
 /// A position's coordinates, in two sets.
 pub(super) struct Split {

@@ -9,15 +9,16 @@ use rayon::prelude::*;
 
 use super::check::{ImportanceCheck, Method};
 use super::curvature::{Axes, Reading};
+use super::doubts::{DEEP, several_modes};
 use super::peak::{Spot, climb, climb_along, valley};
-use super::problem::{Probe, Problem, Settings, Use, approximate_sampler};
+use super::problem::{Problem, Settings, Use, approximate_sampler};
 use super::proposal::{Sample, Standard, WIDE_EVERY};
-use super::survey::{CHEAP_TO_MEASURE, DEEP, Survey, several_modes};
+use super::survey::{CHEAP_TO_MEASURE, Survey};
 use super::trial::Trial;
-use super::{along, dot};
+use crate::algebra::{along, dot, index_of_greatest};
 use crate::gaussian_prior::gaussian_coordinates;
+use crate::probe::Probe;
 use crate::settings::{check_count, failed};
-use crate::vector::index_of_greatest;
 use lattice::Node;
 use marginal::{Guess, Marginal, Split};
 

@@ -1,30 +1,17 @@
-//! Labelled draws, with the sampler's statistics and its account of the run.
+//! Labelled draws, with the sampler's statistics.
 
+mod error;
+mod select;
+mod stored;
+
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ndarray::{Array2, Array3, ArrayView2, ArrayView3, ArrayViewD, Axis};
 
-use crate::{Buffer, Data, RunWarning, Seed, Stop, Store, StoredDraws, UnknownName, Variable};
-
-/// The names of the statistics that samplers record for every draw. They are ArviZ's.
-pub mod statistic {
-    /// 1 if the transition diverged, else 0.
-    pub const DIVERGING: &str = "diverging";
-    /// The Hamiltonian at the draw.
-    pub const ENERGY: &str = "energy";
-    /// The number of times that the trajectory doubled.
-    pub const TREE_DEPTH: &str = "tree_depth";
-    /// 1 if the trajectory was cut short at the greatest depth allowed, else 0.
-    pub const REACHED_MAX_TREE_DEPTH: &str = "reached_max_treedepth";
-    /// The number of leapfrog steps.
-    pub const STEPS: &str = "n_steps";
-    /// The integrator's step size.
-    pub const STEP_SIZE: &str = "step_size";
-    /// The mean probability of acceptance over the trajectory.
-    pub const ACCEPTANCE: &str = "acceptance_rate";
-    /// The log density at the draw, Jacobian included.
-    pub const LOG_DENSITY: &str = "lp";
-}
+use crate::{Buffer, Column, Dimension, Role, Run, UnknownName, Variable, statistic};
+pub use error::TraceError;
+pub use stored::StoredDraws;
 
 const SIZED: &str = "the size was checked on insertion";
 
@@ -63,83 +50,17 @@ impl Draws {
     }
 }
 
-/// How the draws of a trace depend on each other.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub enum Origin {
-    /// Markov chains, to which R-hat and autocorrelation apply.
-    #[default]
-    Chains,
-    /// Draws in no order. Each "chain" is a separate run of the method, so they can be compared.
-    Runs {
-        /// How many independent draws they are all worth.
-        effective_size: f64,
-    },
-    /// Draws in no order from one distribution, however they are split into "chains".
-    Independent {
-        /// How many independent draws they are worth: fewer than all, if they were resampled.
-        effective_size: f64,
-    },
-    /// A single point, such as a mode, which says nothing of uncertainty.
-    Point,
-}
-
-/// A number that was computed with some error.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Estimate {
-    /// The number.
-    pub value: f64,
-    /// Its standard error, if one is known.
-    pub error: Option<f64>,
-}
-
-/// A sampler's account of how it made a trace.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Run {
-    /// The method, with what it chose by itself.
-    pub method: String,
-    /// Which statistics of convergence mean anything.
-    pub origin: Origin,
-    /// The log evidence, if the method estimates it and the target is normalised.
-    pub log_evidence: Option<Estimate>,
-    /// For an approximation: the Pareto k of the importance weights by which it checked itself.
-    pub pareto_k: Option<f64>,
-    /// The seed that reproduces the draws.
-    pub seed: Option<Seed>,
-    /// Warm-up iterations in each chain.
-    pub warmup: usize,
-    /// Evaluations of the gradient, or of the density alone, for every purpose, over all chains.
-    pub gradients: u64,
-    /// How many of those gave NaN and were rejected.
-    pub undefined: u64,
-    /// The parameters' values where each chain started.
-    pub starts: Vec<Data>,
-    /// Reasons to doubt the draws that only the sampler could see. Any makes a fit unreliable.
-    pub warnings: Vec<RunWarning>,
-    /// Why the run ended early, if it did. A warning then says so too.
-    pub partial: Option<Stop>,
-    /// The variables whose draws were not kept.
-    pub omitted: Vec<String>,
-}
-
-impl Run {
-    /// The warnings in words, one to a line.
-    pub fn warning_text(&self) -> String {
-        self.warnings.iter().map(RunWarning::to_string).collect::<Vec<_>>().join("\n")
-    }
-}
-
 /// Draws of named variables from one or more chains of equal length.
 ///
 /// ```
-/// use flujo_core::{Role, Trace, Variable};
-/// use ndarray::array;
+/// use flujo_core::Trace;
+/// use ndarray::{Array3, array};
 ///
-/// let mut trace = Trace::new(2, 2);
-/// let mu = Variable::new("mu", Role::Parameter, vec![]);
-/// trace.insert(mu, array![[[1.0], [2.0]], [[3.0], [4.0]]])?;
-/// assert_eq!(trace.element("mu")?.mean(), Some(2.5));
+/// // Two chains of three draws.
+/// let mut trace = Trace::from_arrays([("mu", array![[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]])])?;
+/// trace.insert_array("theta", Array3::ones((2, 3, 8)))?;
+/// assert_eq!(trace.element("mu")?.mean(), Some(3.5));
+/// assert_eq!(trace.element("theta[7]")?.sum(), 6.0);
 /// # Ok::<(), flujo_core::TraceError>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
@@ -147,6 +68,8 @@ pub struct Trace {
     chains: usize,
     draws: usize,
     variables: Vec<Draws>,
+    /// The index of each of those, by name. A loop of scalar statements makes thousands.
+    indices: BTreeMap<String, usize>,
     stored: Vec<StoredDraws>,
     statistics: Vec<(String, Array2<f64>)>,
     /// How the draws were made.
@@ -156,8 +79,31 @@ pub struct Trace {
 impl Trace {
     /// A trace with no variables yet, for `chains` chains of `draws` draws each.
     pub fn new(chains: usize, draws: usize) -> Self {
-        let (variables, stored, statistics) = Default::default();
-        Self { chains, draws, variables, stored, statistics, run: Run::default() }
+        let (variables, indices, stored, statistics, run) = Default::default();
+        Self { chains, draws, variables, indices, stored, statistics, run }
+    }
+
+    /// Draws from elsewhere, as named arrays: chain × draw for a scalar, and then an array's own
+    /// axes. A plain vector is one chain. Each becomes a parameter.
+    ///
+    /// For arrays of different ranks, pass [`Data::iter`](crate::Data::iter), or add some by
+    /// [`Trace::insert_array`].
+    ///
+    /// # Errors
+    ///
+    /// If a name is repeated, an array holds no draws, or they differ in their chains or draws.
+    pub fn from_arrays(
+        arrays: impl IntoIterator<Item = (impl AsRef<str>, impl Into<Column>)>,
+    ) -> Result<Self, TraceError> {
+        let mut trace = Self::new(0, 0);
+        for (name, array) in arrays {
+            let (variable, values) = unlabelled(name.as_ref(), array.into())?;
+            if trace.variables.is_empty() {
+                (trace.chains, trace.draws, _) = values.dim();
+            }
+            trace.insert(variable, values)?;
+        }
+        Ok(trace)
     }
 
     /// The number of chains.
@@ -170,18 +116,24 @@ impl Trace {
         self.draws
     }
 
-    /// Adds a variable with its draws, as chain × draw × element.
+    /// Adds a parameter from a plain array, as in [`Trace::from_arrays`].
+    ///
+    /// # Errors
+    ///
+    /// If the name is taken or the shape is wrong.
+    pub fn insert_array(&mut self, name: &str, array: impl Into<Column>) -> Result<(), TraceError> {
+        let (variable, values) = unlabelled(name, array.into())?;
+        self.insert(variable, values)
+    }
+
+    /// Adds a variable, with its role and labels, and its draws as chain × draw × element.
     ///
     /// # Errors
     ///
     /// If the name is taken or the shape is wrong.
     pub fn insert(&mut self, variable: Variable, values: Array3<f64>) -> Result<(), TraceError> {
-        check_new(
-            &variable.name,
-            false,
-            &[self.chains, self.draws, variable.size()],
-            values.shape(),
-        )?;
+        let shape = [self.chains, self.draws, variable.size()];
+        check_new(&variable.name, false, &shape, values.shape())?;
         let numbers = if values.is_standard_layout() {
             let length = values.len();
             let (mut numbers, offset) = values.into_raw_vec_and_offset();
@@ -203,70 +155,17 @@ impl Trace {
         let taken = self.has(&variable.name);
         let shape = [self.chains, self.draws, variable.size()];
         check_new(&variable.name, taken, &[shape.iter().product()], &[values.len()])?;
+        self.indices.insert(variable.name.clone(), self.variables.len());
         self.variables.push(Draws { variable, shape, values: Arc::new(values) });
         Ok(())
     }
 
-    /// Adds a variable whose draws stay in a round of a store, from this column of each row on.
-    ///
-    /// # Errors
-    ///
-    /// If the name is taken.
-    pub fn insert_stored(
-        &mut self,
-        variable: Variable,
-        store: Arc<dyn Store>,
-        round: usize,
-        column: usize,
-    ) -> Result<(), TraceError> {
-        check_new(&variable.name, self.has(&variable.name), &[], &[])?;
-        let (chains, draws) = (self.chains, self.draws);
-        let place = self.variables.len() + self.stored.len();
-        self.stored.push(StoredDraws { variable, store, round, column, chains, draws, place });
-        Ok(())
-    }
-
     fn has(&self, name: &str) -> bool {
-        self.variables.iter().any(|known| known.variable.name == name)
-            || self.stored.iter().any(|known| known.variable.name == name)
+        self.indices.contains_key(name) || self.stored.iter().any(|it| it.variable.name == name)
     }
 
-    /// The variables whose draws stay on disk, since they were too large for memory.
-    pub fn stored(&self) -> &[StoredDraws] {
-        &self.stored
-    }
-
-    /// The variables in memory and those on disk, together in the order of the model.
-    pub fn all_variables(&self) -> Vec<&Variable> {
-        let mut all: Vec<_> = self.variables.iter().map(Draws::variable).collect();
-        self.stored.iter().for_each(|stored| all.insert(stored.place, &stored.variable));
-        all
-    }
-
-    /// Every `step`-th draw of each chain, with the [stored](Trace::stored) variables read into
-    /// memory. With a step of 1, the other variables are shared and not copied.
-    ///
-    /// # Errors
-    ///
-    /// If they do not fit, or cannot be read.
-    pub fn load(&self, step: usize) -> Result<Self, TraceError> {
-        let step = step.clamp(1, self.draws.max(1));
-        let mut loaded = Self { stored: Vec::new(), ..self.clone() };
-        if step > 1 {
-            loaded = loaded.thin(step);
-        }
-        let count = loaded.chains * loaded.draws;
-        let width: usize = self.stored.iter().map(|stored| stored.variable.size()).sum();
-        crate::stored::check_room(count * width)?;
-        for stored in &self.stored {
-            let (variable, size) = (stored.variable.clone(), stored.variable.size());
-            let refused = TraceError::Memory { needed: 8.0 * (count * width) as f64, limit: 0.0 };
-            let mut values = Buffer::zeros(count * size).ok_or(refused)?;
-            stored.fill(0..size, step, &mut values)?;
-            let (shape, values) = ([loaded.chains, loaded.draws, size], Arc::new(values));
-            loaded.variables.insert(stored.place, Draws { variable, shape, values });
-        }
-        Ok(loaded)
+    fn index_names(&mut self) {
+        self.indices = self.variables.iter().map(|it| it.variable.name.clone()).zip(0..).collect();
     }
 
     /// Drops these variables if they are here, and lists them as [omitted](Run::omitted).
@@ -282,6 +181,7 @@ impl Trace {
                 self.run.omitted.push(name.to_owned());
             }
         }
+        self.index_names();
     }
 
     /// Adds a [statistic](statistic) of the sampler, as chain × draw.
@@ -307,7 +207,7 @@ impl Trace {
     ///
     /// If there is none.
     pub fn get(&self, name: &str) -> Result<&Draws, TraceError> {
-        let found = self.variables.iter().find(|draws| draws.variable.name == name);
+        let found = self.indices.get(name).map(|&index| &self.variables[index]);
         let known = self.variables.iter().map(|draws| &draws.variable.name);
         found.ok_or_else(|| match name.to_owned() {
             name if self.has(&name) => TraceError::OnDisk { name },
@@ -356,6 +256,21 @@ impl Trace {
     }
 }
 
+/// The parameter that a plain array holds, and its draws as chain × draw × element.
+fn unlabelled(name: &str, array: Column) -> Result<(Variable, Array3<f64>), TraceError> {
+    let refusal = || TraceError::NotDraws { name: name.to_owned() };
+    let Column::Numbers(numbers) = array else { return Err(refusal()) };
+    let (chains, draws, axes) = match *numbers.shape() {
+        [] => return Err(refusal()),
+        [draws] => (1, draws, Vec::new()),
+        [chains, draws, ref axes @ ..] => (chains, draws, axes.to_vec()),
+    };
+    let variable =
+        Variable::new(name, Role::Parameter, axes.into_iter().map(Dimension::unnamed).collect());
+    let values = numbers.into_shape_clone((chains, draws, variable.size()));
+    Ok((variable, values.expect("the axes are the array's own").into_owned()))
+}
+
 fn check_new(
     name: &str,
     taken: bool,
@@ -372,46 +287,9 @@ fn check_new(
     }
 }
 
-/// A request that a trace cannot meet.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "the messages explain the fields")]
-pub enum TraceError {
-    /// Nothing has the name.
-    #[error(transparent)]
-    Unknown(#[from] UnknownName),
-    /// The name is taken.
-    #[error("the trace already has `{name}`; choose another name")]
-    Duplicate { name: String },
-    /// The draws have the wrong shape.
-    #[error("`{name}` needs draws of shape {expected:?}, chains first, but has {found:?}")]
-    Shape { name: String, expected: Vec<usize>, found: Vec<usize> },
-    /// The variable was left out of the trace.
-    #[error("the draws of `{name}` were not kept; fit again with it among those to `keep`")]
-    NotKept { name: String },
-    /// The variable is among the [stored](Trace::stored) ones.
-    #[error(
-        "the draws of `{name}` are on disk; bring every n-th into memory with `Trace::load`, or \
-         read them by block from `Trace::stored`"
-    )]
-    OnDisk { name: String },
-    /// The store failed.
-    #[error("the draws of `{name}` cannot be read: {reason}")]
-    Unreadable { name: String, reason: String },
-    /// Stored draws do not fit in memory. Both sizes are in bytes.
-    #[error(
-        "the draws on disk need {}, but the limit on memory for draws is {}; thin them, or keep \
-         fewer variables",
-        crate::memory::size(*needed),
-        crate::memory::size(*limit)
-    )]
-    Memory { needed: f64, limit: f64 },
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Dimension, Role};
 
     fn trace() -> Trace {
         let axes =
@@ -427,6 +305,33 @@ mod tests {
         let trace = trace();
         assert_eq!(trace.element("a[Hennepin, 1]").unwrap()[[1, 2]], 124.0);
         assert_eq!(trace.get("a").unwrap().view()[[1, 2, 1, 1]], 124.0);
+    }
+
+    #[test]
+    fn plain_arrays_of_any_rank_and_order_keep_their_draws() {
+        let matrices = ndarray::Array4::from_shape_fn((2, 4, 2, 3), |(c, d, i, j)| {
+            (1000 * c + 100 * d + 10 * i + j) as f64
+        });
+        let by_draw = Array2::from_shape_fn((4, 2), |(d, c)| (10 * c + d) as f64);
+        let data = crate::Data::new().with("m", matrices).with("s", by_draw.reversed_axes());
+        let trace = Trace::from_arrays(data.iter()).unwrap();
+        assert_eq!(trace.element("m[1, 2]").unwrap()[[1, 3]], 1312.0);
+        assert_eq!(trace.element("s").unwrap()[[1, 2]], 12.0);
+
+        let mut chain = Trace::from_arrays([("x", [1.0, 2.0, 3.0])]).unwrap();
+        assert_eq!((chain.chains(), chain.draws()), (1, 3));
+        assert!(matches!(chain.insert_array("y", [1.0]), Err(TraceError::Shape { .. })));
+        for column in [Column::from(1.0), Column::from(["a", "b", "c"])] {
+            assert!(matches!(chain.insert_array("y", column), Err(TraceError::NotDraws { .. })));
+        }
+    }
+
+    #[test]
+    fn names_still_reach_their_draws_after_an_omission() {
+        let mut trace = Trace::from_arrays([("a", [1.0]), ("b", [2.0]), ("c", [3.0])]).unwrap();
+        trace.omit(["a"]);
+        assert_eq!(trace.get("b").unwrap().flat().sum(), 2.0);
+        assert!(matches!(trace.get("a"), Err(TraceError::NotKept { .. })));
     }
 
     #[test]

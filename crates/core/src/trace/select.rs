@@ -1,7 +1,5 @@
 //! New traces from old: fewer variables, labels or draws, pooled chains, and derived quantities.
 
-use std::ops::Range;
-
 use ndarray::{Array3, ArrayView2, ArrayView3, ArrayViewD, Axis, Slice};
 
 use crate::{Dimension, Role, StoredDraws, Trace, TraceError, UnknownName, Variable};
@@ -78,50 +76,6 @@ impl Trace {
         })
     }
 
-    /// Some draws of one chain, with the [stored](Trace::stored) variables read into memory.
-    ///
-    /// # Errors
-    ///
-    /// If there are no such draws, they do not fit, or they cannot be read.
-    pub fn excerpt(&self, chain: usize, draws: Range<usize>) -> Result<Self, TraceError> {
-        if chain >= self.chains() || draws.start > draws.end || draws.end > self.draws() {
-            let (expected, found) = (vec![self.chains(), self.draws()], vec![chain, draws.end]);
-            return Err(TraceError::Shape { name: "excerpt".to_owned(), expected, found });
-        }
-        crate::stored::check_room(draws.len() * self.width())?;
-        let rows = Slice::from(draws.clone());
-        let mut excerpt = self.without_variables(1, draws.len(), |values| {
-            values.row(chain).slice_axis(Axis(0), rows).to_owned().insert_axis(Axis(0))
-        });
-        let (mut held, mut stored) = (self.variables().iter(), self.stored().iter().peekable());
-        for (place, variable) in self.all_variables().into_iter().enumerate() {
-            let values = match stored.next_if(|stored| stored.place == place) {
-                Some(stored) => stored.rows(chain, draws.clone())?,
-                None => {
-                    let all = held.next().expect("a variable that is not stored is held").flat();
-                    all.index_axis(Axis(0), chain)
-                        .slice_axis(Axis(0), rows)
-                        .iter()
-                        .copied()
-                        .collect()
-                }
-            };
-            excerpt.insert_buffer(variable.clone(), values.into())?;
-        }
-        Ok(excerpt)
-    }
-
-    /// The whole trace in order, as [excerpts](Trace::excerpt) of about 2 MB.
-    pub fn excerpts(&self) -> impl Iterator<Item = Result<Self, TraceError>> {
-        let runs = crate::stored::runs(self.chains(), self.draws(), self.width());
-        runs.map(|(chain, draws)| self.excerpt(chain, draws))
-    }
-
-    /// The elements of all the variables.
-    fn width(&self) -> usize {
-        self.all_variables().into_iter().map(Variable::size).sum()
-    }
-
     /// The chains end to end, as one. Diagnose the chains first: pooling hides their differences.
     #[must_use]
     pub fn pool(&self) -> Self {
@@ -132,9 +86,7 @@ impl Trace {
     /// Adds a scalar computed in each draw from scalars, or from elements named as in a summary.
     ///
     /// ```
-    /// # use flujo_core::{Role, Trace, Variable};
-    /// # let mut trace = Trace::new(1, 2);
-    /// # trace.insert(Variable::new("beta", Role::Parameter, vec![]), ndarray::array![[[1.0], [-2.0]]])?;
+    /// let mut trace = flujo_core::Trace::from_arrays([("beta", [1.0, -2.0])])?;
     /// trace.derive("is_positive", ["beta"], |[beta]| f64::from(beta > 0.0))?;
     /// assert_eq!(trace.element("is_positive")?.mean(), Some(0.5));
     /// # Ok::<(), flujo_core::TraceError>(())
@@ -208,7 +160,7 @@ impl Trace {
         changed
     }
 
-    fn without_variables(
+    pub(super) fn without_variables(
         &self,
         chains: usize,
         draws: usize,
