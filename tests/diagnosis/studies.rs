@@ -2,7 +2,7 @@
 
 use flujo::core::{Progress, SampleError, Seed, Target};
 use flujo::prelude::*;
-use flujo::workflow::{Calibration, StudyError};
+use flujo::workflow::{Calibration, WorkflowError};
 
 use crate::support::{assert_mentions, assert_moments, noise, on_threads};
 
@@ -72,9 +72,9 @@ fn an_exact_sampler_passes_with_ties_and_with_sticky_chains_on_any_threads() {
 fn posteriors_that_are_too_narrow_or_ignore_the_data_are_caught() {
     let (model, narrow, deaf) = (location(1.0), location(0.5), location(1e6));
     let request = model.calibration().simulations(300).seed(1);
-    let calibration = request.clone().fitting(&narrow).run(quick()).unwrap();
+    let calibration = request.clone().fitted_model(&narrow).run(quick()).unwrap();
     assert_mentions(&calibration.to_string(), &["NOT CALIBRATED", "`mu`", "too narrow"]);
-    let calibration = request.fitting(&deaf).run(quick()).unwrap();
+    let calibration = request.fitted_model(&deaf).run(quick()).unwrap();
     let caught: Vec<_> = calibration.miscalibrated().map(|ranks| &ranks.name).collect();
     assert_eq!(caught, [Calibration::LOG_LIKELIHOOD]);
 }
@@ -113,7 +113,7 @@ fn a_failed_fit_does_not_stop_the_rest() {
 #[test]
 fn bad_settings_are_refused() {
     let model = location(1.0);
-    let message = |result: Result<Calibration, StudyError>| result.unwrap_err().to_string();
+    let message = |result: Result<Calibration, WorkflowError>| result.unwrap_err().to_string();
     assert_mentions(&message(model.calibration().simulations(0).run(quick())), &["`simulations`"]);
     assert_mentions(&message(model.calibration().level(f64::NAN).run(quick())), &["`level`"]);
     assert_mentions(

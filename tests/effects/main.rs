@@ -117,7 +117,7 @@ fn the_slope_of_an_exact_process_is_not_swamped_by_its_jitter() {
         let f = Latent::new(ExpQuad::new(1.5).in_model()).prior(m, "f", m.data("x", &x));
         m.observe("y", Normal::new(f, 0.3), &y);
     });
-    let known = GaussianProcess::new(ExpQuad::new(1.5)).with_noise(0.3).condition(&x, &y).unwrap();
+    let known = GaussianProcess::new(ExpQuad::new(1.5)).noise(0.3).condition(&x, &y).unwrap();
     let (ends, step) = ([2.69, 2.71], 0.02);
     let (mean, covariance) = (known.predict(ends).unwrap().mean, known.covariance(ends).unwrap());
     let sd = (covariance[[0, 0]] + covariance[[1, 1]] - 2.0 * covariance[[0, 1]]).sqrt() / step;

@@ -18,7 +18,7 @@ pub(crate) fn assert_as_alone(group: &dyn Group) {
     assert!(loo.refits > 0 && loo == fit.loo_with(refits()).unwrap());
 
     let request = || model.calibration().simulations(11);
-    let unseeded = request().across(group).run(quick()).unwrap();
+    let unseeded = request().group(group).run(quick()).unwrap();
     assert_eq!(unseeded, request().seed(unseeded.seed.0).run(quick()).unwrap());
     let seeds = group.all_gather(&unseeded.seed.0.to_le_bytes());
     assert!(seeds.iter().all(|seed| *seed == seeds[0]));
@@ -50,7 +50,7 @@ fn ranks_that_differ_are_all_refused() {
         refused(folds(&same, 1, 2 + 100 * rank), "folds");
 
         let calibrate = |model: &Model, seed, simulations, draws| {
-            let request = model.calibration().simulations(simulations).seed(seed).across(group);
+            let request = model.calibration().simulations(simulations).seed(seed).group(group);
             request.run(quick().draws(draws)).unwrap_err().to_string()
         };
         refused(calibrate(&own, 1, 10, 50), "`a`");
@@ -69,11 +69,10 @@ fn failed_simulations_reach_every_rank() {
         })
         .unwrap()
     });
-    let request = || source.calibration().fitting(&narrow).simulations(20).seed(1);
+    let request = || source.calibration().fitted_model(&narrow).simulations(20).seed(1);
     let alone = request().run(quick()).unwrap();
     assert!(!alone.failures.is_empty());
-    for spread in on_ranks(3, |group| request().across(&*group).run(quick()).unwrap()) {
-        assert_eq!(spread.quantities, alone.quantities);
-        assert_eq!(spread.to_string(), alone.to_string());
+    for spread in on_ranks(3, |group| request().group(&*group).run(quick()).unwrap()) {
+        assert_eq!(spread, alone);
     }
 }

@@ -141,3 +141,28 @@ fn one_variable_is_simulated_as_among_all() {
     assert_eq!(request.clone().without_outcomes().run().unwrap().variables().len(), 1);
     assert_has(&request.only("c").run().unwrap_err().to_string(), &["`c`"]);
 }
+
+#[test]
+fn a_sensitivity_and_a_calibration_draw_themselves() {
+    let model = Model::build(|m| {
+        m.observe("y", Normal::new(m.param("mu", Normal::new(0.0, 1.0)), 1.0), [6.0]);
+    })
+    .unwrap();
+    let sensitivity = fit(&model).sensitivity().unwrap();
+    let (figure, mu) = (sensitivity.plot().unwrap(), sensitivity.row("mu").unwrap());
+    for (label, value) in [("to the prior", mu.prior), ("to the likelihood", mu.likelihood)] {
+        let Some(Geometry::Bars(bars)) = figure.panels[0].mark(label) else { panic!("{label}") };
+        assert_eq!(bars[0][1][0], value);
+    }
+
+    let calibration = model.calibration().simulations(20).seed(1).run(Nuts::default()).unwrap();
+    let figure = calibration.plot().unwrap();
+    assert_eq!(figure.panels.len(), 2);
+    for panel in &figure.panels {
+        let shares = &calibration.ranks(&panel.title).unwrap().shares;
+        let Some(Geometry::Lines(lines)) = panel.mark("observed") else { panic!() };
+        for &[x, y] in &lines[0] {
+            assert_eq!(y, shares.iter().filter(|&&share| share <= x).count() as f64 / 20.0 - x);
+        }
+    }
+}

@@ -57,7 +57,7 @@ fn an_alarm_and_its_remedy_lead_the_page() {
     });
     let fit = fit(&model.unwrap());
     let page = html(&fit).replace("<code>", "`").replace("</code>", "`");
-    let remedy = flujo::diagnostics::escape_html(&fit.diagnosis().findings()[0].remedy);
+    let remedy = flujo::diagnostics::support::escape_html(&fit.diagnosis().findings()[0].remedy);
     assert_has(page.split("<nav>").next().unwrap(), &["UNRELIABLE", &remedy]);
 }
 
@@ -201,7 +201,7 @@ fn a_comparison_ranks_what_it_can() {
     let mode = model.fit(MaximumAPosteriori::default()).unwrap();
     let report = comparison_report(&[("flat", &flat), ("mode", &mode), ("line", &sloped)]).unwrap();
     let table = compare(&[("flat", &flat), ("line", &sloped)]).unwrap();
-    let table = flujo::diagnostics::html_table(&table.cells(), "");
+    let table = flujo::diagnostics::support::html_table(&table.cells(), "");
     let parts = ["<code>line</code> predicts best", "<code>mode</code> has no score", &table];
     assert_has(report.html(), &parts);
     assert_has(section(report.html(), "estimates"), &["<svg"]);

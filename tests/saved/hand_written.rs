@@ -4,7 +4,7 @@ use flujo::core::{Role, Variable};
 use flujo::io::Archive;
 use flujo::ndarray::Array3;
 use flujo::prelude::*;
-use flujo::workflow::{Cause, SavedError};
+use flujo::workflow::{Cause, WorkflowError};
 
 use crate::{assert_mentions, quickly, saved};
 
@@ -60,7 +60,7 @@ fn another_model_or_other_data_is_refused_with_the_cause() {
         (Choices { extra: Some("b"), ..USUAL }, "there is no variable `b`"),
     ] {
         let error = model(choices).load(&file).unwrap_err();
-        assert!(matches!(error, SavedError::Different { .. }));
+        assert!(matches!(error, WorkflowError::OtherModel { .. }));
         assert_mentions(error, cause);
     }
     assert_mentions(model(USUAL).masked(&[1]).unwrap().load(&file).unwrap_err(), "mask of y");

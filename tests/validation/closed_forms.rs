@@ -1,6 +1,5 @@
 //! Scores of models whose predictive distributions are known exactly.
 
-use flujo::core::Seed;
 use flujo::model_comparison::{Elpd, Folds, LeaveFutureOut, Method};
 use flujo::prelude::*;
 use flujo::workflow::Loo;
@@ -83,7 +82,7 @@ fn folds_and_forecasts() {
         )
     };
     assert_scores(&fit.k_fold_by_group("pair", 8).unwrap(), &outside(2));
-    let folds = Folds::stratified(&Vec::from_iter((0..16).map(|row| row / 2)), 2, Seed(0)).unwrap();
+    let folds = Folds::stratified(&Vec::from_iter((0..16).map(|row| row / 2)), 2, 0).unwrap();
     let fold = folds.of_each_row();
     let others = |row: usize| (0..16).filter(move |&other| fold[other] != fold[row]);
     let stratified = Vec::from_iter((0..16).map(|row| exact.score(row, others(row))));
@@ -114,7 +113,7 @@ fn fits_with_other_seeds_share_their_folds() {
         [1, 2].map(|seed| model.fit(Nuts::default().seed(seed)).unwrap().k_fold(2).unwrap());
     assert_all_near(&first.pointwise(), &second.pointwise(), 0.1);
     assert!(flujo::model_comparison::compare(&[("first", &first), ("second", &second)]).is_ok());
-    let wrong = Folds::random(15, 3, Seed(1)).unwrap();
+    let wrong = Folds::random(15, 3, 1).unwrap();
     assert!(fit(&model).k_fold_with(&wrong).is_err());
 }
 
@@ -218,7 +217,7 @@ fn one_of_two_observed_variables() {
     let variance = |row| if row == 5 { 0.01 } else { 1.0 };
     let (fit, exact) =
         (fit(&model.unwrap()), Gaussian::new(&y, |i, j| 1.0 + variance(i) * f64::from(i == j)));
-    let (both, one) = (fit.loo().unwrap(), fit.loo_with(Loo::default().of("b")).unwrap());
+    let (both, one) = (fit.loo().unwrap(), fit.loo_with(Loo::default().outcome("b")).unwrap());
     let names = Vec::from_iter(both.rows.iter().map(|row| &row.name));
     assert_eq!(names, ["a[0]", "a[2]", "a[3]", "b[0]", "b[1]", "b[2]"]);
     assert_all_near(&both.pointwise()[..5], &exact.loo()[..5], 0.1);

@@ -1,7 +1,7 @@
 //! What is refused, and what is said, where a score would mislead.
 
 use flujo::prelude::*;
-use flujo::workflow::ValidationError;
+use flujo::workflow::WorkflowError;
 
 use crate::exact::assert_near;
 use crate::support::{assert_mentions, fit, noise, on_threads};
@@ -17,7 +17,7 @@ fn location(y: &[f64]) -> Fit {
 }
 
 #[track_caller]
-fn assert_refused<T: std::fmt::Debug>(result: Result<T, ValidationError>, parts: &[&str]) {
+fn assert_refused<T: std::fmt::Debug>(result: Result<T, WorkflowError>, parts: &[&str]) {
     assert_mentions(&result.unwrap_err().to_string(), parts);
 }
 
@@ -198,7 +198,7 @@ fn draws_that_are_no_good_posterior() {
     let (check, pit) = (short.predictive_check("y").unwrap(), short.loo_pit("y").unwrap());
     assert_mentions(&pit.to_string(), &["fit itself is unreliable"]);
     assert!(!short.loo_predictions("y", &[]).unwrap().is_reliable());
-    let checks = check.figures().unwrap();
+    let checks = check.figures();
     for figure in
         [check.plot().unwrap(), pit.plot().unwrap(), checks.ecdf().unwrap(), checks.pit(1).unwrap()]
     {

@@ -114,7 +114,8 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
         let start = Instant::now();
         let (source, faulty) = (Model::build(model.1)?, fault.map(Model::build).transpose()?);
         let request = source.calibration().simulations(SIMULATIONS).level(LEVEL).seed(seed);
-        let calibration = request.fitting(faulty.as_ref().unwrap_or(&source)).run(&*sampler.1)?;
+        let calibration =
+            request.fitted_model(faulty.as_ref().unwrap_or(&source)).run(&*sampler.1)?;
         let (is_right, verdict) = match (fault.is_some(), calibration.passes()) {
             (false, true) => (true, "passes"),
             (false, false) => (false, "FAILS"),

@@ -7,7 +7,8 @@ use crate::moments::Moments;
 use crate::order::Order;
 use crate::statistics::compute;
 use crate::sums::{dot, mean, squares_about};
-use crate::{Undefined, groups, input};
+use crate::support::groups;
+use crate::{Undefined, input};
 
 /// Each chain's autocorrelations, from lag 0 to `max_lag` or as far as the chain goes. They are
 /// undefined for a chain that is stuck.

@@ -1,6 +1,7 @@
 //! The centre and spread of a sample of any shape, whose order does not matter.
 
-use ndarray::{AsArray, Dimension};
+use flujo_core::Draws;
+use ndarray::{ArrayView2, AsArray, Dimension};
 
 use crate::moments::Moments;
 use crate::order::Order;
@@ -147,4 +148,11 @@ impl BoxPlot {
             outliers: order.values().filter(|value| !fences.contains(value)).collect(),
         })
     }
+}
+
+/// A variable's draws from all chains end to end, as draw × element. Nothing is copied.
+pub fn pooled(draws: &Draws) -> ArrayView2<'_, f64> {
+    let (chains, length, elements) = draws.flat().dim();
+    let rows = draws.flat().into_shape_with_order((chains * length, elements));
+    rows.expect("a trace is in row-major order")
 }

@@ -4,7 +4,7 @@ use std::f64::consts::LN_2;
 
 use ndarray::{ArrayView2, AsArray, Ix2};
 
-use crate::{Undefined, WeightError, Weights};
+use crate::{Undefined, Weights, input};
 
 /// The powers are this and its inverse.
 const POWER: f64 = 1.01;
@@ -32,19 +32,6 @@ pub struct PowerScaling {
     shape: (usize, usize),
 }
 
-/// Why a [`PowerScaling`] gives no sensitivity.
-#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "the messages explain the fields")]
-pub enum SensitivityError {
-    /// The draws are not those of the log densities.
-    #[error("the draws have shape {found:?}, but the log densities have {expected:?}")]
-    Shape { found: (usize, usize), expected: (usize, usize) },
-    /// The draws are constant or not finite.
-    #[error(transparent)]
-    Undefined(#[from] Undefined),
-}
-
 impl PowerScaling {
     /// A sensitivity from this up is worth a look. For a normal posterior it means that doubling
     /// the power moves the mean by about 0.2 standard deviations.
@@ -55,12 +42,14 @@ impl PowerScaling {
     /// # Errors
     ///
     /// If there are no draws, or a log density is not finite.
-    pub fn of<'a>(log_densities: impl AsArray<'a, f64, Ix2>) -> Result<Self, WeightError> {
+    pub fn of<'a>(log_densities: impl AsArray<'a, f64, Ix2>) -> Result<Self, Undefined> {
         let log_densities: ArrayView2<'_, f64> = log_densities.into();
-        let [weaker, stronger] = [POWER.recip(), POWER].map(|power| {
-            Weights::smoothed(&log_densities.iter().map(|x| (power - 1.0) * x).collect::<Vec<_>>())
+        let values = input::finite("log densities", log_densities)?;
+        let weights = [POWER.recip(), POWER].map(|power| {
+            let log_ratios = Vec::from_iter(values.iter().map(|x| (power - 1.0) * x));
+            Weights::smoothed(&log_ratios).expect("there are ratios, and all are finite")
         });
-        Ok(Self { weights: [weaker?, stronger?], shape: log_densities.dim() })
+        Ok(Self { weights, shape: log_densities.dim() })
     }
 
     /// Whether the weights can be trusted: their Pareto k is low, or they are almost equal.
@@ -76,16 +65,12 @@ impl PowerScaling {
     /// # Errors
     ///
     /// If the draws are constant, not finite, or of another shape than the log densities.
-    pub fn sensitivity<'a>(
-        &self,
-        draws: impl AsArray<'a, f64, Ix2>,
-    ) -> Result<f64, SensitivityError> {
+    pub fn sensitivity<'a>(&self, draws: impl AsArray<'a, f64, Ix2>) -> Result<f64, Undefined> {
         let draws: ArrayView2<'_, f64> = draws.into();
-        if draws.dim() != self.shape {
-            return Err(SensitivityError::Shape { found: draws.dim(), expected: self.shape });
-        }
+        input::length("chains", draws.nrows(), self.shape.0)?;
+        input::length("draws in a chain", draws.ncols(), self.shape.1)?;
         if crate::sd(draws)? == 0.0 {
-            return Err(Undefined::Constant.into());
+            return Err(Undefined::Constant);
         }
         // Halved, so that the gaps between draws cannot overflow.
         let mut sorted: Vec<_> = draws.iter().map(|draw| 0.5 * draw).zip(0..).collect();
@@ -198,8 +183,8 @@ mod tests {
     fn bad_input_is_an_error() {
         let draws = Array2::from_shape_fn((1, 50), |(_, at)| at as f64);
         let scaling = PowerScaling::of(&draws).unwrap();
-        assert!(matches!(scaling.sensitivity(draws.t()), Err(SensitivityError::Shape { .. })));
-        assert_eq!(scaling.sensitivity(&(&draws * 0.0)), Err(Undefined::Constant.into()));
+        assert!(matches!(scaling.sensitivity(draws.t()), Err(Undefined::Length { .. })));
+        assert_eq!(scaling.sensitivity(&(&draws * 0.0)), Err(Undefined::Constant));
         assert!(scaling.sensitivity(&(&draws / 0.0)).is_err());
         assert!(PowerScaling::of(&draws.mapv(f64::ln)).is_err());
         assert!(PowerScaling::of(&Array2::zeros((0, 0))).is_err());

@@ -6,8 +6,9 @@
 use std::error::Error;
 
 use flujo_core::Purpose;
+use flujo_core::Seed;
 use flujo_math::Real;
-use flujo_model_comparison::{BayesFactor, Bridge, Seed, compare, loo};
+use flujo_model_comparison::{BayesFactor, Bridge, compare, loo};
 use ndarray::Array3;
 use rand::RngExt;
 use rand_distr::Gamma;

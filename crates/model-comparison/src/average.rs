@@ -20,7 +20,7 @@ use crate::error::{Result, at_least, same_shape};
 pub fn average(
     predictions: &[ArrayView3<'_, f64>],
     weights: &[f64],
-    seed: Seed,
+    seed: u64,
 ) -> Result<Array2<f64>> {
     let available: Vec<usize> =
         predictions.iter().map(|draws| draws.dim().0 * draws.dim().1).collect();
@@ -33,7 +33,7 @@ pub fn average(
 /// # Errors
 ///
 /// As [`average`], if the traces share no variable, or if one differs in shape or labels.
-pub fn average_traces(predictions: &[&Trace], weights: &[f64], seed: Seed) -> Result<Trace> {
+pub fn average_traces(predictions: &[&Trace], weights: &[f64], seed: u64) -> Result<Trace> {
     let available: Vec<usize> =
         predictions.iter().map(|trace| trace.chains() * trace.draws()).collect();
     let chosen = choose(&available, weights, seed)?;
@@ -58,7 +58,7 @@ pub fn average_traces(predictions: &[&Trace], weights: &[f64], seed: Seed) -> Re
     }
     at_least("variables that all the models predict", mixed.variables().len(), 1)?;
     mixed.run.method = format!("a mixture of {} models", predictions.len());
-    mixed.run.seed = Some(seed);
+    mixed.run.seed = Some(Seed(seed));
     // The shuffled draws no longer show their autocorrelation, so this is an upper bound.
     mixed.run.origin = Origin::Independent { effective_size: chosen.len() as f64 };
     mixed.run.warnings = predictions.iter().flat_map(|trace| trace.run.warnings.clone()).collect();
@@ -66,12 +66,12 @@ pub fn average_traces(predictions: &[&Trace], weights: &[f64], seed: Seed) -> Re
 }
 
 /// Pairs of a model and one of its draws, in random order.
-fn choose(available: &[usize], weights: &[f64], seed: Seed) -> Result<Vec<(usize, usize)>> {
+fn choose(available: &[usize], weights: &[f64], seed: u64) -> Result<Vec<(usize, usize)>> {
     at_least("models", available.len(), 1)?;
     same_shape("the number of weights", &[available.len()], &[weights.len()])?;
     let count = available.iter().copied().min().unwrap_or(0);
     at_least("draws", count, 1)?;
-    let mut stream = seed.stream(Purpose::Statistic, 0);
+    let mut stream = Seed(seed).stream(Purpose::Statistic, 0);
     let mut chosen = Vec::with_capacity(count);
     for run in resample(weights, count, &mut stream)?.chunk_by(|a, b| a == b) {
         let draws = rand::seq::index::sample(&mut stream, available[run[0]], run.len());

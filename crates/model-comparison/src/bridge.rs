@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use crate::blocks::pieces;
 use crate::error::{Result, at_least, finite, same_shape};
 use crate::frame::{Frame, Moments};
-use crate::loo::{efficiency, log_mean_exp, worth};
+use crate::means::{efficiency, log_mean_exp, worth};
 use crate::{ComparisonError, Evidence};
 
 /// The points that are evaluated together, and that share a stream if they are proposals.

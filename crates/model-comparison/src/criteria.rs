@@ -7,7 +7,7 @@ use ndarray::aview1;
 
 use crate::blocks::Reader;
 use crate::error::{Result, at_least, finite};
-use crate::loo::log_mean_exp;
+use crate::means::log_mean_exp;
 use crate::{Blocks, Criterion, Elpd, Method, Score};
 
 /// The variance of a row's log likelihood above which WAIC is not to be trusted.

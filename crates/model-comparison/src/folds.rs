@@ -14,9 +14,10 @@ use crate::{Criterion, Elpd, Fingerprint, Refit};
 /// A split of the rows into two or more folds, none empty. Score every model on the same split.
 ///
 /// ```
-/// use flujo_model_comparison::{Folds, Seed};
+/// use flujo_core::Seed;
+/// use flujo_model_comparison::Folds;
 ///
-/// let folds = Folds::by_group(&["a", "b", "a", "c", "b", "c"], 3, Seed(1))?;
+/// let folds = Folds::by_group(&["a", "b", "a", "c", "b", "c"], 3, 1)?;
 /// assert_eq!(folds.of_each_row(), [0, 1, 0, 2, 1, 2]);
 /// # Ok::<(), flujo_model_comparison::ComparisonError>(())
 /// ```
@@ -33,7 +34,7 @@ impl Folds {
     /// # Errors
     ///
     /// If there are fewer than two folds, or fewer rows than folds.
-    pub fn random(rows: usize, folds: usize, seed: Seed) -> Result<Self> {
+    pub fn random(rows: usize, folds: usize, seed: u64) -> Result<Self> {
         Self::stratified(&vec![(); rows], folds, seed)
     }
 
@@ -42,7 +43,7 @@ impl Folds {
     /// # Errors
     ///
     /// As [`Folds::random`].
-    pub fn stratified<T: Hash + Eq>(strata: &[T], folds: usize, seed: Seed) -> Result<Self> {
+    pub fn stratified<T: Hash + Eq>(strata: &[T], folds: usize, seed: u64) -> Result<Self> {
         at_least("folds", folds, 2)?;
         at_least("rows for these folds", strata.len(), folds)?;
         let (strata, _) = numbered(strata);
@@ -59,7 +60,7 @@ impl Folds {
     /// # Errors
     ///
     /// If there are fewer than two folds, or fewer groups than folds.
-    pub fn by_group<T: Hash + Eq>(groups: &[T], folds: usize, seed: Seed) -> Result<Self> {
+    pub fn by_group<T: Hash + Eq>(groups: &[T], folds: usize, seed: u64) -> Result<Self> {
         at_least("folds", folds, 2)?;
         let (groups, count) = numbered(groups);
         at_least("groups for these folds", count, folds)?;
@@ -107,9 +108,9 @@ fn numbered<T: Hash + Eq>(labels: &[T]) -> (Vec<usize>, usize) {
     (labels.iter().map(number).collect(), known.len())
 }
 
-fn shuffled(count: usize, seed: Seed) -> Vec<usize> {
+fn shuffled(count: usize, seed: u64) -> Vec<usize> {
     let mut order: Vec<usize> = (0..count).collect();
-    order.shuffle(&mut seed.stream(Purpose::Folds, 0));
+    order.shuffle(&mut Seed(seed).stream(Purpose::Folds, 0));
     order
 }
 

@@ -7,7 +7,7 @@ use flujo_diagnostics::{ParetoK, WeightError, Weights};
 
 use crate::blocks::{Reader, map_rows, names_or_numbers};
 use crate::error::{Result, at_least, same_shape};
-use crate::loo::efficiency;
+use crate::means::efficiency;
 use crate::refit::possible;
 use crate::{ComparisonError, Criterion, Elpd, JointLikelihood, Method, Refit, Score};
 

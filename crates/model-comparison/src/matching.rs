@@ -6,13 +6,14 @@
 //! tempered, so that no move rests on a handful of draws.
 
 use flujo_core::Estimate;
-use flujo_diagnostics::{Weights, log_sum_exp};
+use flujo_diagnostics::Weights;
+use flujo_diagnostics::support::log_sum_exp;
 use flujo_math::Real;
 use ndarray::{Array2, ArrayView2, Axis};
 
 use crate::error::{Result, same_shape};
 use crate::frame::{Frame, Moments};
-use crate::loo::{efficiency, exponentials};
+use crate::means::{efficiency, exponentials};
 use crate::{Method, Score, SourceError};
 
 /// With fewer draws, the moments of half of them are mostly noise.

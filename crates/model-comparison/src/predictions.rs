@@ -1,6 +1,6 @@
 //! Predictions for each row from the others, by the weights of PSIS-LOO.
 
-use flujo_core::{Estimate, Seed};
+use flujo_core::Estimate;
 use flujo_diagnostics::{PValue, ParetoK};
 
 use crate::blocks::{Reader, map_rows};
@@ -55,7 +55,7 @@ impl Psis {
         log_likelihood: &dyn Blocks,
         replicates: &dyn Blocks,
         observed: &[f64],
-        seed: Seed,
+        seed: u64,
     ) -> Result<Vec<LooPit>> {
         let reader = Reader::new(log_likelihood)?;
         same_shape("the number of observations", &[reader.rows()], &[observed.len()])?;

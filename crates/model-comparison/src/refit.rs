@@ -5,7 +5,7 @@ use flujo_diagnostics::Weights;
 
 use crate::blocks::{Reader, map_rows};
 use crate::error::Result;
-use crate::loo::efficiency;
+use crate::means::efficiency;
 use crate::{Blocks, ComparisonError, Fingerprint, Method, Score, SourceError};
 
 /// A model that can be fitted again without some of its rows.

@@ -1,7 +1,7 @@
 //! Mending the rows of PSIS-LOO that importance sampling cannot reach.
 
 use flujo_core::run_jobs;
-use flujo_diagnostics::printable;
+use flujo_diagnostics::support::printable;
 
 use crate::error::Result;
 use crate::fingerprint::Identity;
@@ -60,9 +60,9 @@ impl<'a> Repair<'a> {
     }
 
     /// Also repairs rows that pass as reliable but [may have](Score::greatest_k) a k above this.
-    /// An estimate of k errs by
-    /// about 0.1, so 0.5 catches most rows that only seem to be below 0.7. Such rows get what the
-    /// unreliable ones leave of the budgets, and a refit too if matching leaves their k above this.
+    /// An estimate of k errs by about 0.1, so 0.5 catches most rows that only seem to be below 0.7.
+    /// Such rows get what the unreliable ones leave of the budgets, and a refit too if matching
+    /// leaves their k above this.
     #[must_use]
     pub fn threshold(self, k: f64) -> Self {
         Self { threshold: k, ..self }

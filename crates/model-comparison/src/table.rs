@@ -2,10 +2,8 @@
 
 use std::fmt;
 
-use flujo_core::Seed;
-use flujo_diagnostics::printable;
+use flujo_diagnostics::support::{html_table, printable, text_table};
 use ndarray::{Array1, Array2};
-use unicode_width::UnicodeWidthStr;
 
 use crate::error::{Result, at_least};
 use crate::weights::{bootstrap, pseudo_bma, stacking};
@@ -148,7 +146,7 @@ impl Compare {
         let weights = match self.weighting {
             Weighting::Stacking => stacking(pointwise.view(), &copies),
             Weighting::PseudoBma => pseudo_bma(pointwise.view(), &copies),
-            Weighting::PseudoBmaBootstrap => bootstrap(pointwise.view(), &copies, Seed(self.seed)),
+            Weighting::PseudoBmaBootstrap => bootstrap(pointwise.view(), &copies, self.seed),
         }?;
         let totals: Vec<f64> = models.iter().map(|(_, elpd)| elpd.total()).collect();
         let mut order: Vec<usize> = (0..models.len()).collect();
@@ -253,6 +251,16 @@ impl Comparison {
         rows.iter().map(|row| row.weight).collect()
     }
 
+    /// The table and its notes, as HTML.
+    pub fn to_html(&self) -> String {
+        html_table(&self.cells(), &self.notes.join("\n"))
+    }
+
+    /// Shows the table in an evcxr notebook, which calls this on the last value of a cell.
+    pub fn evcxr_display(&self) {
+        println!("EVCXR_BEGIN_CONTENT text/html\n{}\nEVCXR_END_CONTENT", self.to_html());
+    }
+
     /// The table as text: the headings, then a line for each model, whose name comes first.
     pub fn cells(&self) -> Vec<Vec<String>> {
         let suffix = self.criterion.suffix();
@@ -278,17 +286,7 @@ impl Comparison {
 
 impl fmt::Display for Comparison {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let cells = self.cells();
-        let width =
-            |column: usize| cells.iter().map(|line| line[column].width()).max().unwrap_or(0);
-        let widths: Vec<usize> = (0..cells[0].len()).map(width).collect();
-        for (at, line) in cells.iter().enumerate() {
-            let padding = " ".repeat(widths[0] - line[0].width());
-            write!(out, "{}{}{padding}", if at == 0 { "" } else { "\n" }, line[0])?;
-            for (cell, width) in line.iter().zip(&widths).skip(1) {
-                write!(out, "  {cell:>width$}")?;
-            }
-        }
+        out.write_str(&text_table(&self.cells(), &[0]))?;
         self.notes.iter().try_for_each(|note| write!(out, "\n{note}"))
     }
 }

@@ -4,7 +4,7 @@
 //! distributions".
 
 use flujo_core::{Purpose, Seed};
-use flujo_diagnostics::log_sum_exp;
+use flujo_diagnostics::support::log_sum_exp;
 use ndarray::{Array1, Array2, ArrayView2, AsArray, Axis, Ix2};
 use rand::RngExt;
 use rand_distr::Gamma;
@@ -124,7 +124,7 @@ pub(crate) fn pseudo_bma(elpd: ArrayView2<'_, f64>, copies: &Array1<f64>) -> Res
 /// # Errors
 ///
 /// As [`stacking_weights`].
-pub fn bootstrap_weights<'a>(elpd: impl AsArray<'a, f64, Ix2>, seed: Seed) -> Result<Vec<f64>> {
+pub fn bootstrap_weights<'a>(elpd: impl AsArray<'a, f64, Ix2>, seed: u64) -> Result<Vec<f64>> {
     let elpd = elpd.into();
     bootstrap(elpd, &Array1::ones(elpd.ncols()), seed)
 }
@@ -132,13 +132,13 @@ pub fn bootstrap_weights<'a>(elpd: impl AsArray<'a, f64, Ix2>, seed: Seed) -> Re
 pub(crate) fn bootstrap(
     elpd: ArrayView2<'_, f64>,
     copies: &Array1<f64>,
-    seed: Seed,
+    seed: u64,
 ) -> Result<Vec<f64>> {
     let (elpd, total) = (relative(elpd)?, copies.sum());
     // The exponential counts of a row's copies add up to a gamma variable.
     let laws = copies.mapv(|copies| Gamma::new(copies, 1.0).ok());
     let replicate = |index| {
-        let mut stream = seed.stream(Purpose::Statistic, index);
+        let mut stream = Seed(seed).stream(Purpose::Statistic, index);
         let counts = laws.map(|law| law.as_ref().map_or(0.0, |law| stream.sample(law)));
         softmax(elpd.dot(&counts) * (total / counts.sum()))
     };

@@ -11,69 +11,6 @@ use rand::RngExt;
 use crate::diagnosis::{Diagnosis, diagnose};
 use crate::fitting::Fitting;
 use crate::judge::History;
-use crate::study::{Calibrate, Recovery, StudyError, recover};
-
-/// Gives a [`Model`] its `fit` method.
-pub trait FitModel {
-    /// Draws from the posterior with this sampler.
-    ///
-    /// Unless the number of draws is set, chains go on until every R-hat is at most 1.01 and every
-    /// bulk and tail ESS at least 400 (100 a chain, if that is more). Unless the target acceptance
-    /// is set, it is raised while that cures divergences. A further round begins only if it should
-    /// keep the gradients within ten times those of the first, or within a million. What remains
-    /// wrong is in the [diagnosis](Fit::diagnosis).
-    ///
-    /// An approximation that the draws show to be too coarse is made finer and the model is fitted
-    /// again, so [`Fit::model`] may differ from this one.
-    ///
-    /// # Errors
-    ///
-    /// If a setting is invalid, no start is found, or the sampler breaks down.
-    fn fit(&self, sampler: impl Sampler) -> Result<Fit, SampleError>;
-
-    /// Starts a request for a [fit](FitModel::fit) with a checkpoint, a time limit, a way to cancel
-    /// it, or only some of its variables.
-    fn fitting<'f>(&'f self, sampler: impl Sampler + 'f) -> Fitting<'f>;
-
-    /// Simulates outcomes with the parameters at `truth`, fits them, and compares. Parameters that
-    /// `truth` leaves out are drawn from their priors. `seed` fixes the data and the fit.
-    ///
-    /// # Errors
-    ///
-    /// If the outcomes cannot be simulated from these values, or the fit fails.
-    fn recover(
-        &self,
-        truth: Data,
-        sampler: impl Sampler,
-        seed: u64,
-    ) -> Result<Recovery, StudyError>;
-
-    /// Starts a request for simulation-based calibration, which tests a sampler on this model.
-    fn calibration(&self) -> Calibrate<'_>;
-}
-
-impl FitModel for Model {
-    fn fit(&self, sampler: impl Sampler) -> Result<Fit, SampleError> {
-        self.fitting(sampler).run()
-    }
-
-    fn fitting<'f>(&'f self, sampler: impl Sampler + 'f) -> Fitting<'f> {
-        Fitting::new(self, Box::new(sampler))
-    }
-
-    fn recover(
-        &self,
-        truth: Data,
-        sampler: impl Sampler,
-        seed: u64,
-    ) -> Result<Recovery, StudyError> {
-        recover(self, truth, &sampler, Seed(seed))
-    }
-
-    fn calibration(&self) -> Calibrate<'_> {
-        Calibrate::new(self)
-    }
-}
 
 /// Fits silently, with a seed that follows from `seed` and `index`.
 pub(crate) fn fit_in_series(
@@ -137,6 +74,10 @@ impl Fit {
     pub(crate) fn refit(&self, model: &Model, index: u64) -> Result<Self, SampleError> {
         let sampler = self.sampler.as_deref().ok_or_else(cannot_repeat)?;
         fit_in_series(model, sampler, self.seed(), index)
+    }
+
+    pub(crate) fn draw_count(&self) -> usize {
+        self.trace().chains() * self.trace().draws()
     }
 
     /// The seed of whatever is random in the analysis of this fit.

@@ -11,7 +11,7 @@ use flujo_core::{
 use flujo_io::Checkpoint;
 use flujo_model::{Identity, Model};
 
-use crate::diagnosis::{Finding, Severity, in_memory};
+use crate::diagnosis::in_memory;
 use crate::fit::Fit;
 use crate::judge::GoodEnough;
 use crate::progress::{Bar, Plain};
@@ -199,7 +199,7 @@ impl<'f> Fitting<'f> {
                 &format!("; {} summed out and drawn back exactly", summed_out.join(", "));
         }
         let sampler = sampler.reseeded(Seed(0)).map(Arc::from);
-        Ok(Fit::new(model.clone(), trace, sampler, judge.into_history()))
+        Ok(Fit::new(model.clone(), trace, sampler, *judge.history()))
     }
 }
 
@@ -226,10 +226,7 @@ fn mark_unrefined(trace: &mut Trace, stop: Stop, way_out: &str) {
 /// Drops parameters from a fit. The alarms that needed them become warnings of the run, which are
 /// saved with it.
 fn narrow(fit: &mut Fit, dropped: &[String], memory: Option<usize>) -> Result<(), SampleError> {
-    let alarms = |fit: &Fit| -> Vec<Finding> {
-        let findings = fit.diagnosis().findings().iter();
-        findings.filter(|finding| finding.severity == Severity::Alarm).cloned().collect()
-    };
+    let alarms = |fit: &Fit| Vec::from_iter(fit.diagnosis().alarms().cloned());
     let mut lost = alarms(fit);
     let trace = fit.trace_mut();
     trace.omit(dropped);

@@ -1,15 +1,20 @@
 #![doc = include_str!("../README.md")]
 
 mod agreement;
+mod columns;
 mod conformance;
 mod diagnosis;
 mod effects;
+mod error;
 #[cfg(feature = "explorer")]
 mod explorer;
 mod fit;
 mod fitting;
+mod guards;
 mod judge;
 mod many;
+mod model;
+mod outcome;
 mod progress;
 #[cfg(feature = "plots")]
 mod report;
@@ -22,17 +27,18 @@ mod words;
 pub use conformance::{Conformance, Showing};
 pub use diagnosis::{Cause, Diagnosis, Finding, Severity};
 pub use effects::{Effect, Effects};
+pub use error::WorkflowError;
 #[cfg(feature = "explorer")]
 pub use explorer::{Explorer, Serving};
-pub use fit::{Fit, FitModel};
+pub use fit::Fit;
 pub use fitting::Fitting;
 pub use many::{ManyError, ManyFits};
+pub use model::FitModel;
 #[cfg(feature = "plots")]
-pub use report::{Report, ReportError, comparison_report};
-pub use saved::{ExportCsv, LoadFit, Save, Saved, SavedError};
+pub use report::{Report, comparison_report};
+pub use saved::{ExportCsv, Save, Saved};
 pub use sensitivity::{Reliance, Response, Sensitivity};
-pub use study::{Calibrate, Calibration, Ranks, Recovered, Recovery, StudyError};
+pub use study::{Calibrate, Calibration, Ranks, Recovered, Recovery};
 pub use validation::{
-    Across, CheckPrior, InformationCriteria, LeftOut, Loo, PredictiveCheck, ValidationError,
-    average_predictions, compare,
+    Across, InformationCriteria, LeftOut, Loo, PredictiveCheck, average_predictions, compare,
 };

@@ -4,11 +4,11 @@ use std::fmt;
 
 use flujo_core::{Origin, UnknownName};
 use flujo_diagnostics::{PowerScaling, equal_tailed};
-use flujo_model::ModelError;
 use ndarray::Array2;
 use rayon::prelude::*;
 
 use crate::Fit;
+use crate::error::{Result, refuse};
 use crate::words::{by_count, names, table};
 
 /// How each estimate responds to a stronger or weaker prior and likelihood, from
@@ -80,7 +80,7 @@ impl Fit {
     /// # Errors
     ///
     /// If the fit is a single point, lacks a parameter, or has a draw whose density is not finite.
-    pub fn sensitivity(&self) -> Result<Sensitivity, ModelError> {
+    pub fn sensitivity(&self) -> Result<Sensitivity> {
         let priors = self.model().priors();
         let top = priors.iter().filter(|prior| prior.parents.is_empty() && !prior.is_standardised);
         self.sensitivity_to(&top.map(|prior| prior.name).collect::<Vec<_>>())
@@ -91,26 +91,26 @@ impl Fit {
     /// # Errors
     ///
     /// As [`Fit::sensitivity`], or if a name is not that of a parameter.
-    pub fn sensitivity_to(&self, parameters: &[&str]) -> Result<Sensitivity, ModelError> {
+    pub fn sensitivity_to(&self, parameters: &[&str]) -> Result<Sensitivity> {
         let (model, trace) = (self.model(), self.loaded());
-        let refuse = |name: &str, problem| ModelError::Invalid { name: name.to_owned(), problem };
-        if trace.run.origin == Origin::Point || trace.chains() * trace.draws() < 2 {
-            return Err(refuse(
-                "the fit",
-                "is a single point, with no draws to reweight".to_owned(),
-            ));
+        if trace.run.origin == Origin::Point || self.draw_count() < 2 {
+            return refuse(
+                "the fit is a single point, with no draws to reweight",
+                "sample the posterior",
+            );
         }
         let mut warnings = Vec::new();
         if !self.is_reliable() {
             warnings.push("The fit is unreliable, and so are these numbers.".to_owned());
         }
         let mut scale = |name: &str, log_densities: Array2<f64>| {
-            let scaling = PowerScaling::of(&log_densities)
-                .map_err(|error| refuse(name, format!("cannot be scaled: {error}")))?;
+            let scaling = PowerScaling::of(&log_densities).or_else(|reason| {
+                refuse(format!("{name} cannot be scaled: {reason}"), "read the fit's diagnosis")
+            })?;
             if !scaling.is_reliable() {
                 warnings.push(format!("The weights that scale {name} are too uneven to trust."));
             }
-            Ok::<_, ModelError>(scaling)
+            Result::<_>::Ok(scaling)
         };
         let prior = scale("the prior", model.log_prior(trace, parameters)?)?;
         let likelihood = scale("the likelihood", model.total_log_likelihood(trace)?)?;

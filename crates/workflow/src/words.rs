@@ -2,9 +2,8 @@
 
 use std::fmt;
 
-pub(crate) use flujo_diagnostics::by_count;
-use flujo_diagnostics::printable;
-use unicode_width::UnicodeWidthStr;
+pub(crate) use flujo_diagnostics::support::by_count;
+use flujo_diagnostics::support::{printable, text_table};
 
 /// A list shows this many items, and counts the rest.
 const SHOWN: usize = 4;
@@ -43,19 +42,9 @@ pub(crate) fn table<const N: usize>(
     headings: [&str; N],
     rows: impl Iterator<Item = [String; N]>,
 ) -> fmt::Result {
-    let rows = rows.map(|row| row.map(|cell| printable(&cell)));
-    let rows: Vec<_> = [headings.map(str::to_owned)].into_iter().chain(rows).collect();
-    let widths: [_; N] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].width()).fold(0, usize::max)
-    });
-    for row in &rows {
-        let cells = row.iter().enumerate().map(|(column, cell)| {
-            let gap = " ".repeat(widths[column] - cell.width());
-            if column == 0 || column == N - 1 { cell.clone() + &gap } else { gap + cell }
-        });
-        writeln!(out, "{}", cells.collect::<Vec<_>>().join("  ").trim_end())?;
-    }
-    Ok(())
+    let rows = rows.map(|row| Vec::from(row.map(|cell| printable(&cell))));
+    let cells: Vec<_> = [Vec::from(headings.map(str::to_owned))].into_iter().chain(rows).collect();
+    writeln!(out, "{}", text_table(&cells, &[0, N - 1]))
 }
 
 #[cfg(test)]

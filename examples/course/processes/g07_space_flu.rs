@@ -26,7 +26,8 @@ pub(crate) fn run(course: &mut Course) -> Result {
     }
     let grid = Array1::linspace(0.0, 80.0, 60);
     let p = at(grid.to_vec())?;
-    let curves = Curves::of(&grid, p.get("space_flu")?).labels("age", "probability of the flu");
+    let curves =
+        Curves::from_draws(&grid, p.get("space_flu")?).labels("age", "probability of the flu");
     let curves = curves.hdi(0.94).smoothed().mean().binary(age, sick, ["healthy", "sick"]);
     course.save("process", curves.plot()?)?;
 

@@ -30,7 +30,7 @@ pub(crate) fn run(course: &mut Course) -> Result {
     course.fit("fit", &fit, &["ell", "rate[0]", "rate[13]", "rate[26]"])?;
 
     // The legend says what was computed: this centre is a median, and no mean.
-    let curves = Curves::of(bins.centres.column(0), fit.trace().get("rate")?);
+    let curves = Curves::from_draws(bins.centres.column(0), fit.trace().get("rate")?);
     let figure = curves.labels("year", "disasters a year").hdi(0.94).hdi(0.5).median().plot()?;
     course.save("rate", figure.rug(disasters.numbers("date")?, "a disaster"))
 }

@@ -68,7 +68,7 @@ pub(crate) fn run(course: &mut Course) -> Result {
     course.fit("chords", &fit, &parameters)?;
 
     // Every figure comes from the kernel that was fitted.
-    let curves = Curves::of(&distances, fit.trace().get("covariance")?);
+    let curves = Curves::from_draws(&distances, fit.trace().get("covariance")?);
     let curves = curves.labels("chord (1000 km)", "covariance").draws(200).median();
     course.save("covariance", curves.plot()?.y_limits(0.0, 1.5))?;
     let ell = median(fit.trace().element("ell")?)?;
@@ -82,8 +82,8 @@ pub(crate) fn run(course: &mut Course) -> Result {
     };
     let map = network(islands.numbers("lon")?, islands.numbers("lat")?)?;
     course.save("map", map.x_label("degrees east of 180°").y_label("latitude"))?;
-    let typical =
-        Curves::of(&populations, fit.trace().get("typical")?).labels("log population", "tools");
+    let typical = Curves::from_draws(&populations, fit.trace().get("typical")?)
+        .labels("log population", "tools");
     let figure = typical
         .hdi(0.8)
         .smoothed()

@@ -53,7 +53,8 @@ pub(crate) fn run(course: &mut Course) -> Result {
         if let Basis::Fixed(10) | Basis::Automatic = basis {
             // The centre is the mean of exp f, which is above the exponential of f's mean.
             let means = at(grid.to_vec())?;
-            let curves = Curves::of(&grid, means.get("rented")?).labels("hour", "bicycles rented");
+            let curves =
+                Curves::from_draws(&grid, means.get("rented")?).labels("hour", "bicycles rented");
             panels.push(curves.draws(100).mean().data(hour, rented).plot()?.title(way));
             let name = if way == "default" { "trace_default" } else { "trace_ten" };
             course.save(name, plots::trace(fit.trace(), &["ell", "alpha"])?)?;

@@ -9,7 +9,7 @@ use crate::{Course, Result};
 
 pub(crate) fn run(course: &mut Course) -> Result {
     let check = model(true)?.fit(Nuts::default().seed(1))?.predictive_check("disasters")?;
-    let figures = check.figures()?;
+    let figures = check.figures();
     course.save("counts", Figure::grid([figures.density()?, figures.rootogram()?], 2))?;
 
     // Counts tie so often that ≤ and < tell different stories. A p-value keeps the ties apart.

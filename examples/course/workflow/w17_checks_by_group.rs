@@ -20,7 +20,7 @@ pub(crate) fn run(course: &mut Course) -> Result {
     let (prior, posterior) = (model.prior_check("error", 1)?, fit.predictive_check("error")?);
     course.text("posterior check", &posterior);
     course.value("groups", posterior.by("aa")?.len() as f64);
-    let (prior, posterior) = (prior.figures()?, posterior.figures()?);
+    let (prior, posterior) = (prior.figures(), posterior.figures());
     let by_acid = (prior.clone().by(acids).draws(20), posterior.clone().by(acids).draws(20));
     for (way, (prior, posterior)) in [("pooled", (prior, posterior)), ("by_acid", by_acid)] {
         course.save(&format!("prior_{way}"), prior.ecdf()?)?;

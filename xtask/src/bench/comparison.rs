@@ -85,15 +85,13 @@ pub(super) fn run() -> Result<()> {
         time(&format!("PSIS-LOO, r_eff = 1, {size}"), || independent.loo(&values))?;
         time(&format!("PSIS-LOO, r_eff estimated, {size}"), || loo(&values))?;
         time(&format!("WAIC, {size}"), || waic(&values))?;
-        time(&format!("LOO-PIT, {size}"), || independent.pit(&values, &values, &model.y, Seed(1)))?;
-        let (folds, future) = (Folds::random(rows, 10, Seed(1))?, LeaveFutureOut::after(rows / 2));
+        time(&format!("LOO-PIT, {size}"), || independent.pit(&values, &values, &model.y, 1))?;
+        let (folds, future) = (Folds::random(rows, 10, 1)?, LeaveFutureOut::after(rows / 2));
         time(&format!("10-fold, {size}"), || k_fold(&model, &folds))?;
         time(&format!("leave-future-out, {size}"), || future.run(&model))?;
         let elpd = Array2::from_shape_vec((5, rows), normals(5 * rows, 2))?;
         time(&format!("stacking, 5 models × {rows} rows"), || stacking_weights(&elpd))?;
-        time(&format!("pseudo-BMA+, 5 models × {rows} rows"), || {
-            bootstrap_weights(&elpd, Seed(1))
-        })?;
+        time(&format!("pseudo-BMA+, 5 models × {rows} rows"), || bootstrap_weights(&elpd, 1))?;
     }
     let large = Location::new(200_000);
     time("PSIS-LOO in blocks, 200000 rows × 4000 draws", || independent.loo(&large))?;

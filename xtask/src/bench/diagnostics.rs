@@ -1,6 +1,6 @@
 //! Summaries, densities and predictive checks.
 
-use flujo::core::{Dimension, Role, Seed, Trace, Variable};
+use flujo::core::{Dimension, Role, Trace, Variable};
 use flujo::diagnostics::*;
 use flujo::ndarray::{Array2, Array3, Axis};
 
@@ -53,8 +53,8 @@ fn checks(count: usize) -> Result<()> {
     let observed: Vec<f64> = events(count, 0).collect();
     let replicated = Array2::from_shape_vec((1000, count), events(1000 * count, 1).collect())?;
     let predictive = Predictive::new(&observed, &replicated)?;
-    time("sd", || predictive.check(Statistic::Sd))?;
-    let test = time("PITs and their test", || Uniformity::of(&predictive.pit(Seed(1))))?;
+    time("sd", || predictive.statistic(Statistic::Sd))?;
+    let test = time("PITs and their test", || Uniformity::of(&predictive.pit(1)))?;
     time("band of uniformity", || test.band(0.95))?;
     time("rootogram", || predictive.rootogram(0.94))?;
     time("calibration curve", || predictive.calibration(0.94))?;

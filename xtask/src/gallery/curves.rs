@@ -94,7 +94,7 @@ fn survival() -> Result<Figures> {
     let forecasts = Curves::new(&weeks, &sales)
         .labels("weeks ahead", "sales")
         .by(&stores)
-        .central(0.9)
+        .equal_tailed(0.9)
         .median()
         .plot()?;
     Ok(vec![("survival", both.x_label("months")), ("curves_by", forecasts)])

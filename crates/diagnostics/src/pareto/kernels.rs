@@ -76,7 +76,7 @@ pub(super) fn sum_ln_1p(values: &[f64], slope: f64) -> f64 {
 /// `ln Σ exp(xᵢ)`, without overflow. It is −∞ for no values, and NaN if any is.
 ///
 /// ```
-/// let total = flujo_diagnostics::log_sum_exp(&[-2000.0, -2000.0, f64::NEG_INFINITY]);
+/// let total = flujo_diagnostics::support::log_sum_exp(&[-2000.0, -2000.0, f64::NEG_INFINITY]);
 /// assert_eq!(total, -2000.0 + 2f64.ln());
 /// ```
 pub fn log_sum_exp(values: &[f64]) -> f64 {

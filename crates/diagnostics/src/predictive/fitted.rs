@@ -2,12 +2,11 @@
 
 use std::hash::Hash;
 
-use flujo_core::Draws;
 use ndarray::{Array2, ArrayView1, AsArray, Ix1, Ix2};
 
 use super::paired::Paired;
 use crate::moments::Moments;
-use crate::{Undefined, input, pooled};
+use crate::{Undefined, input};
 
 /// Observations, with draws of their expected values. Those have none of the observation noise
 /// that the replicates of a [`Predictive`](crate::Predictive) have.
@@ -35,28 +34,16 @@ impl<'a> Fitted<'a> {
         Paired::new(observed.into(), "means", means.into()).map(Self)
     }
 
-    /// Takes the expected values from a variable of a trace.
-    ///
-    /// # Errors
-    ///
-    /// As for [`Fitted::new`].
-    pub fn from_draws<'b>(
-        observed: impl AsArray<'b, f64, Ix1>,
-        means: &'a Draws,
-    ) -> Result<Self, Undefined> {
-        Self::new(observed, pooled(means))
-    }
-
     /// The same for each group, given a label for each observation, in order of first appearance.
     ///
     /// # Errors
     ///
     /// If the labels are too few or too many.
-    pub fn by_group<L: Clone + Eq + Hash>(
+    pub fn by<L: Clone + Eq + Hash>(
         &self,
         labels: &[L],
     ) -> Result<Vec<(L, Fitted<'static>)>, Undefined> {
-        self.0.by_group(labels, Fitted)
+        self.0.by(labels, Fitted)
     }
 
     /// Each observation less each draw of its expected value, as draw × observation.

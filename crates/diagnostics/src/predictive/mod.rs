@@ -9,7 +9,7 @@ mod statistic;
 
 use std::hash::Hash;
 
-use flujo_core::{Draws, Seed};
+use flujo_core::Draws;
 use ndarray::{Array2, ArrayView1, ArrayView2, AsArray, Ix1, Ix2};
 use rayon::prelude::*;
 
@@ -33,11 +33,11 @@ use paired::Paired;
 /// let observed = [0.0, 0.0, 4.0];
 /// let replicated = array![[1.0, 2.0, 1.0], [0.0, 1.0, 2.0], [2.0, 0.0, 4.0], [1.0, 1.0, 5.0]];
 /// let predictive = Predictive::new(&observed, &replicated)?;
-/// let max = predictive.check(Statistic::Max)?.p_value;
+/// let max = predictive.statistic(Statistic::Max)?.p_value;
 /// assert_eq!((max.below, max.tied, max.above), (0.5, 0.25, 0.25));
 ///
-/// for (site, own) in predictive.by_group(&["north", "north", "south"])? {
-///     println!("{site}: {}", own.check_with("total", |y| y.iter().sum())?);
+/// for (site, own) in predictive.by(&["north", "north", "south"])? {
+///     println!("{site}: {}", own.statistic_with("total", |y| y.iter().sum())?);
 /// }
 /// # Ok::<(), flujo_diagnostics::Undefined>(())
 /// ```
@@ -75,7 +75,7 @@ impl<'a> Predictive<'a> {
     }
 
     /// The replicates, as draw × observation.
-    pub fn replicated(&self) -> ArrayView2<'_, f64> {
+    pub fn replicates(&self) -> ArrayView2<'_, f64> {
         self.0.rows.view()
     }
 
@@ -95,11 +95,11 @@ impl<'a> Predictive<'a> {
     /// # Errors
     ///
     /// If the labels are too few or too many.
-    pub fn by_group<L: Clone + Eq + Hash>(
+    pub fn by<L: Clone + Eq + Hash>(
         &self,
         labels: &[L],
     ) -> Result<Vec<(L, Predictive<'static>)>, Undefined> {
-        self.0.by_group(labels, Predictive)
+        self.0.by(labels, Predictive)
     }
 
     /// Where each observation lies among its own replicates.
@@ -112,7 +112,7 @@ impl<'a> Predictive<'a> {
     ///
     /// If an observation is one more draw like its replicates, this is exactly uniform, for counts
     /// too and however few the replicates. Test that with [`Uniformity`](crate::Uniformity).
-    pub fn pit(&self, seed: Seed) -> Vec<f64> {
+    pub fn pit(&self, seed: u64) -> Vec<f64> {
         let draws = self.0.rows.nrows() as f64;
         // The observation ties with itself, as one of S + 1 values.
         let with_itself = |p: PValue| {
@@ -133,7 +133,7 @@ impl<'a> Predictive<'a> {
     pub fn weighted_pit<'b>(
         &self,
         log_weights: impl AsArray<'b, f64, Ix2>,
-        seed: Seed,
+        seed: u64,
     ) -> Result<Vec<f64>, Undefined> {
         let (log_weights, rows) = (log_weights.into(), &self.0.rows);
         input::length("rows of log weights", log_weights.nrows(), rows.nrows())?;
@@ -146,7 +146,7 @@ impl<'a> Predictive<'a> {
         Ok(self.randomise(p_values?.into_iter(), seed))
     }
 
-    fn randomise(&self, p_values: impl Iterator<Item = PValue>, seed: Seed) -> Vec<f64> {
+    fn randomise(&self, p_values: impl Iterator<Item = PValue>, seed: u64) -> Vec<f64> {
         p_values.zip(&self.0.places).map(|(p, &place)| p.randomised(seed, place)).collect()
     }
 
@@ -169,7 +169,7 @@ impl<'a> Predictive<'a> {
 
     /// The normal scores of the [PITs](Predictive::pit), which are standard normal under the model
     /// whatever its family. Dunn and Smyth (1996), "Randomized quantile residuals".
-    pub fn quantile_residuals(&self, seed: Seed) -> Vec<f64> {
+    pub fn quantile_residuals(&self, seed: u64) -> Vec<f64> {
         let score = |pit: f64| xsf::ndtri(pit.clamp(f64::MIN_POSITIVE, 1.0_f64.next_down()));
         self.pit(seed).into_iter().map(score).collect()
     }
@@ -202,7 +202,7 @@ impl<'a> Predictive<'a> {
     /// Checks that every observation and replicate is of some kind.
     fn require(&self, kind: &'static str, passes: fn(f64) -> bool) -> Result<(), Undefined> {
         input::each("observations", &self.0.observed, kind, passes)?;
-        input::each_cell("replicates", self.replicated(), kind, passes)
+        input::each_cell("replicates", self.replicates(), kind, passes)
     }
 }
 

@@ -96,11 +96,11 @@ impl PValue {
 
     /// A uniform draw between `P(rep < obs)` and `P(rep ≤ obs)`: the randomised probability
     /// integral transform. Each observation has its own random stream.
-    pub fn randomised(&self, seed: Seed, observation: usize) -> f64 {
+    pub fn randomised(&self, seed: u64, observation: usize) -> f64 {
         if self.tied == 0.0 {
             return self.below;
         }
-        let uniform: f64 = seed.stream(Purpose::Statistic, observation as u64).random();
+        let uniform: f64 = Seed(seed).stream(Purpose::Statistic, observation as u64).random();
         (self.below + uniform * self.tied).min(1.0)
     }
 }

@@ -5,7 +5,8 @@ use std::hash::Hash;
 use ndarray::{Array2, ArrayView1, ArrayView2, CowArray, Ix2};
 use rayon::prelude::*;
 
-use crate::{Undefined, groups, input};
+use crate::support::groups;
+use crate::{Undefined, input};
 
 /// One or more finite observations, with one or more rows of as many finite values.
 #[derive(Clone, Debug)]
@@ -28,7 +29,7 @@ impl<'a> Paired<'a> {
         Ok(Self { places: (0..observed.len()).collect(), observed, rows: rows.into() })
     }
 
-    pub(super) fn by_group<L: Clone + Eq + Hash, T>(
+    pub(super) fn by<L: Clone + Eq + Hash, T>(
         &self,
         labels: &[L],
         wrap: impl Fn(Paired<'static>) -> T,

@@ -7,8 +7,9 @@ use ndarray::{AsArray, Dimension};
 use super::{PValue, Predictive};
 use crate::moments::Moments;
 use crate::order::Order;
-use crate::summary::{plain, printable};
+use crate::summary::plain;
 use crate::sums::dot;
+use crate::support::printable;
 use crate::{Undefined, input};
 
 /// A statistic of a data set. It prints as its name.
@@ -119,9 +120,9 @@ impl Predictive<'_> {
     /// # Errors
     ///
     /// If it does not exist for the observations, or exists for no replicated data set.
-    pub fn check(&self, statistic: Statistic) -> Result<StatisticCheck, Undefined> {
+    pub fn statistic(&self, statistic: Statistic) -> Result<StatisticCheck, Undefined> {
         statistic.of_finite(&self.0.observed)?;
-        self.check_with(&statistic.to_string(), |data| {
+        self.statistic_with(&statistic.to_string(), |data| {
             statistic.of_finite(data).unwrap_or(f64::NAN)
         })
     }
@@ -131,7 +132,7 @@ impl Predictive<'_> {
     /// # Errors
     ///
     /// If it is not finite for the observations, or is finite for no replicated data set.
-    pub fn check_with(
+    pub fn statistic_with(
         &self,
         name: &str,
         statistic: impl Fn(&[f64]) -> f64 + Sync,

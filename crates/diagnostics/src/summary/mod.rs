@@ -4,7 +4,6 @@ mod digits;
 mod row;
 mod stored;
 mod table;
-mod text;
 mod warning;
 
 use std::collections::HashMap;
@@ -16,12 +15,12 @@ use rayon::prelude::*;
 
 pub(crate) use digits::plain;
 pub use row::Row;
-pub use text::{by_count, printable};
 pub use warning::{ESS_PER_CHAIN, RHAT_LIMIT, Warning};
 
 use crate::Undefined;
 use crate::order::check_mass;
 use crate::plan::Plan;
+use crate::support::{effective_size, html_table};
 
 /// Estimates and diagnostics for every element of a trace, with the reasons to doubt them.
 ///
@@ -53,7 +52,7 @@ use crate::plan::Plan;
 /// let summary = Summary::of(&trace);
 /// assert_eq!(summary.row("a[Hennepin]")?.mean?, 51.0);
 /// assert!(matches!(summary.warnings(), [Warning::HighRhat { .. }, Warning::LowEss { .. }]));
-/// println!("{}", summary.only(["a[Anoka]"])?);
+/// println!("{}", summary.select(["a[Anoka]"])?);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
@@ -136,13 +135,8 @@ impl Summary {
     /// The table as it prints, without the padding: the headings, then a line for each row. The
     /// first cell of a line is the row's name.
     pub fn cells(&self) -> Vec<Vec<String>> {
-        let mut lines: Vec<_> =
-            table::names(&self.rows).into_iter().map(|name| vec![name]).collect();
-        for (heading, cells) in table::columns(self) {
-            let column = std::iter::once(heading).chain(cells);
-            lines.iter_mut().zip(column).for_each(|(line, cell)| line.push(cell));
-        }
-        lines
+        let columns = table::columns(self).into_iter();
+        table::lines(&self.rows, columns.map(|(heading, cells)| [vec![heading], cells].concat()))
     }
 
     /// What prints beneath the table: what the draws are worth, if they are not chains, and the
@@ -160,13 +154,23 @@ impl Summary {
         [origin, doubts].join("\n").trim_matches('\n').to_owned()
     }
 
+    /// The table and the notes beneath it, as HTML.
+    pub fn to_html(&self) -> String {
+        html_table(&self.cells(), &self.notes())
+    }
+
+    /// Shows the table in an evcxr notebook, which calls this on the last value of a cell.
+    pub fn evcxr_display(&self) {
+        println!("EVCXR_BEGIN_CONTENT text/html\n{}\nEVCXR_END_CONTENT", self.to_html());
+    }
+
     /// The rows of these variables or elements, in this order. All the warnings stay, since
     /// trouble with one variable casts doubt on the rest.
     ///
     /// # Errors
     ///
     /// If a name matches no row.
-    pub fn only(
+    pub fn select(
         &self,
         names: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Self, UnknownName> {
@@ -198,16 +202,6 @@ impl Summary {
     }
 }
 
-/// What the draws are all worth, if they are in no order.
-fn effective_size(origin: Origin) -> Option<f64> {
-    match origin {
-        Origin::Runs { effective_size } | Origin::Independent { effective_size } => {
-            Some(effective_size)
-        }
-        _ => None,
-    }
-}
-
 /// Whether R-hat means something.
 fn compares_chains(origin: Origin, chains: usize) -> bool {
     match origin {
@@ -219,7 +213,7 @@ fn compares_chains(origin: Origin, chains: usize) -> bool {
 
 impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        table::write(out, self)?;
+        out.write_str(&table::text(self))?;
         let notes = self.notes();
         if notes.is_empty() { Ok(()) } else { write!(out, "\n\n{notes}") }
     }

@@ -3,9 +3,10 @@
 use flujo_core::{Origin, Role, Variable};
 use ndarray::ArrayView2;
 
-use super::{compares_chains, effective_size};
+use super::compares_chains;
 use crate::plan::Plan;
 use crate::quantity::Quantity;
+use crate::support::effective_size;
 use crate::{Interval, Undefined, input};
 
 /// One line of a [`Summary`](crate::Summary), at full precision.

@@ -1,13 +1,10 @@
 //! Rows as an aligned table of plain text.
 
-use std::fmt;
-
 use flujo_core::Origin;
-use unicode_width::UnicodeWidthStr;
 
-use super::text::printable;
-use super::{Row, Summary, compares_chains, digits, effective_size};
+use super::{Row, Summary, compares_chains, digits};
 use crate::Undefined;
+use crate::support::{effective_size, printable, text_table};
 
 type Cell = fn(&Row) -> Result<String, Undefined>;
 
@@ -37,23 +34,20 @@ pub(super) fn columns(summary: &Summary) -> Vec<(String, Vec<String>)> {
     columns.into_iter().filter(|&(shown, ..)| shown).map(fill).collect()
 }
 
-/// The first column: an empty heading, and the name of each row.
-pub(super) fn names(rows: &[Row]) -> Vec<String> {
-    std::iter::once(String::new()).chain(rows.iter().map(|row| printable(&row.name))).collect()
+/// Columns with their headings as lines, each of which begins with the name of its row.
+pub(super) fn lines(rows: &[Row], columns: impl Iterator<Item = Vec<String>>) -> Vec<Vec<String>> {
+    let names = std::iter::once(String::new()).chain(rows.iter().map(|row| printable(&row.name)));
+    let mut lines: Vec<_> = names.map(|name| vec![name]).collect();
+    for column in columns {
+        lines.iter_mut().zip(column).for_each(|(line, cell)| line.push(cell));
+    }
+    lines
 }
 
-/// Writes the headings and a line for each row, with no final newline.
-pub(super) fn write(out: &mut fmt::Formatter<'_>, summary: &Summary) -> fmt::Result {
-    let columns: Vec<_> =
-        columns(summary).into_iter().map(|(heading, cells)| align(&heading, cells)).collect();
-    let names = names(&summary.rows);
-    let name_width = names.iter().map(|name| name.width()).max().unwrap_or(0);
-    for (index, name) in names.iter().enumerate() {
-        let mut line = format!("{name}{}", " ".repeat(name_width - name.width()));
-        line.extend(columns.iter().flat_map(|column| ["  ", &column[index]]));
-        write!(out, "{}{}", if index == 0 { "" } else { "\n" }, line.trim_end())?;
-    }
-    Ok(())
+/// The headings and a line for each row, with no final newline.
+pub(super) fn text(summary: &Summary) -> String {
+    let columns = columns(summary).into_iter().map(|(heading, cells)| align(&heading, cells));
+    text_table(&lines(&summary.rows, columns), &[0])
 }
 
 fn standard_error(error: f64) -> String {

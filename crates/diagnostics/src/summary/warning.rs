@@ -6,9 +6,9 @@ use std::mem::discriminant;
 
 use flujo_core::{RunWarning, Trace, statistic};
 
-use super::text::printable;
-use super::{Row, digits, effective_size};
+use super::{Row, digits};
 use crate::Undefined;
+use crate::support::{effective_size, printable};
 
 /// The greatest R-hat to accept, as advised by Vehtari et al. (2021).
 pub const RHAT_LIMIT: f64 = 1.01;

@@ -103,11 +103,11 @@ impl Uniformity {
     ///
     /// # Errors
     ///
-    /// If the level is not in (0, 1).
-    pub fn band(&self, level: f64) -> Result<Band, Undefined> {
-        let valid = level > 0.0 && level < 1.0;
-        input::setting("the level of a band", level, "between 0 and 1, such as 0.95", valid)?;
-        let (paths, risk) = (Paths::new(&self.points, self.count), 1.0 - level);
+    /// If the mass is not in (0, 1).
+    pub fn band(&self, mass: f64) -> Result<Band, Undefined> {
+        let valid = mass > 0.0 && mass < 1.0;
+        input::setting("the mass of a band", mass, "between 0 and 1, such as 0.95", valid)?;
+        let (paths, risk) = (Paths::new(&self.points, self.count), 1.0 - mass);
         // Bonferroni's tail is safe. Close in on the greatest that is.
         let (mut safe, mut risky) = (risk / (2 * self.points.len()) as f64, 0.5);
         for _ in 0..16 {

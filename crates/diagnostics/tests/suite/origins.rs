@@ -82,7 +82,7 @@ fn a_tiny_or_impossible_effective_size_is_a_warning() {
 #[test]
 fn an_explanation_prints_in_place_of_the_warnings() {
     let plain = summary(Origin::Chains, Role::Parameter, of_kind("shifted", 4, 100));
-    let explained = plain.clone().explained("In other words.".into()).only(["x"]).unwrap();
+    let explained = plain.clone().explained("In other words.".into()).select(["x"]).unwrap();
     assert_eq!(
         (explained.notes().as_str(), explained.warnings()),
         ("In other words.", plain.warnings())

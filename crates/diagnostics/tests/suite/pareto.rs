@@ -2,7 +2,8 @@
 
 use approx::{assert_abs_diff_eq, assert_relative_eq};
 use flujo_core::{Purpose, Seed};
-use flujo_diagnostics::{ParetoK, WeightError, Weights, log_sum_exp, resample};
+use flujo_diagnostics::support::log_sum_exp;
+use flujo_diagnostics::{ParetoK, WeightError, Weights, resample};
 use flujo_math::{Real, normal_quantile};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

@@ -26,7 +26,7 @@ fn pits_show_predictions_that_are_too_wide_too_narrow_or_shifted() {
     for count in [200, 2000] {
         let (observed, noise) = (normals((1, count), 1), normals((1000, count), 2));
         let pit = |mean: f64, sd: f64| {
-            Predictive::new(observed.row(0), &(&noise * sd + mean)).unwrap().pit(Seed(1))
+            Predictive::new(observed.row(0), &(&noise * sd + mean)).unwrap().pit(1)
         };
         let error = |variance: f64| 4.0 * (variance / count as f64).sqrt();
         for (sd, expected) in [(2.0, 0.001), (0.5, 0.411), (1.0, 0.1)] {
@@ -45,9 +45,9 @@ fn pits_of_counts_are_uniform_even_with_three_replicates() {
     let counts = |shape, index| normals(shape, index).mapv(|z| z.exp().floor());
     let (observed, replicated) = (counts((1, 20_000), 0), counts((3, 20_000), 1));
     let predictive = Predictive::new(observed.row(0), &replicated).unwrap();
-    assert!(Uniformity::of(&predictive.pit(Seed(1))).unwrap().p_value > 0.001);
-    assert_ne!(predictive.pit(Seed(1)), predictive.pit(Seed(2)));
-    assert_abs_diff_eq!(sd(&predictive.quantile_residuals(Seed(1))).unwrap(), 1.0, epsilon = 0.02);
+    assert!(Uniformity::of(&predictive.pit(1)).unwrap().p_value > 0.001);
+    assert_ne!(predictive.pit(1), predictive.pit(2));
+    assert_abs_diff_eq!(sd(&predictive.quantile_residuals(1)).unwrap(), 1.0, epsilon = 0.02);
 }
 
 /// The yearly counts of coal-mining disasters, and replicates from the exact posterior of a
@@ -83,13 +83,13 @@ fn ties_dominate_the_p_values_of_counts() {
         (Statistic::Median, 1.0, 0.866, 0.0),
         (Statistic::InterquartileRange, 3.0, 0.999, 0.755),
     ] {
-        let check = predictive.check(statistic).unwrap();
+        let check = predictive.statistic(statistic).unwrap();
         assert_abs_diff_eq!(check.observed, observed, epsilon = 5e-5);
         assert_abs_diff_eq!(check.p_value.at_most(), at_most, epsilon = 0.03);
         assert_abs_diff_eq!(check.p_value.below, below, epsilon = 0.03);
     }
-    let total = predictive.check_with("total", |y| y.iter().sum()).unwrap();
-    assert_eq!(total.p_value, predictive.check(Statistic::Mean).unwrap().p_value);
+    let total = predictive.statistic_with("total", |y| y.iter().sum()).unwrap();
+    assert_eq!(total.p_value, predictive.statistic(Statistic::Mean).unwrap().p_value);
     let average =
         |of: fn(&PValue) -> f64| predictive.p_values().iter().map(of).sum::<f64>() / 111.0;
     assert_abs_diff_eq!(average(PValue::at_most), 0.6372, epsilon = 0.003);
@@ -103,7 +103,7 @@ fn the_same_counts_in_any_order_tie_on_every_statistic() {
     let predictive = Predictive::new(&counts, &turned).unwrap();
     use Statistic::*;
     for statistic in [Mean, Sd, Variance, Skewness, Dispersion, Zeros, Quantile(0.9)] {
-        assert_eq!(predictive.check(statistic).unwrap().p_value.tied, 1.0, "{statistic}");
+        assert_eq!(predictive.statistic(statistic).unwrap().p_value.tied, 1.0, "{statistic}");
     }
 }
 
@@ -119,7 +119,7 @@ fn statistics_have_their_textbook_values() {
 #[test]
 fn a_check_prints_its_ties_and_what_it_left_out() {
     let replicated = array![[0.0, 0.0], [0.0, 2.0], [1.0, 1.0], [0.0, 9.0], [2.0, 0.0]];
-    let check = Predictive::new(&[2.0, 0.0], &replicated).unwrap().check(Statistic::Dispersion);
+    let check = Predictive::new(&[2.0, 0.0], &replicated).unwrap().statistic(Statistic::Dispersion);
     assert_eq!(
         check.unwrap().to_string(),
         "variance / mean: observed 2; P(replicated ≤ observed) = 0.750, of which 0.500 is ties \
@@ -133,10 +133,10 @@ fn weighted_pits_fall_evenly_within_the_weighted_ties() {
     let log_weights =
         Array2::from_shape_fn((4, 2000), |(draw, _)| (draw as f64 + 1.0).ln() - 2000.0);
     let predictive = Predictive::new(&[1.0; 2000], &replicated).unwrap();
-    let pit = Array1::from(predictive.weighted_pit(&log_weights, Seed(1)).unwrap());
+    let pit = Array1::from(predictive.weighted_pit(&log_weights, 1).unwrap());
     assert!(Uniformity::of(&((pit - 0.1) / 0.5)).unwrap().p_value > 0.001);
     for bad in [f64::NAN, f64::INFINITY, f64::NEG_INFINITY] {
-        assert!(predictive.weighted_pit(&Array2::from_elem((4, 2000), bad), Seed(1)).is_err());
+        assert!(predictive.weighted_pit(&Array2::from_elem((4, 2000), bad), 1).is_err());
     }
 }
 
@@ -150,12 +150,15 @@ fn groups_show_a_fault_that_pooling_hides() {
         .insert(variable, normals((400, 200), 0).into_shape_with_order((2, 200, 200)).unwrap())
         .unwrap();
     let pooled = Predictive::from_draws(&observed, trace.get("y").unwrap()).unwrap();
-    assert!(pooled.check(Statistic::Mean).unwrap().p_value.two_sided() > 0.5);
-    for (first, (label, group)) in pooled.by_group(&labels).unwrap().into_iter().enumerate() {
-        assert_eq!(group.check(Statistic::Mean).unwrap().p_value.below, f64::from(label == "high"));
-        assert!(group.pit(Seed(1)).iter().eq(pooled.pit(Seed(1))[first..].iter().step_by(2)));
+    assert!(pooled.statistic(Statistic::Mean).unwrap().p_value.two_sided() > 0.5);
+    for (first, (label, group)) in pooled.by(&labels).unwrap().into_iter().enumerate() {
+        assert_eq!(
+            group.statistic(Statistic::Mean).unwrap().p_value.below,
+            f64::from(label == "high")
+        );
+        assert!(group.pit(1).iter().eq(pooled.pit(1)[first..].iter().step_by(2)));
     }
-    assert!(pooled.by_group(&[1, 2]).is_err());
+    assert!(pooled.by(&[1, 2]).is_err());
 }
 
 #[test]
@@ -169,7 +172,7 @@ fn residuals_and_r_squared_match_their_definitions() {
     let fitted = Fitted::new(&observed, &rows).unwrap();
     assert_eq!(fitted.residuals(), array![[0.0, -1.0, 1.0], [-2.0, -1.0, 3.0]]);
     assert_abs_diff_eq!(fitted.r_squared().unwrap()[..], [0.8, 0.0], epsilon = 1e-14);
-    let groups = fitted.by_group(&['a', 'a', 'b']).unwrap();
+    let groups = fitted.by(&['a', 'a', 'b']).unwrap();
     assert_abs_diff_eq!(groups[0].1.r_squared().unwrap()[0], 0.8, epsilon = 1e-14);
     assert!(groups[1].1.r_squared().is_err());
 }
@@ -231,7 +234,8 @@ fn bad_input_is_named() {
     let expected = "`observations[2]` is 0.5, but must be a whole number";
     assert_eq!(predictive.rootogram(0.9).unwrap_err().to_string(), expected);
     assert!(
-        predictive.calibration(0.9).is_err() && predictive.check_with("", |_| f64::NAN).is_err()
+        predictive.calibration(0.9).is_err()
+            && predictive.statistic_with("", |_| f64::NAN).is_err()
     );
     replicated[[2, 1]] = f64::INFINITY;
     assert_eq!(message(&replicated), "`replicates[2, 1]` is inf, but must be finite");

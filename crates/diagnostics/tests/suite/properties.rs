@@ -109,10 +109,10 @@ proptest! {
         numbers.extend(Kde::default().estimate(&draws).map_or(vec![], |found| found.density));
         numbers.extend(Kde2d::default().estimate(&first, &last).into_iter().flat_map(|x| x.density));
         numbers.extend(Fitted::new(&first, &draws).unwrap().r_squared().unwrap_or_default());
-        numbers.extend(predictive.quantile_residuals(flujo_core::Seed(1)));
+        numbers.extend(predictive.quantile_residuals(1));
         prop_assert_eq!(numbers.iter().enumerate().find(|(_, x)| !x.is_finite()), None);
         let rest = (BoxPlot::of(&draws), hdi_multimodal(&draws, 0.5), predictive.rootogram(0.9));
-        let checks = [Statistic::Sd, Statistic::Skewness].map(|own| predictive.check(own).ok());
+        let checks = [Statistic::Sd, Statistic::Skewness].map(|own| predictive.statistic(own).ok());
         let text = format!("{rest:?} {checks:?} {:?}", correlation_matrix(&draws));
         prop_assert!(!text.contains("NaN"), "{text}");
     }

@@ -103,18 +103,18 @@ fn warnings_list_every_element_worst_first() {
 #[test]
 fn a_selection_keeps_the_warnings_about_the_rest() {
     let summary = Summary::of(&troubled());
-    let fine = summary.only(["fine"]).unwrap();
+    let fine = summary.select(["fine"]).unwrap();
     assert_eq!((fine.rows(), fine.warnings()), (&summary.rows()[..1], summary.warnings()));
 }
 
 #[test]
 fn rows_are_found_by_variable_or_element() {
     let summary = Summary::of(&labelled(&["Anoka", "Hennepin"]));
-    let chosen = summary.only(["a[Hennepin]", "mu", "a"]).unwrap();
+    let chosen = summary.select(["a[Hennepin]", "mu", "a"]).unwrap();
     let names: Vec<_> = chosen.rows().iter().map(|row| row.name.as_str()).collect();
     assert_eq!(names, ["a[Hennepin]", "mu", "a[Anoka]"]);
     assert_eq!(
-        summary.only(["tau"]).unwrap_err().to_string(),
+        summary.select(["tau"]).unwrap_err().to_string(),
         "there is no variable `tau`; choose from `mu`, `a`"
     );
     assert_eq!(

@@ -24,7 +24,7 @@ fn psis_and_refits_give_the_exact_loo() {
 #[test]
 fn k_fold_scores_each_row_without_its_fold() {
     let model = Regression::simulated(200, 3, 1);
-    let folds = Folds::random(200, 7, Seed(1)).unwrap();
+    let folds = Folds::random(200, 7, 1).unwrap();
     let estimate = k_fold(&model, &folds).unwrap();
     for (row, &fold) in folds.of_each_row().iter().enumerate() {
         let masked: Vec<usize> = (0..200).filter(|&row| folds.of_each_row()[row] == fold).collect();
@@ -34,7 +34,7 @@ fn k_fold_scores_each_row_without_its_fold() {
     assert_eq!((estimate.refits, estimate.fingerprint), (7, Refit::fingerprint(&model)));
     // Four binomial standard errors.
     assert_abs_diff_eq!(estimate.coverage(0.9).unwrap(), 0.9, epsilon = 0.085);
-    assert!(k_fold(&model, &Folds::random(199, 7, Seed(1)).unwrap()).is_err());
+    assert!(k_fold(&model, &Folds::random(199, 7, 1).unwrap()).is_err());
 }
 
 #[test]
@@ -101,8 +101,8 @@ fn settings_that_leave_nothing_to_score_are_refused() {
     ] {
         assert!(settings.run(&model).is_err(), "{settings:?}");
     }
-    assert!(Folds::random(10, 1, Seed(1)).is_err() && Folds::random(3, 4, Seed(1)).is_err());
-    assert!(Folds::by_group(&[1, 1, 2], 3, Seed(1)).is_err() && Folds::given(&[7, 7]).is_err());
+    assert!(Folds::random(10, 1, 1).is_err() && Folds::random(3, 4, 1).is_err());
+    assert!(Folds::by_group(&[1, 1, 2], 3, 1).is_err() && Folds::given(&[7, 7]).is_err());
 }
 
 /// Two rows, whose likelihood is 1 in so many of four draws and 0 in the rest.
@@ -146,7 +146,7 @@ proptest! {
         count in 2..6usize,
         seed: u64,
     ) {
-        let folds = Folds::stratified(&labels, count, Seed(seed)).unwrap();
+        let folds = Folds::stratified(&labels, count, seed).unwrap();
         for stratum in (0..8).map(Some).chain([None]) {
             let mut sizes = vec![0; count];
             for (&fold, &label) in folds.of_each_row().iter().zip(&labels) {
@@ -154,7 +154,7 @@ proptest! {
             }
             prop_assert!(sizes.iter().max().unwrap() - sizes.iter().min().unwrap() <= 1);
         }
-        if let Ok(folds) = Folds::by_group(&labels, count, Seed(seed)) {
+        if let Ok(folds) = Folds::by_group(&labels, count, seed) {
             let pairs: Vec<_> = labels.iter().zip(folds.of_each_row()).collect();
             prop_assert!(pairs.iter().all(|a| pairs.iter().all(|b| a.0 != b.0 || a.1 == b.1)));
             prop_assert_eq!(folds.count(), count);

@@ -127,7 +127,7 @@ fn too_few_draws_are_not_smoothed_and_not_trusted() {
 fn the_pit_of_a_count_is_uniform_between_its_bounds() {
     let log_likelihood = columns(400, &[a as fn(f64) -> f64; 500]);
     let replicates = columns(400, &[(|u| (4.0 * u).floor()) as fn(f64) -> f64; 500]);
-    let run = |seed| psis().pit(&log_likelihood, &replicates, &[1.0; 500], Seed(seed)).unwrap();
+    let run = |seed| psis().pit(&log_likelihood, &replicates, &[1.0; 500], seed).unwrap();
     let pit = run(1);
     assert_relative_eq!(pit[0].below, 0.184_084_827_44, max_relative = 1e-10);
     assert_relative_eq!(pit[0].at_or_below, 0.358_892_181_84, max_relative = 1e-10);
@@ -135,7 +135,7 @@ fn the_pit_of_a_count_is_uniform_between_its_bounds() {
     let shares: Vec<f64> = pit.iter().map(share).collect();
     assert!(flujo_diagnostics::Uniformity::of(&shares).unwrap().p_value > 0.001);
     assert!(pit == run(1) && pit != run(2));
-    assert!(psis().pit(&log_likelihood, &columns(400, &[a]), &[1.0; 500], Seed(1)).is_err());
+    assert!(psis().pit(&log_likelihood, &columns(400, &[a]), &[1.0; 500], 1).is_err());
 }
 
 /// Rows that repeat seven columns, and the size of the largest block that was asked for.

@@ -38,7 +38,7 @@ fn models_of_different_data_are_refused() {
 #[test]
 fn different_held_out_rows_are_refused() {
     let model = Regression::simulated(20, 1, 1);
-    let folded = |seed| k_fold(&model, &Folds::random(20, 2, Seed(seed)).unwrap()).unwrap();
+    let folded = |seed| k_fold(&model, &Folds::random(20, 2, seed).unwrap()).unwrap();
     let forecast = |first, ahead| LeaveFutureOut::after(first).ahead(ahead).run(&model).unwrap();
     for (a, b) in
         [(folded(1), folded(2)), (forecast(10, 2), forecast(11, 1)), (forecast(0, 1), folded(1))]

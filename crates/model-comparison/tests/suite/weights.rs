@@ -56,9 +56,9 @@ fn the_bootstrap_matches_its_integral() {
     // With two rows, the first one's share is uniform, and the mean of a sigmoid is a softplus.
     let elpd = array![[0.0, 0.0], [-3.0, 1.0]];
     let exact = (6.0.softplus() - (-2.0).softplus()) / 8.0;
-    let weights = bootstrap_weights(&elpd, Seed(1)).unwrap();
+    let weights = bootstrap_weights(&elpd, 1).unwrap();
     assert_abs_diff_eq!(weights[..], [exact, 1.0 - exact], epsilon = 4.0 * 0.3 / 50.0);
-    assert_eq!(weights, bootstrap_weights(&elpd, Seed(1)).unwrap());
+    assert_eq!(weights, bootstrap_weights(&elpd, 1).unwrap());
 }
 
 #[test]
@@ -69,15 +69,15 @@ fn an_average_takes_whole_distinct_draws_in_proportion() {
         })
     };
     let (low, high) = (numbered(0.0, 500), numbered(1e4, 800));
-    let mixed = average(&[low.view(), high.view()], &[0.25, 0.75], Seed(1)).unwrap();
+    let mixed = average(&[low.view(), high.view()], &[0.25, 0.75], 1).unwrap();
     let mut draws = mixed.column(0).to_vec();
     assert_eq!(mixed.column(0), mixed.column(2));
     assert_eq!(draws.iter().filter(|&&draw| draw < 1e4).count(), 250);
     draws.sort_by(f64::total_cmp);
     draws.dedup();
     assert_eq!(draws.len(), 1000);
-    assert!(average(&[low.view(), high.view()], &[1.0], Seed(1)).is_err());
-    assert!(average(&[low.view(), high.view()], &[1.0, -1.0], Seed(1)).is_err());
+    assert!(average(&[low.view(), high.view()], &[1.0], 1).is_err());
+    assert!(average(&[low.view(), high.view()], &[1.0, -1.0], 1).is_err());
 
     let trace = |draws: &Array3<f64>, names: &[&str]| {
         let mut trace = Trace::new(2, draws.dim().1);
@@ -88,7 +88,7 @@ fn an_average_takes_whole_distinct_draws_in_proportion() {
         trace
     };
     let traces = [&trace(&low, &["own", "y"]), &trace(&high, &["y"])];
-    let averaged = average_traces(&traces, &[0.25, 0.75], Seed(1)).unwrap();
+    let averaged = average_traces(&traces, &[0.25, 0.75], 1).unwrap();
     assert_eq!(averaged.variables().len(), 1);
     assert_eq!(averaged.element("y").unwrap().row(0), mixed.column(0));
 }

@@ -1,11 +1,12 @@
 //! How the chains moved: traces, ranks, autocorrelation and energy.
 
 use flujo_core::{Trace, statistic};
+use flujo_diagnostics::support::divergent_draws;
 use flujo_diagnostics::{self as diagnostics, Binning, EBFMI_LIMIT, Kde, Undefined};
 use ndarray::{ArrayView1, ArrayView2, aview1};
 
 use super::samples::{Estimate, bars, beyond_bins};
-use super::selection::{Element, choose, divergences};
+use super::selection::{Element, choose};
 use super::{MOST_PANELS, are_whole};
 use crate::error::{About, Result, unsuitable};
 use crate::{Axis, Color, Figure, Geometry, Mark, Panel, Point, Ticks, number};
@@ -22,7 +23,7 @@ const RANK_BINS: usize = 20;
 ///
 /// If a name is unknown, or there are no draws.
 pub fn trace(trace: &Trace, names: &[&str]) -> Result<Figure> {
-    let divergent = divergences(trace);
+    let divergent = divergent_draws(trace);
     in_rows(trace, names, |_, element| {
         [densities(element, &divergent), history(element, &divergent).weight(1.7)]
     })
@@ -34,7 +35,7 @@ pub fn trace(trace: &Trace, names: &[&str]) -> Result<Figure> {
 ///
 /// As for [`trace`].
 pub fn trace_ranks(trace: &Trace, names: &[&str]) -> Result<Figure> {
-    let divergent = divergences(trace);
+    let divergent = divergent_draws(trace);
     in_rows(trace, names, |_, element| [densities(element, &divergent), rank_panel(element)])
 }
 
@@ -44,7 +45,7 @@ pub fn trace_ranks(trace: &Trace, names: &[&str]) -> Result<Figure> {
 ///
 /// As for [`trace`].
 pub fn trace_histogram(trace: &Trace, names: &[&str]) -> Result<Figure> {
-    let divergent = divergences(trace);
+    let divergent = divergent_draws(trace);
     in_rows(trace, names, |row, element| {
         let mut history = history(element, &divergent).weight(3.5);
         history.y.group = Some(row + 1);

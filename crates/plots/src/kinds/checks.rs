@@ -1,9 +1,7 @@
 //! Prior and posterior predictive checks.
 
-use flujo_core::Seed;
-use flujo_diagnostics::{
-    Binning, Pointwise, Predictive, Statistic, StatisticCheck, Undefined, evenly_spread,
-};
+use flujo_diagnostics::support::evenly_spread;
+use flujo_diagnostics::{Binning, Pointwise, Predictive, Statistic, StatisticCheck, Undefined};
 use ndarray::{ArrayView1, ArrayView2, AsArray, Ix2};
 
 use super::samples::{Estimate, bars, beyond_bins, staircase};
@@ -96,7 +94,7 @@ impl<'a> Checks<'a> {
     /// The density of the data over those of some replicates. Counts get histograms.
     pub fn density(&self) -> Result<Figure> {
         let figure = self.panels(Panel::new(self.name, Axis::density()), |panel, predictive| {
-            densities(panel, predictive.replicated(), self.draws, self.source)?;
+            densities(panel, predictive.replicates(), self.draws, self.source)?;
             let observed = Estimate::of(predictive.observed())?;
             observed.add_to(panel, |line| line.color(Color::Ink).size(2.0).label("observed"));
             Ok(())
@@ -108,7 +106,7 @@ impl<'a> Checks<'a> {
     pub fn ecdf(&self) -> Result<Figure> {
         let x = Axis::new(self.name).whole(self.predictive.is_discrete());
         let figure = self.panels(Panel::new(x, "ECDF"), |panel, predictive| {
-            ecdfs(panel, predictive.replicated(), self.draws, self.source)?;
+            ecdfs(panel, predictive.replicates(), self.draws, self.source)?;
             let line = Mark::line(staircase(predictive.observed())?);
             panel.marks.push(line.color(Color::Ink).size(2.0).label("observed"));
             Ok(())
@@ -177,7 +175,7 @@ impl<'a> Checks<'a> {
 
     /// The distribution of a statistic over the replicates, with its observed value and p-value.
     pub fn statistic(&self, statistic: Statistic) -> Result<Figure> {
-        self.test(&statistic.to_string(), |predictive| predictive.check(statistic))
+        self.test(&statistic.to_string(), |predictive| predictive.statistic(statistic))
     }
 
     /// [`statistic`](Self::statistic), for any function of a data set.
@@ -186,13 +184,13 @@ impl<'a> Checks<'a> {
         name: &str,
         statistic: impl Fn(&[f64]) -> f64 + Sync,
     ) -> Result<Figure> {
-        self.test(name, |predictive| predictive.check_with(name, &statistic))
+        self.test(name, |predictive| predictive.statistic_with(name, &statistic))
     }
 
     /// Each observation's p-value, randomised over ties, against a band for uniformity: see
     /// [`pit`](crate::pit). The posterior has seen the data, so this is more lenient than LOO-PIT.
     pub fn pit(&self, seed: u64) -> Result<Figure> {
-        let (label, values) = (format!("PIT of {}", self.name), self.predictive.pit(Seed(seed)));
+        let (label, values) = (format!("PIT of {}", self.name), self.predictive.pit(seed));
         let figure = match &self.groups {
             Some(groups) => uniformity::pit_by(&label, &values, groups),
             None => uniformity::pit(&label, &values),
@@ -204,7 +202,7 @@ impl<'a> Checks<'a> {
     pub fn intervals(&self) -> Result<Figure> {
         let frame = Panel::new(Axis::new("observation").whole(true), self.name);
         self.panels(frame, |panel, predictive| {
-            let pointwise = Pointwise::of(predictive.replicated())?;
+            let pointwise = Pointwise::of(predictive.replicates())?;
             for (mass, opacity) in [(MASS, 0.25), (0.5, 0.5)] {
                 let band = pointwise.equal_tailed(mass)?;
                 let ends = band.lower.iter().zip(&band.upper).zip(0..);
@@ -264,7 +262,7 @@ impl<'a> Checks<'a> {
             (labels.len(), "group labels"),
             (self.predictive.observed().len(), "observation"),
         )?;
-        let mut groups = self.predictive.by_group(labels).about(self.name)?;
+        let mut groups = self.predictive.by(labels).about(self.name)?;
         let note = at_most(&mut groups, MOST_GROUPS, "groups");
         let panel = |(name, group): (String, Predictive<'_>)| {
             frame.clone().title(name).or_say(|panel| fill(panel, &group))

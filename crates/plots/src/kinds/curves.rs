@@ -1,11 +1,13 @@
 //! Draws of a function: lines, bands and fans against a covariate.
 
 use flujo_core::{Draws, Trace};
-use flujo_diagnostics::{Band, Pointwise, Undefined, evenly_spread, groups, pooled, smooth};
+use flujo_diagnostics::support::{evenly_spread, groups};
+use flujo_diagnostics::{Band, Pointwise, Undefined, pooled, smooth};
 use ndarray::{ArrayView2, AsArray, Ix1, Ix2};
 
+use super::lines::{around, copied, pick, sd_label, sorted};
 use super::{MASS, MOST_GROUPS, at_most, band, require_finite, require_some};
-use crate::error::{About, Result, one_each, unsuitable};
+use crate::error::{About, Result, one_each};
 use crate::figure::mark::paired;
 use crate::{Color, Figure, Geometry, Mark, Panel, Point, Shown, Ticks, number};
 
@@ -24,83 +26,14 @@ pub fn prediction<'x>(
     covariate: &str,
     x: impl AsArray<'x, f64, Ix1>,
 ) -> Result<Figure> {
-    Curves::of(x, trace.get(name)?).labels(covariate, name).plot()
-}
-
-/// A line through paired values, in the order given.
-///
-/// # Errors
-///
-/// If the lengths differ, or there are no points.
-pub fn line<'x, 'y>(
-    x: impl AsArray<'x, f64, Ix1>,
-    y: impl AsArray<'y, f64, Ix1>,
-) -> Result<Figure> {
-    Ok(Panel::new("x", "y").with(Mark::line(pairs_of(x, y)?)).into())
-}
-
-/// Paired values as dots. [`scatter`](crate::scatter) takes them from named columns.
-///
-/// ```
-/// use flujo_plots::{line, points};
-///
-/// let x = [1.0, 2.0, 3.0];
-/// let figure = points(&x, &[1.2, 1.9, 3.1])?.named("data").overlay(line(&x, &x)?.named("fit"))?;
-/// # Ok::<(), flujo_plots::PlotError>(())
-/// ```
-///
-/// # Errors
-///
-/// As for [`line()`].
-pub fn points<'x, 'y>(
-    x: impl AsArray<'x, f64, Ix1>,
-    y: impl AsArray<'y, f64, Ix1>,
-) -> Result<Figure> {
-    Ok(Panel::new("x", "y").with(Mark::points(pairs_of(x, y)?)).into())
-}
-
-pub(super) fn pairs_of<'x, 'y>(
-    x: impl AsArray<'x, f64, Ix1>,
-    y: impl AsArray<'y, f64, Ix1>,
-) -> Result<Vec<Point>> {
-    let (x, y) = (x.into(), y.into());
-    one_each((y.len(), "y"), (x.len(), "x"))?;
-    require_some(x.len(), "points")?;
-    Ok(paired(x, y))
-}
-
-fn copied<'v>(values: impl AsArray<'v, f64, Ix1>) -> Vec<f64> {
-    values.into().to_vec()
-}
-
-/// A mean with bands of one and two standard deviations, where those are known without draws.
-///
-/// # Errors
-///
-/// If the lengths differ, or there are no points.
-pub fn mean_sd<'x, 'm, 's>(
-    x: impl AsArray<'x, f64, Ix1>,
-    mean: impl AsArray<'m, f64, Ix1>,
-    sd: impl AsArray<'s, f64, Ix1>,
-) -> Result<Figure> {
-    let (x, mean, sd) = (&copied(x), &copied(mean), &copied(sd));
-    one_each((mean.len(), "means"), (x.len(), "x"))?;
-    one_each((sd.len(), "standard deviations"), (x.len(), "x"))?;
-    let order = sorted(x, (0..x.len()).collect())?;
-    let [x, mean, sd] = [x, mean, sd].map(|values| pick(values, &order));
-    let bands = [2.0, 1.0].map(|count| band(&x, around(&mean, &sd, count)).label(sd_label(count)));
-    let bands = bands.into_iter().zip([0.2, 0.38]).map(|(band, opacity)| band.opacity(opacity));
-    Ok(Panel::new("x", "y")
-        .with_all(bands)
-        .with(Mark::line(paired(&x, &mean)).label("mean"))
-        .into())
+    Curves::from_draws(x, trace.get(name)?).labels(covariate, name).plot()
 }
 
 #[derive(Clone, Copy, Debug)]
 enum Layer {
     Draws(usize),
     Hdi(f64),
-    Central(f64),
+    EqualTailed(f64),
     Fan,
     Sd(f64),
     Median,
@@ -159,7 +92,7 @@ impl<'a> Curves<'a> {
     }
 
     /// The curves of a variable of a trace, from all its chains. The y axis has its name.
-    pub fn of<'x>(x: impl AsArray<'x, f64, Ix1>, draws: &'a Draws) -> Self {
+    pub fn from_draws<'x>(x: impl AsArray<'x, f64, Ix1>, draws: &'a Draws) -> Self {
         Self::new(x, pooled(draws)).labels("x", &draws.variable().name)
     }
 
@@ -179,8 +112,8 @@ impl<'a> Curves<'a> {
     }
 
     /// Adds a band of equal-tailed intervals.
-    pub fn central(self, mass: f64) -> Self {
-        self.layer(Layer::Central(mass))
+    pub fn equal_tailed(self, mass: f64) -> Self {
+        self.layer(Layer::EqualTailed(mass))
     }
 
     /// Adds a fan of central bands, whose upper edges are the percentiles from 51 to 99.
@@ -315,7 +248,7 @@ impl<'a> Curves<'a> {
                 Layer::Hdi(mass) => {
                     (pointwise.hdi(mass)?, format!("{} HDI", number::percent(mass)))
                 }
-                Layer::Central(mass) => {
+                Layer::EqualTailed(mass) => {
                     (pointwise.equal_tailed(mass)?, format!("central {}", number::percent(mass)))
                 }
                 Layer::Sd(count) => {
@@ -390,27 +323,4 @@ impl<'a> Curves<'a> {
         };
         Ok(mark.label(label))
     }
-}
-
-/// The points in increasing order of x.
-fn sorted(x: &[f64], mut points: Vec<usize>) -> Result<Vec<usize>> {
-    require_some(points.len(), "points")?;
-    if let Some(&at) = points.iter().find(|&&at| !x[at].is_finite()) {
-        return Err(unsuitable(format!("`x[{at}]` is {}", x[at]), "leave that point out"));
-    }
-    points.sort_by(|&a, &b| x[a].total_cmp(&x[b]));
-    Ok(points)
-}
-
-fn pick(values: &[f64], order: &[usize]) -> Vec<f64> {
-    order.iter().map(|&at| values[at]).collect()
-}
-
-fn around(mean: &[f64], sd: &[f64], count: f64) -> Band {
-    let edge = |count: f64| mean.iter().zip(sd).map(|(mean, sd)| mean + count * sd).collect();
-    Band { lower: edge(-count), upper: edge(count) }
-}
-
-fn sd_label(count: f64) -> String {
-    format!("mean ± {} sd", number::short(count))
 }

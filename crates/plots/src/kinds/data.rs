@@ -1,7 +1,8 @@
 //! The data before any model. Rows with a missing value (NaN) are left out, and a note counts them.
 
 use flujo_core::{Column, Data, UnknownName};
-use flujo_diagnostics::{self as diagnostics, BoxPlot, groups};
+use flujo_diagnostics::support::groups;
+use flujo_diagnostics::{self as diagnostics, BoxPlot};
 use ndarray::{Array2, ArrayView1};
 
 use super::matrices::heat_map;

@@ -2,7 +2,7 @@
 
 use ndarray::{ArrayView2, AsArray, Ix1, Ix2};
 
-use super::curves::pairs_of;
+use super::lines::pairs_of;
 use super::{MOST_ROWS, at_most, require_some, spaced};
 use crate::error::{Result, one_each, unsuitable};
 use crate::render::gradient;

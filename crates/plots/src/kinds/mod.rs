@@ -9,6 +9,7 @@ pub(crate) mod data;
 pub(crate) mod efficiency;
 pub(crate) mod families;
 pub(crate) mod forest;
+pub(crate) mod lines;
 pub(crate) mod matrices;
 pub(crate) mod posterior;
 pub(crate) mod samples;

@@ -1,10 +1,11 @@
 //! Posteriors one at a time, in pairs, and against their priors.
 
 use flujo_core::Trace;
+use flujo_diagnostics::support::divergent_draws;
 use flujo_diagnostics::{self as diagnostics, Interval, PValue, Undefined};
 
 use super::samples::{Estimate, beneath};
-use super::selection::{Element, choose, divergences};
+use super::selection::{Element, choose};
 use super::{MASS, MOST_PANELS, are_whole, bar, require_some};
 use crate::error::{About, Result, unsuitable};
 use crate::figure::mark::paired;
@@ -132,7 +133,7 @@ pub(super) fn check_mass(mass: f64) -> Result<()> {
 /// If a name is unknown, there are no draws, or there are fewer than two elements.
 pub fn pairs(trace: &Trace, names: &[&str]) -> Result<Figure> {
     let (elements, note) = choose(trace, names, if names.is_empty() { 5 } else { 8 })?;
-    let divergent = divergences(trace);
+    let divergent = divergent_draws(trace);
     let axis =
         |at: usize| Axis::new(&elements[at].name).whole(are_whole(elements[at].draws)).group(at);
     let scatter = |column: usize, row: usize| {

@@ -1,6 +1,7 @@
 //! Values that should be uniform, as the difference between their ECDF and the diagonal.
 
-use flujo_diagnostics::{Band, Undefined, Uniformity, groups};
+use flujo_diagnostics::support::groups;
+use flujo_diagnostics::{Band, Undefined, Uniformity};
 
 use super::{MOST_GROUPS, MOST_PANELS, at_most, band, require_some};
 use crate::error::{About, Result, one_each};

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use flujo_diagnostics::escape_html;
+use flujo_diagnostics::support::escape_html;
 
 use super::scene::{Anchor, DASH, Path, Pen, Scene, Text};
 use crate::{Color, Point};

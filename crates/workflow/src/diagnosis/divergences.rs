@@ -1,6 +1,7 @@
 //! Where divergences gather, and whether a wall causes them.
 
-use flujo_core::{Data, Draws, Role, Target, Trace, statistic};
+use flujo_core::{Data, Draws, Role, Target, Trace};
+use flujo_diagnostics::support::divergent_draws;
 use flujo_diagnostics::{median, sd};
 use flujo_model::Model;
 use ndarray::{ArrayView2, Axis};
@@ -32,12 +33,6 @@ impl<'t> Suspect<'t> {
     fn name(&self) -> String {
         self.draws.variable().element_name(self.index)
     }
-}
-
-/// The chain and the draw of each divergent transition.
-fn divergent(trace: &Trace) -> Vec<(usize, usize)> {
-    let Some(flags) = trace.statistic(statistic::DIVERGING) else { return Vec::new() };
-    flags.indexed_iter().filter(|(_, flag)| **flag != 0.0).map(|(at, _)| at).collect()
 }
 
 /// The continuous elements, with the greatest shift first.
@@ -73,7 +68,7 @@ fn suspects<'t>(trace: &'t Trace, divergent: &[(usize, usize)]) -> Vec<Suspect<'
 
 /// A place within the priors' bounds, just past the draws, where the density is zero or undefined.
 pub(crate) fn find_wall(model: &Model, trace: &Trace) -> Option<Finding> {
-    let divergent = Some(divergent(trace)).filter(|divergent| !divergent.is_empty())?;
+    let divergent = Some(divergent_draws(trace)).filter(|divergent| !divergent.is_empty())?;
     let (layout, mut evaluator) = (model.layout(), model.evaluator());
     let (mut position, mut scratch) =
         (vec![0.0; layout.dimension()], vec![0.0; layout.dimension()]);
@@ -115,7 +110,8 @@ pub(crate) fn find_wall(model: &Model, trace: &Trace) -> Option<Finding> {
 
 pub(super) fn finding(case: &Case<'_>) -> Option<Finding> {
     let count = Some(case.whole.divergences()).filter(|&count| count > 0)?;
-    let (total, divergent) = (case.whole.chains() * case.whole.draws(), divergent(case.trace));
+    let (total, divergent) =
+        (case.whole.chains() * case.whole.draws(), divergent_draws(case.trace));
     let mut evidence = format!("{count} of {total} transitions diverged");
     if let Some(wall) = find_wall(case.model, case.trace) {
         return Some(Finding { evidence: format!("{evidence}. {}", wall.evidence), ..wall });

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use flujo_diagnostics::printable;
+use flujo_diagnostics::support::printable;
 
 /// What is wrong with a fit or worth knowing about it, from [`Fit::diagnosis`](crate::Fit::diagnosis).
 ///

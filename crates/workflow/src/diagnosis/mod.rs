@@ -13,7 +13,8 @@ mod reported;
 use std::borrow::Cow;
 
 use flujo_core::{Origin, Role, Trace};
-use flujo_diagnostics::{Row, Summary, evenly_spread};
+use flujo_diagnostics::support::evenly_spread;
+use flujo_diagnostics::{Row, Summary};
 use flujo_model::{Model, Prior};
 use ndarray::{ArrayView2, Axis};
 

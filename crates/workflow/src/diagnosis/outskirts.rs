@@ -102,7 +102,7 @@ impl<'m> Rays<'m> {
     }
 
     fn starts(&self) -> impl Iterator<Item = usize> + use<> {
-        flujo_diagnostics::evenly_spread(self.positions.nrows(), STARTS)
+        flujo_diagnostics::support::evenly_spread(self.positions.nrows(), STARTS)
     }
 
     fn at(&mut self, start: usize, direction: &Direction, distance: f64) -> f64 {

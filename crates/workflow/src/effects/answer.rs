@@ -5,6 +5,8 @@ use std::fmt;
 use flujo_core::Trace;
 use flujo_diagnostics::Summary;
 
+use crate::guards::UNRELIABLE;
+
 /// An answer from [`Effects`](super::Effects): draws of one variable, which is named after the outcome.
 ///
 /// Its axes are the groups, the covariate's values and the outcome's categories, where there are
@@ -32,13 +34,18 @@ impl Effect {
         let summary = Summary::of(&self.trace);
         match self.is_reliable {
             true => summary,
-            false => summary.explained("UNRELIABLE: read the fit's diagnosis first.".to_owned()),
+            false => summary.explained(UNRELIABLE.to_owned()),
         }
     }
 }
 
 impl fmt::Display for Effect {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}\n\n{}", flujo_diagnostics::printable(&self.description), self.summary())
+        write!(
+            out,
+            "{}\n\n{}",
+            flujo_diagnostics::support::printable(&self.description),
+            self.summary()
+        )
     }
 }

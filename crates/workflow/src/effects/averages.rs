@@ -7,11 +7,12 @@ use flujo_diagnostics::pooled;
 use flujo_model::{Observations, Simulation};
 use ndarray::{Array2, Array4, Axis};
 
-use super::population::{Population, length, pick_rows};
+use super::population::Population;
 use super::study::Averages;
 use super::values::Step;
 use crate::Fit;
-use crate::validation::{Result, refuse};
+use crate::columns::{labels, length, pick_rows};
+use crate::error::{Result, refuse};
 
 /// Expected values are computed for about this many rows and draws at a time.
 const BLOCK: usize = 1 << 21;
@@ -259,9 +260,7 @@ fn stacked(population: &Population, covariate: Option<&str>, scenarios: &[Scenar
     if let Some(covariate) = covariate {
         let columns = || scenarios.iter().filter_map(|scenario| scenario.values.as_ref());
         let column = match columns().next() {
-            Some(Column::Labels(_)) => {
-                Column::Labels(columns().flat_map(super::values::labels).collect())
-            }
+            Some(Column::Labels(_)) => Column::Labels(columns().flat_map(labels).collect()),
             _ => columns().filter_map(Column::numbers).flatten().copied().collect(),
         };
         data.insert(covariate, column);

@@ -2,15 +2,15 @@
 
 mod answer;
 mod averages;
-pub(crate) mod population;
+mod population;
 mod study;
 mod values;
 
 use flujo_core::{Column, Data, Dimension, Trace};
 use ndarray::{Axis, Zip};
 
-use crate::Fit;
-use crate::validation::{Result, refuse};
+use crate::error::{Result, refuse};
+use crate::{Fit, columns};
 pub use answer::Effect;
 #[cfg(feature = "plots")]
 pub(crate) use averages::Predictor;
@@ -80,7 +80,7 @@ pub struct Effects<'f> {
 
 impl Effects<'_> {
     /// The observed variable, if the model has several.
-    pub fn of(self, outcome: &str) -> Self {
+    pub fn outcome(self, outcome: &str) -> Self {
         Self { outcome: Some(outcome.to_owned()), ..self }
     }
 
@@ -160,7 +160,7 @@ impl Effects<'_> {
         let study = self.study(Some(covariate), false)?;
         let at = self.values(covariate, |numbers| grid(numbers, GRID_POINTS))?;
         let averages = study.averages(&study.at_each(&at))?;
-        let labels = values::labels(&at).into_iter().map(|label| format!("{covariate} = {label}"));
+        let labels = columns::labels(&at).into_iter().map(|label| format!("{covariate} = {label}"));
         study.effect("The", "", Some((covariate, labels.collect())), averages)
     }
 
@@ -210,7 +210,7 @@ impl Effects<'_> {
             Some(_) => {
                 let at = self.values(covariate, |numbers| numbers)?;
                 let label = |label| format!("{covariate} = {label}");
-                (study.at_each(&at), values::labels(&at).into_iter().map(label).collect())
+                (study.at_each(&at), columns::labels(&at).into_iter().map(label).collect())
             }
             None => {
                 (vec![Scenario::at(0, study.population.column(covariate))], vec![covariate.into()])
@@ -250,7 +250,7 @@ impl Effects<'_> {
     ) -> Result<Effect> {
         let study = self.study(Some(covariate), false)?;
         let at = self.values(covariate, values::quartiles)?;
-        let labels = values::labels(&at);
+        let labels = columns::labels(&at);
         let [first, later @ ..] = &labels[..] else { unreachable!("`values` gives at least one") };
         if later.is_empty() {
             return refuse(format!("`{covariate}` has one value to compare"), "give two with `at`");
@@ -279,7 +279,7 @@ impl Effects<'_> {
                 choose(column.numbers().into_iter().flatten().copied().collect()).into()
             }
         };
-        match population::length(&at) {
+        match columns::length(&at) {
             Some(1..) => Ok(at),
             _ => refuse(format!("there is no value of `{covariate}`"), "give some with `at`"),
         }

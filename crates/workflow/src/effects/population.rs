@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use flujo_core::{Column, Data, UnknownName};
-use flujo_model::{ModelError, Observations};
-use ndarray::{ArrayView1, Axis};
+use flujo_model::Observations;
+use ndarray::Axis;
 
-use super::{Effects, Quantity, values};
-use crate::validation::{Result, refuse};
+use super::{Effects, Quantity};
+use crate::columns::{labels, length, pick, pick_rows, typical};
+use crate::error::{Result, refuse};
 
 /// Distinct rows, each with its share of one group.
 pub(super) struct Population {
@@ -48,7 +49,7 @@ impl Population {
         for (name, _) in request.held.iter() {
             if predictors.get(name).is_none() {
                 let known = predictors.iter().map(|(name, _)| name);
-                return Err(ModelError::from(UnknownName::new("predictor", name, known)).into());
+                return Err(UnknownName::new("predictor", name, known).into());
             }
             if Some(name) == covariate {
                 return refuse(format!("`{name}` is the covariate"), "give its values with `at`");
@@ -165,7 +166,7 @@ fn grouping(
 ) -> Result<(Vec<String>, Vec<usize>)> {
     let Some(by) = &request.by else { return Ok((vec![String::new()], vec![0; rows])) };
     let unknown = || UnknownName::new("column", by, source.iter().map(|(name, _)| name));
-    let labels = values::labels(source.get(by).ok_or_else(unknown).map_err(ModelError::from)?);
+    let labels = labels(source.get(by).ok_or_else(unknown)?);
     if labels.len() != rows {
         return refuse(
             format!("`{by}` has no single value for each row"),
@@ -178,7 +179,7 @@ fn grouping(
     let key = |label: &String| {
         (places.get(label).map_or(usize::MAX, |&at| at), label.parse().unwrap_or(0.0))
     };
-    let mut groups = flujo_diagnostics::groups(&labels);
+    let mut groups = flujo_diagnostics::support::groups(&labels);
     groups.sort_by(|a, b| key(&a.0).partial_cmp(&key(&b.0)).unwrap_or(std::cmp::Ordering::Equal));
     let mut members = vec![0; rows];
     for (group, (_, rows)) in groups.iter().enumerate() {
@@ -193,45 +194,4 @@ fn repeated(name: &str, held: &Column, rows: usize) -> Result<Column> {
         (_, Some(1)) => Ok(pick(held, &vec![0; rows])),
         _ => refuse(format!("`{name}` is held at several values"), "give one"),
     }
-}
-
-/// The number of rows; none for a single number.
-pub(crate) fn length(column: &Column) -> Option<usize> {
-    match column {
-        Column::Labels(labels) => Some(labels.len()),
-        Column::Numbers(numbers) => numbers.shape().first().copied(),
-    }
-}
-
-pub(crate) fn pick(column: &Column, rows: &[usize]) -> Column {
-    match column {
-        Column::Labels(labels) => {
-            Column::Labels(rows.iter().map(|&row| labels[row].clone()).collect())
-        }
-        Column::Numbers(numbers) => numbers.select(Axis(0), rows).into(),
-    }
-}
-
-pub(super) fn pick_rows(data: &Data, rows: &[usize]) -> Data {
-    data.iter().fold(Data::new(), |picked, (name, column)| picked.with(name, pick(column, rows)))
-}
-
-/// A column of so many rows, each with the commonest label or the lower median of each number.
-pub(crate) fn typical(column: &Column, rows: usize) -> Column {
-    let one: Column = match column {
-        Column::Labels(labels) => {
-            let mut counts = HashMap::new();
-            labels.iter().for_each(|label| *counts.entry(label).or_insert(0) += 1);
-            let commonest = labels.iter().rev().max_by_key(|label| counts[label]);
-            Column::Labels(commonest.into_iter().cloned().collect())
-        }
-        Column::Numbers(numbers) => {
-            // The lower median is one of the values, as a number of trials must be.
-            let middle = |all: ArrayView1<'_, f64>| {
-                *all.to_vec().select_nth_unstable_by((all.len() - 1) / 2, f64::total_cmp).1
-            };
-            numbers.map_axis(Axis(0), middle).insert_axis(Axis(0)).into()
-        }
-    };
-    pick(&one, &vec![0; rows])
 }

@@ -5,10 +5,11 @@ use flujo_model::Observations;
 use ndarray::{Array4, Axis};
 
 use super::averages::{Predictor, Quantity, Scenario};
-use super::population::{self, Population};
+use super::population::Population;
 use super::{Effect, Effects};
-use crate::validation::rows::position;
-use crate::validation::{Result, refuse};
+use crate::columns;
+use crate::error::{Result, refuse};
+use crate::outcome::position;
 use crate::words::names;
 
 impl Effects<'_> {
@@ -25,7 +26,7 @@ impl Effects<'_> {
             (None, count) => {
                 return refuse(
                     format!("the model has {count} observed variables"),
-                    "name one with `of`",
+                    "name one with `outcome`",
                 );
             }
         };
@@ -51,8 +52,8 @@ pub(super) type Averages = Array4<f64>;
 
 impl Study<'_> {
     pub(super) fn at_each(&self, values: &Column) -> Vec<Scenario> {
-        let count = population::length(values).unwrap_or(0);
-        let repeated = |at| population::pick(values, &vec![at; self.population.rows()]);
+        let count = columns::length(values).unwrap_or(0);
+        let repeated = |at| columns::pick(values, &vec![at; self.population.rows()]);
         (0..count).map(|at| Scenario::at(at, repeated(at))).collect()
     }
 
@@ -86,7 +87,7 @@ impl Study<'_> {
         let mut trace = Trace::new(chains, draws);
         trace.run = fit.trace().run.clone();
         let values = averages.iter().copied().collect::<Vec<_>>();
-        trace.insert_buffer(variable, values.into()).map_err(flujo_model::ModelError::from)?;
+        trace.insert_buffer(variable, values.into())?;
 
         let quantity = match self.predictor.quantity {
             Quantity::Mean => "expected",

@@ -1,6 +1,5 @@
 //! The values at which a covariate is studied.
 
-use flujo_core::Column;
 use ndarray::{ArcArray, Array1, ArrayView1, IxDyn};
 
 /// The distinct values, or [`spaced`] ones if there are more than `count`.
@@ -41,15 +40,6 @@ pub(super) fn quartiles(mut values: Vec<f64>) -> Vec<f64> {
     let mut ends = vec![values[margin], values[last - margin]];
     ends.dedup();
     ends
-}
-
-pub(super) fn labels(column: &Column) -> Vec<String> {
-    match column {
-        Column::Labels(labels) => labels.to_vec(),
-        Column::Numbers(numbers) => {
-            numbers.iter().map(|&number| (number + 0.0).to_string()).collect()
-        }
-    }
 }
 
 /// The half-width of a central difference.

@@ -6,17 +6,17 @@ mod slider;
 use std::sync::{Mutex, PoisonError};
 
 use flujo_core::{Data, Seed, Target, UnknownName};
-use flujo_model::{Model, ModelError, Observations};
+use flujo_model::{Model, Observations};
 use flujo_plots::Figure;
 
 pub use server::Serving;
 use server::{Response, Status};
 use slider::Slider;
 
+use crate::error::{Result, refuse};
 use crate::report::page::Page;
 use crate::report::predictive::{PRIOR_READING, for_each_outcome, show_prior};
 use crate::report::replicates::{FEWEST_DRAWS, Sample, prior_state};
-use crate::report::{Result, refuse};
 
 /// Each simulated data set has at most this many values, which fix its ECDF to within about 0.03.
 const MOST_VALUES: usize = 1000;
@@ -130,7 +130,7 @@ struct Site {
     settings: Explorer,
     sliders: Vec<Slider>,
     /// Each outcome's name, with its rows or the reason why it has none to replicate.
-    samples: Vec<(String, std::result::Result<Sample, String>)>,
+    samples: Vec<(String, Result<Sample, String>)>,
 }
 
 impl Site {
@@ -144,7 +144,7 @@ impl Site {
         }
         let known = || constants.iter().map(|constant| constant.0);
         if let Some((name, ..)) = ranges.iter().find(|range| known().all(|name| name != range.0)) {
-            return Err(ModelError::from(UnknownName::new("constant", name, known())).into());
+            return Err(UnknownName::new("constant", name, known()).into());
         }
         let state = prior_state(model, *seed)?;
         let sample = |outcome: &Observations| {

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use crate::report::{ReportError, Result};
+use crate::error::{Result, WorkflowError};
 
 /// The most bytes in a request. Browsers send every cookie of `localhost`, whatever its port.
 const MOST_BYTES: usize = 16 * 1024;
@@ -132,7 +132,7 @@ pub(super) fn start(
         let listener = thread::Builder::new().spawn(move || listen(&socket, &flag, &answer))?;
         Ok(Serving { address, is_stopping, listener: Some(listener) })
     };
-    begin().map_err(|source| ReportError::Listen { port, source })
+    begin().map_err(|source| WorkflowError::Listen { port, source })
 }
 
 fn listen(socket: &TcpListener, is_stopping: &AtomicBool, answer: &Arc<Answer>) {
@@ -171,7 +171,7 @@ fn converse(stream: &TcpStream, answer: &Answer) -> io::Result<()> {
 }
 
 /// The path and query of a request, or why it is refused.
-fn read_target(client: &mut impl Read) -> io::Result<std::result::Result<String, Status>> {
+fn read_target(client: &mut impl Read) -> io::Result<Result<String, Status>> {
     let (mut bytes, mut length) = (vec![0; MOST_BYTES], 0);
     while length < MOST_BYTES {
         match client.read(&mut bytes[length..])? {
@@ -190,7 +190,7 @@ fn read_target(client: &mut impl Read) -> io::Result<std::result::Result<String,
     Ok(Err(Status::HeadTooLarge))
 }
 
-fn admit(request: &httparse::Request<'_, '_>) -> std::result::Result<String, Status> {
+fn admit(request: &httparse::Request<'_, '_>) -> Result<String, Status> {
     let values = |name: &'static str| {
         let named = request.headers.iter().filter(move |one| one.name.eq_ignore_ascii_case(name));
         named.map(|header| header.value)

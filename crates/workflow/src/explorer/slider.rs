@@ -1,7 +1,7 @@
 //! The range of a constant, and its controls.
 
+use crate::error::{Result, refuse};
 use crate::report::page::text;
-use crate::report::{Result, refuse};
 
 /// An end that the model refuses is moved half way to the value, at most this many times.
 const MOST_RETREATS: usize = 12;

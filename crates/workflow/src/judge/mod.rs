@@ -2,7 +2,7 @@
 
 mod screen;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use flujo_core::{Freedom, Judge, Origin, Request, Role, Trace, Variable};
 use flujo_diagnostics::{ESS_PER_CHAIN, RHAT_LIMIT, Summary, Undefined};
@@ -67,14 +67,14 @@ impl<'m> GoodEnough<'m> {
         Self { model, history: Mutex::default() }
     }
 
-    pub(crate) fn into_history(self) -> History {
-        self.history.into_inner().unwrap_or_else(PoisonError::into_inner)
+    pub(crate) fn history(&self) -> MutexGuard<'_, History> {
+        self.history.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Judge for GoodEnough<'_> {
     fn review(&self, trace: &Trace, freedom: Freedom) -> Request {
-        let history = &mut *self.history.lock().unwrap_or_else(PoisonError::into_inner);
+        let history = &mut *self.history();
         let cost = history.begin_review(trace);
         if trace.run.origin != Origin::Chains
             || history.rounds > MOST_ROUNDS
@@ -95,22 +95,22 @@ impl Judge for GoodEnough<'_> {
     }
 
     fn budget(&self) -> u64 {
-        self.history.lock().unwrap_or_else(PoisonError::into_inner).budget
+        self.history().budget
     }
 
     fn hear_of_refusal(&self) {
-        let history = &mut *self.history.lock().unwrap_or_else(PoisonError::into_inner);
+        let history = &mut *self.history();
         history.raised_to = history.raised_before;
         history.limit = Some(Limit::Gradients(history.budget));
     }
 
     fn save(&self) -> Vec<u8> {
-        let history = *self.history.lock().unwrap_or_else(PoisonError::into_inner);
+        let history = *self.history();
         postcard::to_allocvec(&history).unwrap_or_default()
     }
 
     fn restore(&self, saved: &[u8]) -> bool {
-        let history = &mut *self.history.lock().unwrap_or_else(PoisonError::into_inner);
+        let history = &mut *self.history();
         postcard::from_bytes(saved).map(|saved| *history = saved).is_ok()
     }
 }

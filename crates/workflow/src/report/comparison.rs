@@ -7,9 +7,10 @@ use flujo_plots::{Axis, Figure, Forest, Mark, Panel, Ticks};
 
 use super::page::{Page, Tone};
 use super::predictive::{HEIGHT, MOST_OUTCOMES};
-use super::{Report, Result, loo, opening, refuse};
+use super::{Report, loo, opening};
 use crate::Fit;
-use crate::validation::compare::{require_same_rows, unlike_measures};
+use crate::error::{Result, refuse};
+use crate::validation::compare;
 use crate::words::names;
 
 /// Only the best so many models get figures and equations of their own.
@@ -76,10 +77,9 @@ fn rank(entries: &[Entry<'_>]) -> Result<Comparison> {
         return refuse("fewer than two of the fits have a score", "see below for why");
     }
     let fits = entries.iter().filter(|entry| entry.scores.is_ok());
-    require_same_rows(&Vec::from_iter(fits.clone().map(|entry| (entry.name, entry.fit))))?;
-    let mut table = flujo_model_comparison::compare(&scored)?;
-    table.notes.extend(unlike_measures(&Vec::from_iter(fits.map(|entry| entry.fit)))?);
-    Ok(table)
+    let fits = Vec::from_iter(fits.map(|entry| (entry.name, entry.fit)));
+    compare::require_same_rows(&fits)?;
+    compare::rank(&scored, &fits)
 }
 
 fn verdict(page: &mut Page, table: &Result<Comparison>, entries: &[Entry<'_>]) {

@@ -1,8 +1,9 @@
 //! A report on draws that come without their model.
 
 use super::page::{Page, Tone};
-use super::{Report, Result, loo, parameters};
+use super::{Report, loo, parameters};
 use crate::Saved;
+use crate::error::Result;
 
 impl Saved {
     /// [`Fit::report`](crate::Fit::report), if the file is the fit of a formula. Otherwise the page

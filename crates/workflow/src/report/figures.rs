@@ -1,15 +1,17 @@
-//! Figures that need a model as well as its draws.
+//! The figures of a fit, and of the results that come from one.
 
 use flujo_core::{Dimension, Target};
+use flujo_diagnostics::PowerScaling;
 use flujo_model::Observations;
 use flujo_model_comparison::LooPit;
 use flujo_plots::{Checks, Figure, Ticks};
 
-use super::Result;
 use super::predictive::prior_figure;
 use super::replicates::{Replicates, require_proper};
-use crate::validation::rows::position;
-use crate::{Fit, LeftOut, PredictiveCheck};
+use crate::error::Result;
+use crate::guards::UNRELIABLE;
+use crate::outcome::find;
+use crate::{Calibration, Fit, LeftOut, PredictiveCheck, Sensitivity};
 
 /// The prior's draws hold about this many numbers at most.
 const MOST_PRIOR_NUMBERS: usize = 4_000_000;
@@ -33,23 +35,19 @@ impl PredictiveCheck {
     ///
     /// ```
     /// use flujo_distributions::Normal;
-    /// use flujo_workflow::CheckPrior;
+    /// use flujo_workflow::FitModel;
     ///
     /// let model = flujo_model::Model::build(|m| {
     ///     m.observe("y", Normal::new(m.param("mu", Normal::new(0.0, 1.0)), 1.0), [0.3, 1.2, -0.4]);
     /// })?;
-    /// let figure = model.prior_check("y", 1)?.figures()?.by(&["a", "b", "a"]).ecdf()?;
+    /// let figure = model.prior_check("y", 1)?.figures().by(&["a", "b", "a"]).ecdf()?;
     /// assert!(figure.panels[1].mark("prior predictive").is_some());
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    ///
-    /// # Errors
-    ///
-    /// As [`PredictiveCheck::predictive`].
-    pub fn figures(&self) -> Result<Checks<'_>> {
-        let checks = Checks::new(self.name(), &self.predictive()?);
+    pub fn figures(&self) -> Checks<'_> {
+        let checks = Checks::new(self.name(), &self.predictive());
         let checks = self.warnings().into_iter().fold(checks, Checks::note);
-        Ok(if self.is_prior() { checks.prior() } else { checks })
+        if self.is_prior() { checks.prior() } else { checks }
     }
 
     /// The figure that suits the data. From a posterior, that is a calibration curve for 0 and 1,
@@ -62,10 +60,10 @@ impl PredictiveCheck {
     pub fn plot(&self) -> Result<Figure> {
         let figure = match self.is_prior() {
             true => {
-                let figure = prior_figure(self.name(), self.kind(), &self.predictive()?, &[])?;
+                let figure = prior_figure(self.name(), self.kind(), &self.predictive(), &[])?;
                 self.warnings().into_iter().fold(figure, Figure::note)
             }
-            false => suited(&self.figures()?)?,
+            false => suited(&self.figures())?,
         };
         Ok(labelled(self.outcome(), figure))
     }
@@ -81,6 +79,38 @@ impl LeftOut<LooPit> {
         let figure = flujo_plots::pit(&format!("LOO-PIT of {}", self.outcome), &self.values())?;
         let notes = self.warnings.iter().map(|warning| format!("UNRELIABLE: {warning}"));
         Ok(notes.fold(figure, Figure::note))
+    }
+}
+
+impl Sensitivity {
+    /// Both sensitivities of each element, against the threshold, with any warning beneath.
+    ///
+    /// # Errors
+    ///
+    /// If there are no rows.
+    pub fn plot(&self) -> Result<Figure> {
+        let rows = self.rows.iter().map(|row| (row.name.as_str(), row.prior, row.likelihood));
+        let figure = flujo_plots::sensitivity(&Vec::from_iter(rows), PowerScaling::THRESHOLD)?;
+        Ok(self.warnings.iter().fold(figure, Figure::note))
+    }
+}
+
+impl Calibration {
+    /// The ranks of the twelve worst quantities, each against the band that uniform ones keep to.
+    ///
+    /// # Errors
+    ///
+    /// If there are no quantities.
+    pub fn plot(&self) -> Result<Figure> {
+        let worst = self.worst();
+        let pairs =
+            worst.iter().flat_map(|ranks| ranks.shares.iter().map(|&share| (&ranks.name, share)));
+        let (names, shares): (Vec<_>, Vec<_>) = pairs.unzip();
+        let figure = flujo_plots::pit_by("fractional rank of the truth", &shares, &names)?;
+        Ok(match self.quantities.len() - worst.len() {
+            0 => figure,
+            more => figure.note(format!("Quantities with higher p-values, not shown: {more}.")),
+        })
     }
 }
 
@@ -105,7 +135,7 @@ impl Fit {
     ///
     /// As [`Fit::predictive_check`].
     pub fn plot_predictive(&self, outcome: &str) -> Result<Figure> {
-        let replicates = Replicates::posterior(self, &self.outcome(outcome)?)?;
+        let replicates = Replicates::posterior(self, &find(self.model(), outcome)?)?;
         let figure = suited(&Checks::new(outcome, &replicates.predictive()?))?;
         let figure = labelled(&replicates.sample.outcome, figure);
         Ok(self.with_doubt(replicates.sample.note().into_iter().fold(figure, Figure::note)))
@@ -115,12 +145,7 @@ impl Fit {
     pub(super) fn with_doubt(&self, figure: Figure) -> Figure {
         match self.is_reliable() {
             true => figure,
-            false => figure.note("UNRELIABLE: read the fit's diagnosis first."),
+            false => figure.note(UNRELIABLE),
         }
-    }
-
-    pub(super) fn outcome(&self, name: &str) -> Result<Observations> {
-        let mut outcomes = self.model().outcomes()?;
-        Ok(outcomes.swap_remove(position(&outcomes, name)?))
     }
 }

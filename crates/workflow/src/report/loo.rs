@@ -6,7 +6,7 @@ use flujo_model_comparison::{Elpd, Method, Score};
 
 use super::page::{Page, Tone, grouped};
 use super::predictive::HEIGHT;
-use super::{Result, refuse};
+use crate::error::{Result, refuse};
 use crate::words::by_count;
 use crate::{Fit, Loo};
 
@@ -50,7 +50,7 @@ pub(super) fn score(fit: &Fit, outcomes: &[Observations]) -> Result<Elpd> {
         return refuse(problem, "call `fit.loo()`");
     }
     let [matches, refits] = affordable(fit, outcomes);
-    Ok(fit.loo_with(Loo::default().most_matches(matches).most_refits(refits))?)
+    fit.loo_with(Loo::default().most_matches(matches).most_refits(refits))
 }
 
 /// Whether LOO-PIT is quick, with the refits that it makes.

@@ -2,7 +2,6 @@
 
 mod comparison;
 mod draws;
-mod error;
 mod figures;
 mod loo;
 mod opening;
@@ -16,10 +15,9 @@ use std::fmt;
 use std::path::Path;
 
 pub use comparison::comparison_report;
-pub use error::ReportError;
-pub(crate) use error::{Result, refuse};
 
 use crate::Fit;
+use crate::error::Result;
 use page::Page;
 
 /// One HTML file, with no script and nothing to fetch, from [`Fit::report`] or

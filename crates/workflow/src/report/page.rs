@@ -2,10 +2,10 @@
 
 use std::fmt::Display;
 
-use flujo_diagnostics::{escape_html, html_table, printable};
+use flujo_diagnostics::support::{escape_html, html_table, printable};
 use flujo_plots::Figure;
 
-use super::Result;
+use crate::error::Result;
 
 /// Every figure is this wide, so that one fills a phone and two a screen or a sheet of paper.
 const FIGURE_WIDTH: f64 = 380.0;

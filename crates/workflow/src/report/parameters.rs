@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 
 use flujo_core::{Origin, Role, Trace, statistic};
-use flujo_diagnostics::{ESS_PER_CHAIN, RHAT_LIMIT, Row, Summary};
+use flujo_diagnostics::{RHAT_LIMIT, Row, Summary};
 use flujo_plots::{Figure, Forest};
 
-use super::Result;
 use super::page::{Page, grouped};
 use crate::Fit;
+use crate::error::Result;
+use crate::judge::least_ess;
 
 /// A summary of up to this many rows is shown whole.
 const SHOWN_ROWS: usize = 30;
@@ -34,7 +35,7 @@ pub(super) fn worst_first<'s>(
     let alarms = fit.into_iter().flat_map(|fit| fit.diagnosis().alarms());
     let named = alarms.flat_map(|finding| finding.variables.iter().take(MOST_FIGURES / 2));
     let named: HashSet<_> = named.collect();
-    let wanted = wanted_ess(trace) as f64;
+    let wanted = least_ess(trace.chains()) as f64;
     let priors = fit.into_iter().flat_map(|fit| fit.model().priors());
     let weights: HashSet<_> = priors.filter(|it| it.is_standardised).map(|it| it.name).collect();
     let key = |row: &Row| {
@@ -47,10 +48,6 @@ pub(super) fn worst_first<'s>(
     let mut rows: Vec<_> = summary.rows().iter().map(|row| (key(row), row)).collect();
     rows.sort_by(|(a, _), (b, _)| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));
     rows.into_iter().map(|(_, row)| row).collect()
-}
-
-fn wanted_ess(trace: &Trace) -> usize {
-    ESS_PER_CHAIN * trace.chains().max(4)
 }
 
 fn is_scalar(row: &Row) -> bool {
@@ -73,7 +70,7 @@ pub(super) fn summary(
         Origin::Chains => format!(
             "{intervals} Trust a row if its R-hat is at most {RHAT_LIMIT} and both ESS are at \
              least {}. MCSE is the error left by the finite number of draws.",
-            grouped(wanted_ess(trace))
+            grouped(least_ess(trace.chains()))
         ),
         _ => intervals.to_owned(),
     });
@@ -86,7 +83,7 @@ pub(super) fn summary(
 
 fn tables(page: &mut Page, summary: &Summary, worst: &[&Row]) {
     let rows = summary.rows();
-    let table = |page: &mut Page, names: &[&str]| match summary.only(names) {
+    let table = |page: &mut Page, names: &[&str]| match summary.select(names) {
         Ok(part) => page.table(&part.cells()),
         Err(reason) => page.absent("The table is left out", reason),
     };

@@ -6,10 +6,11 @@ use flujo_model::{Observations, OutcomeKind};
 use flujo_plots::{Color, Curves, Figure, Forest};
 use ndarray::{Array2, ArrayViewD, Axis, Slice};
 
-use super::Result;
 use crate::Fit;
-use crate::effects::population::{length, typical};
+use crate::columns::{length, typical};
 use crate::effects::{Predictor, spaced};
+use crate::error::Result;
+use crate::outcome::find;
 use crate::words::names;
 
 const GRID_POINTS: usize = 100;
@@ -31,7 +32,7 @@ impl Fit {
     /// If the outcome does not depend on such a column row by row, or cannot be predicted.
     pub fn plot_prediction(&self, outcome: &str, covariate: &str) -> Result<Figure> {
         self.require_posterior()?;
-        let outcome = self.outcome(outcome)?;
+        let outcome = find(self.model(), outcome)?;
         let predictor = Predictor::new(self, &outcome, Some(covariate))?;
         let request =
             Request { trace: self.thinned_to(CURVE_DRAWS), outcome, covariate, predictor };
@@ -141,7 +142,7 @@ impl Request<'_> {
         // The data go behind, where many of them cannot hide the curve.
         marks.sort_by_key(|mark| mark.color != Color::Ink);
         if means.is_some() && !is_binary {
-            let outer = Curves::new(&grid, new).central(0.94).plot()?;
+            let outer = Curves::new(&grid, new).equal_tailed(0.94).plot()?;
             let outer = outer.panels.into_iter().flat_map(|panel| panel.marks);
             marks.splice(..0, outer.map(|band| band.label("new data, central 94%")));
         }

@@ -6,10 +6,11 @@ use flujo_model_comparison::Elpd;
 use flujo_plots::{Checks, Figure};
 
 use super::figures::{labelled, suited};
+use super::loo;
 use super::page::Page;
 use super::replicates::{FEWEST_DRAWS, Replicates};
-use super::{Result, loo};
 use crate::Fit;
+use crate::error::Result;
 use crate::words::{list, names, number};
 
 pub(crate) const MOST_OUTCOMES: usize = 4;
@@ -93,7 +94,7 @@ pub(crate) fn show_prior(
 
 /// The central 94% of all the simulated values.
 fn bulk(predictive: &Predictive<'_>) -> Interval {
-    equal_tailed(predictive.replicated(), 0.94).expect("a check has values, and all are finite")
+    equal_tailed(predictive.replicates(), 0.94).expect("a check has values, and all are finite")
 }
 
 /// The ECDFs of the data sets, or for 0 and 1 the share of ones, with lines at the references.
@@ -116,7 +117,7 @@ pub(super) fn prior_figure<'a>(
     let kept =
         predictive.observed().into_iter().copied().chain(references.iter().map(|line| line.0));
     let [low, high] = kept.filter(|x| x.is_finite()).fold([lower, upper], widen);
-    let [least, most] = predictive.replicated().iter().copied().fold([low, high], widen);
+    let [least, most] = predictive.replicates().iter().copied().fold([low, high], widen);
     let reach = 2.0 * (high - low);
     let limits = [
         Some(low - reach).filter(|&limit| least < limit),
@@ -179,13 +180,14 @@ fn check(page: &mut Page, fit: &Fit, outcome: &Observations, loo: Option<&Elpd>)
             " The {label} should keep to its band: high and then low means predictions that are \
              too narrow, {ending}."
         );
-        let values = left_out.unwrap_or_else(|| predictive.pit(fit.seed()));
+        let values = left_out.unwrap_or_else(|| predictive.pit(fit.seed().0));
         figures.push(flujo_plots::pit(&format!("{label} of {name}"), &values).map_err(Into::into));
     }
     let mut extreme = Vec::new();
     for &statistic in statistics {
         // One that does not exist, or is the same in all data sets, tells nothing.
-        let Some(found) = predictive.check(statistic).ok().filter(|found| found.p_value.tied < 1.0)
+        let Some(found) =
+            predictive.statistic(statistic).ok().filter(|found| found.p_value.tied < 1.0)
         else {
             continue;
         };

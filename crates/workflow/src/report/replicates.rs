@@ -1,16 +1,16 @@
 //! Replicates of an outcome for a figure, in bounded time and memory however long the data are.
 
-use flujo_core::{Column, Data, Purpose, Seed, Trace};
+use flujo_core::{Data, Purpose, Seed, Trace};
 use flujo_diagnostics::Predictive;
 use flujo_model::{Model, Observations, Simulation};
-use ndarray::{Array2, Axis};
+use ndarray::Array2;
 
 use super::page::grouped;
-use super::{Result, refuse};
-use crate::validation::checks::{compared, within_range};
-use crate::validation::rows::simulate;
+use crate::Fit;
+use crate::columns::{length, pick};
+use crate::error::{Result, WorkflowError, refuse};
+use crate::outcome::{compared, simulate, within_range};
 use crate::words::{by_count, names};
-use crate::{Fit, ValidationError};
 
 /// The figures of a fit use at most this many of an outcome's values,
 const MOST_VALUES: usize = 20_000;
@@ -106,17 +106,9 @@ fn alone(model: &Model, outcome: &Observations, rows: &[usize], state: &Trace) -
     let steps: Vec<_> = rows.iter().map(|&row| outcome.steps[row]).collect();
     let mut data = Data::new();
     for name in model.column_names() {
-        match model.column(name).ok()? {
-            Column::Labels(labels) if labels.len() == outcome.length => {
-                data.insert(
-                    name,
-                    Column::Labels(steps.iter().map(|&at| labels[at].clone()).collect()),
-                );
-            }
-            Column::Numbers(numbers) if numbers.shape().first() == Some(&outcome.length) => {
-                data.insert(name, numbers.select(Axis(0), &steps));
-            }
-            _ => {}
+        let column = model.column(name).ok()?;
+        if length(&column) == Some(outcome.length) {
+            data.insert(name, pick(&column, &steps));
         }
     }
     let prefix = format!("{}[", outcome.name);
@@ -181,8 +173,8 @@ impl Replicates {
     }
 
     pub(crate) fn predictive(&self) -> Result<Predictive<'_>> {
-        let undefined = |reason| ValidationError::Undefined { outcome: self.name().into(), reason };
-        Ok(Predictive::new(&self.sample.outcome.values, &self.draws).map_err(undefined)?)
+        let undefined = |reason| WorkflowError::Check { outcome: self.name().into(), reason };
+        Predictive::new(&self.sample.outcome.values, &self.draws).map_err(undefined)
     }
 }
 

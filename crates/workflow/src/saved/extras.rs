@@ -6,6 +6,7 @@ use flujo_core::{Data, Dimension, Role, Target, Trace, Variable, available_memor
 use flujo_io::{Archive, Extra};
 
 use crate::Fit;
+use crate::outcome::draws_alone;
 
 const PRIOR_DRAWS: usize = 1000;
 
@@ -32,19 +33,13 @@ pub(super) fn add(fit: &Fit, extra: Extra, archive: &mut Archive) -> Result<()> 
     let prior = fit.model().simulation().draws(PRIOR_DRAWS).seed(fit.seed().0);
     let draws = match extra {
         Extra::Prior => prior.without_outcomes().run()?,
-        Extra::PriorPredictive => outcomes(&prior.run()?)?,
-        Extra::PosteriorPredictive => outcomes(&fit.posterior_predictive()?)?,
+        Extra::PriorPredictive => draws_alone(&prior.run()?)?,
+        Extra::PosteriorPredictive => draws_alone(&fit.posterior_predictive()?)?,
         Extra::LogLikelihood => log_likelihood(fit, &archive.observed_data)?,
         _ => return Err("a fit cannot compute it".into()),
     };
     archive.extras.insert(extra, draws);
     Ok(())
-}
-
-fn outcomes(draws: &Trace) -> Result<Trace> {
-    let variables = draws.variables().iter().map(|draws| draws.variable());
-    let outcomes = variables.filter(|variable| variable.role == Role::Outcome);
-    Ok(draws.select(outcomes.map(|variable| &variable.name))?)
 }
 
 /// A variable for each outcome. It has the outcome's shape, unless that has gaps or is multivariate.

@@ -8,37 +8,17 @@ use flujo_io::Archive;
 use flujo_model::{Identity, Model, ModelError, Recipe};
 use flujo_samplers::Nuts;
 
-use super::{Result, SavedError, key};
+use super::key;
 use crate::Fit;
+use crate::error::{Result, WorkflowError};
 use crate::judge::{History, Limit};
-
-/// Gives a [`Model`] its `load` method.
-pub trait LoadFit {
-    /// Reads a [saved](Fit::save) fit of this model, which then does all that it did before.
-    ///
-    /// The model is checked against the file: its data, its shapes, and each of its statements at
-    /// three of the draws. An approximation takes the resolution that the fit ended with. Refits, as
-    /// in [`Fit::loo`], are by the default [`Nuts`], whichever method made the draws.
-    ///
-    /// # Errors
-    ///
-    /// If the file cannot be read or is not as flujo saved it, or if the model or its data differ.
-    fn load(&self, path: impl AsRef<Path>) -> Result<Fit>;
-}
-
-impl LoadFit for Model {
-    fn load(&self, path: impl AsRef<Path>) -> Result<Fit> {
-        let path = path.as_ref();
-        join(self, &Archive::read(&[path], &[])?, path)
-    }
-}
 
 impl Fit {
     /// Reads the [saved](Fit::save) fit of a formula, and builds its model again from the file.
     ///
     /// # Errors
     ///
-    /// As [`LoadFit::load`], or if the model was written in Rust.
+    /// As [`FitModel::load`](crate::FitModel::load), or if the model was written in Rust.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         rebuild(&Archive::read(&[path], &[])?, path)
@@ -47,7 +27,7 @@ impl Fit {
 
 pub(super) fn rebuild(archive: &Archive, path: &Path) -> Result<Fit> {
     stored_identity(archive, path)?;
-    let no_model = |reason: String| SavedError::NoModel { path: path.to_owned(), reason };
+    let no_model = |reason: String| WorkflowError::NoModel { path: path.to_owned(), reason };
     let stored = archive.texts.get(key::RECIPE).zip(archive.tables.get(key::RECIPE));
     let (text, data) = stored.ok_or_else(|| {
         no_model("its model was written in Rust; build that, and call its `load`".to_owned())
@@ -65,12 +45,12 @@ fn stored_identity(archive: &Archive, path: &Path) -> Result<Identity> {
         (None, Some(cause)) => format!("they lacked a parameter when it was saved: {cause}"),
         (None, None) => "it is no fit that flujo saved; it can be summarised and scored".to_owned(),
     };
-    Err(SavedError::NoModel { path: path.to_owned(), reason })
+    Err(WorkflowError::NoModel { path: path.to_owned(), reason })
 }
 
-fn join(model: &Model, archive: &Archive, path: &Path) -> Result<Fit> {
+pub(crate) fn join(model: &Model, archive: &Archive, path: &Path) -> Result<Fit> {
     let stored = stored_identity(archive, path)?;
-    let different = |difference| SavedError::Different { path: path.to_owned(), difference };
+    let different = |difference| WorkflowError::OtherModel { path: path.to_owned(), difference };
     let (trace, resolutions) = (&archive.posterior, archive.tables.get(key::RESOLUTIONS));
     let identified = |model: Model| Ok::<_, ModelError>((model.identity_at(trace)?, model));
     let model = model.at_resolutions(&resolutions.cloned().unwrap_or_default());

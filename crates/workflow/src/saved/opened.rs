@@ -7,10 +7,11 @@ use flujo_core::Trace;
 use flujo_diagnostics::Summary;
 use flujo_io::{Archive, Extra};
 
+use super::key;
 use super::load::rebuild;
 use super::save::alarms;
-use super::{Result, key};
 use crate::Fit;
+use crate::error::Result;
 
 /// The draws in a file from flujo, PyMC, nutpie or ArviZ, or in the files of Stan's chains.
 ///
@@ -130,7 +131,7 @@ impl Saved {
 
     /// The stored pointwise log likelihood, or the notes that may tell why there is none. It is read
     /// only now, since it is often the greater part of a file.
-    pub(super) fn log_likelihood(&self) -> Result<std::result::Result<Trace, Vec<String>>> {
+    pub(super) fn log_likelihood(&self) -> Result<Result<Trace, Vec<String>>> {
         if let Some(draws) = self.archive.extras.get(&Extra::LogLikelihood) {
             return Ok(Ok(draws.clone()));
         }

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use flujo_io::{Archive, Extra, check_writable};
 
-use super::{Result, SavedError, extras, key};
+use super::{extras, key};
 use crate::Fit;
+use crate::error::{Result, WorkflowError};
 use crate::judge::Limit;
 
 /// The settings of [`Fit::save_with`].
@@ -35,7 +36,7 @@ impl Save {
 impl Fit {
     /// Writes the draws, the sampler's statistics and the data as ArviZ's netCDF, atomically.
     ///
-    /// [`Fit::load`] reads a formula's fit back, and [`LoadFit::load`](super::LoadFit::load) any.
+    /// [`Fit::load`] reads a formula's fit back, and [the model](crate::FitModel::load) any.
     ///
     /// # Errors
     ///
@@ -59,7 +60,7 @@ impl Fit {
         for extra in settings.extras {
             if let Err(reason) = extras::add(self, extra, &mut archive) {
                 let (path, reason) = (path.to_owned(), reason.to_string());
-                failure.get_or_insert(SavedError::Extra { path, extra, reason });
+                failure.get_or_insert(WorkflowError::SavedWithout { path, extra, reason });
             }
         }
         archive.save(path)?;

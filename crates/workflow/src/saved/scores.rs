@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use flujo_core::{Fingerprint, Trace};
 use flujo_io::Extra;
-use flujo_model_comparison::{self as comparison, Blocks, Comparison, Elpd, SourceError};
+use flujo_model_comparison::{Blocks, Comparison, Elpd, SourceError};
 use ndarray::{Axis, CowArray, Ix3};
 
-use super::{Result, Saved, SavedError};
-use crate::ValidationError;
-use crate::validation::compare::{require_same_rows, unlike_measures};
+use super::Saved;
+use crate::error::{Result, WorkflowError};
+use crate::validation::compare::{rank, require_same_rows, score_each};
 use crate::validation::rows::psis;
 
 impl Saved {
@@ -24,7 +24,7 @@ impl Saved {
     /// If there is no log likelihood, or no memory for it, or it is not finite.
     pub fn loo(&self) -> Result<Elpd> {
         if let Some(fit) = self.fit() {
-            return Ok(fit.loo()?);
+            return fit.loo();
         }
         let draws = self.log_likelihood()?.map_err(|notes| {
             let group = format!("`{}`", Extra::LogLikelihood.name());
@@ -33,7 +33,7 @@ impl Saved {
                     "it has no {group}; in flujo save that group with the fit, in PyMC call \
                  `compute_log_likelihood`, and in Stan generate `log_lik`"
                 ));
-            SavedError::NoLikelihood { path: self.path.clone(), reason }
+            WorkflowError::NoLikelihood { path: self.path.clone(), reason }
         })?;
         let observed = draws
             .variables()
@@ -42,8 +42,7 @@ impl Saved {
         let fingerprint = observed.collect::<Option<Vec<_>>>().map(|observed| {
             Fingerprint::of(observed.iter().flatten().copied().filter(|value| !value.is_nan()))
         });
-        let elpd = psis(self.trace()).loo(&Stored { draws, fingerprint });
-        let mut elpd = elpd.map_err(ValidationError::from)?;
+        let mut elpd = psis(self.trace()).loo(&Stored { draws, fingerprint })?;
         if !self.is_reliable() {
             elpd.warnings.push("the fit itself is unreliable; read its summary first.".to_owned());
         }
@@ -58,16 +57,8 @@ impl Saved {
     pub fn compare(files: &[(&str, &Self)]) -> Result<Comparison> {
         let fits: Vec<_> = files.iter().filter_map(|file| Some((file.0, file.1.fit()?))).collect();
         require_same_rows(&fits)?;
-        let score = |&(name, saved): &(&str, &Self)| match saved.loo() {
-            Err(SavedError::Validation(error)) => {
-                Err(ValidationError::Named { name: name.to_owned(), source: error.into() }.into())
-            }
-            scored => scored,
-        };
-        let scores = files.iter().map(score).collect::<Result<Vec<_>>>()?;
-        let named: Vec<_> = files.iter().map(|file| file.0).zip(&scores).collect();
-        let mut table = comparison::compare(&named).map_err(ValidationError::from)?;
-        table.notes.extend(unlike_measures(&Vec::from_iter(fits.iter().map(|fit| fit.1)))?);
+        let scores = score_each(files, Self::loo)?;
+        let mut table = rank(&Vec::from_iter(files.iter().map(|file| file.0).zip(&scores)), &fits)?;
         if scores.iter().any(|score| score.fingerprint.is_none()) {
             let note = "Not every file holds its outcomes, so only the numbers of rows were checked. \
                         The scores compare only if the outcomes have the same scale and order.";
@@ -89,10 +80,7 @@ impl Blocks for Stored {
         (self.draws.chains(), self.draws.draws(), rows.sum())
     }
 
-    fn block(
-        &self,
-        rows: Range<usize>,
-    ) -> std::result::Result<CowArray<'_, f64, Ix3>, SourceError> {
+    fn block(&self, rows: Range<usize>) -> Result<CowArray<'_, f64, Ix3>, SourceError> {
         let (mut parts, mut first) = (Vec::new(), 0);
         for draws in self.draws.variables() {
             let (mut part, size) = (draws.flat(), draws.variable().size());

@@ -8,28 +8,22 @@ use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
 
-use flujo_core::{
-    Data, Group, Origin, Purpose, SampleError, Sampler, Seed, Stream, UnknownName, run_jobs,
-    spread_jobs,
-};
-use flujo_diagnostics::{Uniformity, ess_bulk, printable};
+use flujo_core::{Data, Group, Purpose, SampleError, Sampler, Seed, Stream, run_jobs, spread_jobs};
+use flujo_diagnostics::support::effective_size;
+use flujo_diagnostics::{Uniformity, ess_bulk};
 use flujo_model::Model;
 use ndarray::ArrayView2;
 use rand::RngExt;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{StudyError, Trial};
+use super::{Calibration, Ranks, Trial};
 use crate::agreement::{agree, agree_on_model, digest};
-use crate::words::{names, table};
+use crate::error::{Result, refuse};
 
 const SIMULATIONS: std::ops::RangeInclusive<usize> = 10..=1_000_000;
 /// If this many first simulations all fail, the rest are not tried.
 const FIRST: usize = 8;
-/// A calibration does not pass if more than this share of its fits fail.
-const MOST_FAILED: f64 = 0.05;
-/// A table shows this many quantities, the worst first.
-const SHOWN: usize = 12;
 
 /// A request for simulation-based calibration, from
 /// [`FitModel::calibration`](crate::FitModel::calibration).
@@ -67,37 +61,6 @@ impl fmt::Debug for Calibrate<'_> {
     }
 }
 
-/// The ranks of the truth in many fits, and a test of their uniformity. It prints as a table.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Calibration {
-    /// Every element that varies, and then the [log likelihood](Calibration::LOG_LIKELIHOOD).
-    pub quantities: Vec<Ranks>,
-    /// The number of simulations, those that failed included.
-    pub simulations: usize,
-    /// The simulations that gave no fit, by number.
-    pub failures: Vec<(usize, StudyError)>,
-    /// The simulations whose fits were unreliable. Their ranks count like the others.
-    pub unreliable: Vec<usize>,
-    /// The greatest chance that an exact sampler does not pass.
-    pub level: f64,
-    /// The seed that reproduces it.
-    pub seed: Seed,
-}
-
-/// Where the truth fell among the draws of one quantity.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Ranks {
-    /// The element, named as in a summary.
-    pub name: String,
-    /// For each fit, the rank as a share from 0 to 1. The draws are thinned to their ESS, and the
-    /// share is drawn evenly within the rank and its ties, so that it is uniform for an exact sampler.
-    pub shares: Vec<f64>,
-    /// The test of these alone.
-    pub uniformity: Uniformity,
-}
-
 impl<'m> Calibrate<'m> {
     pub(crate) fn new(model: &'m Model) -> Self {
         Self {
@@ -127,13 +90,13 @@ impl<'m> Calibrate<'m> {
 
     /// Fits this model to the simulated outcomes, to test that it is the same one written another
     /// way. Outcomes and quantities are matched by name.
-    pub fn fitting(self, fitted: &'m Model) -> Self {
+    pub fn fitted_model(self, fitted: &'m Model) -> Self {
         Self { fitted, ..self }
     }
 
     /// Spreads the simulations over the ranks of a group. Every rank makes the same request, and
     /// gets what one process would. Without a seed, all take that of rank 0.
-    pub fn across(self, group: &'m dyn Group) -> Self {
+    pub fn group(self, group: &'m dyn Group) -> Self {
         Self { group: Some(group), ..self }
     }
 
@@ -143,11 +106,11 @@ impl<'m> Calibrate<'m> {
     ///
     /// If a setting is out of range, the first eight simulations all fail, the two models have no
     /// quantity in common, or the ranks of a group differ in their requests.
-    pub fn run(&self, sampler: impl Sampler) -> Result<Calibration, StudyError> {
+    pub fn run(&self, sampler: impl Sampler) -> Result<Calibration> {
         self.run_with(&sampler)
     }
 
-    fn run_with(&self, sampler: &dyn Sampler) -> Result<Calibration, StudyError> {
+    fn run_with(&self, sampler: &dyn Sampler) -> Result<Calibration> {
         let mut seed = self.seed.unwrap_or_else(Seed::random);
         if let Some(group) = self.group {
             seed = self.agree(group, sampler, seed)?;
@@ -155,7 +118,8 @@ impl<'m> Calibrate<'m> {
         self.check()?;
         let mut outcomes = self.simulate_each(sampler, seed, 0..FIRST);
         if outcomes.iter().all(Result::is_err) {
-            outcomes.swap_remove(0)?;
+            // Only the words of an error pass between ranks, so the first is made again for its type.
+            self.simulate(sampler, seed, 0)?;
         }
         outcomes.extend(self.simulate_each(sampler, seed, FIRST..self.simulations));
 
@@ -185,9 +149,8 @@ impl<'m> Calibrate<'m> {
         });
         let quantities: Vec<_> = quantities.collect();
         if quantities.is_empty() {
-            let reason = "no quantity varies and has the same name and shape in both models; \
-                          add one with `m.derived`";
-            return Err(SampleError::Failed { reason: reason.to_owned() }.into());
+            let problem = "no quantity varies and has the same name and shape in both models";
+            return refuse(problem, "add one with `m.derived`");
         }
         let Self { simulations, level, .. } = *self;
         Ok(Calibration { quantities, simulations, failures, unreliable, level, seed })
@@ -215,12 +178,14 @@ impl<'m> Calibrate<'m> {
         sampler: &dyn Sampler,
         seed: Seed,
         indices: Range<usize>,
-    ) -> Vec<Result<(Vec<Rank>, bool), StudyError>> {
-        let simulate = |index: usize| self.simulate(sampler, seed, index as u64);
-        let Some(group) = self.group else { return run_jobs(indices, simulate) };
-        let send = |index| simulate(index).map_err(|error| error.to_string());
-        let outcomes = spread_jobs(group, indices, send).into_iter();
-        outcomes.map(|outcome| outcome.map_err(StudyError::Reported)).collect()
+    ) -> Vec<Result<(Vec<Rank>, bool), String>> {
+        let simulate = |index: usize| {
+            self.simulate(sampler, seed, index as u64).map_err(|error| error.to_string())
+        };
+        match self.group {
+            Some(group) => spread_jobs(group, indices, simulate),
+            None => run_jobs(indices, simulate),
+        }
     }
 
     fn check(&self) -> Result<(), SampleError> {
@@ -236,21 +201,11 @@ impl<'m> Calibrate<'m> {
     }
 
     /// The ranks in one simulation, and whether its fit was reliable.
-    fn simulate(
-        &self,
-        sampler: &dyn Sampler,
-        seed: Seed,
-        index: u64,
-    ) -> Result<(Vec<Rank>, bool), StudyError> {
+    fn simulate(&self, sampler: &dyn Sampler, seed: Seed, index: u64) -> Result<(Vec<Rank>, bool)> {
         let trial = Trial::run([self.source, self.fitted], Data::new(), sampler, (seed, index))?;
         let (trace, summary) = (trial.fit.trace(), trial.fit.summary());
         let stream = &mut seed.stream(Purpose::Statistic, index);
-        let worth = |ess: Option<f64>| match trace.run.origin {
-            Origin::Runs { effective_size } | Origin::Independent { effective_size } => {
-                effective_size
-            }
-            _ => ess.unwrap_or(f64::INFINITY),
-        };
+        let worth = |ess| effective_size(trace.run.origin).or(ess).unwrap_or(f64::INFINITY);
         let ranks = trial.pairs(&summary).into_iter().map(|(element, truth)| {
             Rank::new(
                 &element.row.name,
@@ -305,97 +260,5 @@ impl Rank {
         }
         let share = (below + stream.random::<f64>() * (tied + 1.0)) / (count + 1.0);
         Self { name: name.to_owned(), share, varies: tied < count }
-    }
-}
-
-impl Ranks {
-    /// What is wrong with the posteriors, if the ranks are not uniform.
-    fn reading(&self) -> &'static str {
-        let mean = |of: fn(f64) -> f64| {
-            self.shares.iter().map(|&share| of(share - 0.5)).sum::<f64>() / self.shares.len() as f64
-        };
-        // Each is in standard deviations of its own term under uniform ranks.
-        let shift = mean(|x| x) * 12_f64.sqrt();
-        let spread = mean(|x| x * x - 1.0 / 12.0) * 180_f64.sqrt();
-        match (shift.abs() > 0.7 * spread.abs(), shift > 0.0, spread > 0.0) {
-            (true, true, _) => "the draws are too low",
-            (true, false, _) => "the draws are too high",
-            (false, _, true) => "the draws are too narrow",
-            (false, _, false) => "the draws are too wide",
-        }
-    }
-}
-
-impl Calibration {
-    /// The name of the quantity that is the joint log likelihood of the simulated data.
-    pub const LOG_LIKELIHOOD: &'static str = "log likelihood";
-
-    /// Whether no quantity is [miscalibrated](Calibration::miscalibrated), and at most 5% of the
-    /// fits failed.
-    pub fn passes(&self) -> bool {
-        self.miscalibrated().next().is_none() && !self.has_too_many_failures()
-    }
-
-    /// The least p-value times the number of quantities, which allows for testing them all.
-    pub fn p_value(&self) -> f64 {
-        self.quantities.iter().map(|ranks| self.adjusted(ranks)).fold(1.0, f64::min)
-    }
-
-    /// The quantities whose ranks are not uniform, at the family-wise level.
-    pub fn miscalibrated(&self) -> impl Iterator<Item = &Ranks> {
-        self.quantities.iter().filter(|ranks| self.adjusted(ranks) < self.level)
-    }
-
-    /// The ranks of one quantity.
-    ///
-    /// # Errors
-    ///
-    /// If there is none of that name.
-    pub fn ranks(&self, name: &str) -> Result<&Ranks, UnknownName> {
-        let known = self.quantities.iter().map(|ranks| &ranks.name);
-        let found = self.quantities.iter().find(|ranks| ranks.name == name);
-        found.ok_or_else(|| UnknownName::new("quantity", name, known))
-    }
-
-    fn adjusted(&self, ranks: &Ranks) -> f64 {
-        ranks.uniformity.p_value * self.quantities.len() as f64
-    }
-
-    fn has_too_many_failures(&self) -> bool {
-        self.failures.len() as f64 > MOST_FAILED * self.simulations as f64
-    }
-}
-
-impl fmt::Display for Calibration {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut worst: Vec<_> = self.quantities.iter().collect();
-        worst.sort_by(|a, b| a.uniformity.p_value.total_cmp(&b.uniformity.p_value));
-        let rows = worst.iter().take(SHOWN).map(|ranks| {
-            let p = ranks.uniformity.p_value;
-            let shown = if p < 0.001 { format!("{p:.0e}") } else { format!("{p:.3}") };
-            let reading = if self.adjusted(ranks) < self.level { ranks.reading() } else { "" };
-            [ranks.name.clone(), shown, reading.to_owned()]
-        });
-        table(out, ["", "p-value", ""], rows)?;
-        if let more @ 1.. = worst.len().saturating_sub(SHOWN) {
-            writeln!(out, "and {more} more, with higher p-values")?;
-        }
-        let wrong: Vec<_> = self.miscalibrated().map(|ranks| printable(&ranks.name)).collect();
-        let verdict = match (&wrong[..], self.has_too_many_failures()) {
-            ([], false) => "Calibrated: all ranks pass as uniform".to_owned(),
-            ([], true) => "NOT CALIBRATED: too many fits failed".to_owned(),
-            _ => format!("NOT CALIBRATED: the ranks of {} are not uniform", names(&wrong)),
-        };
-        let Self { simulations, level, .. } = self;
-        write!(
-            out,
-            "\n{verdict}, in {simulations} simulations at a family-wise level of {level}."
-        )?;
-        if !self.unreliable.is_empty() {
-            write!(out, "\nUnreliable fits, whose ranks count: {}.", self.unreliable.len())?;
-        }
-        self.failures.first().map_or(Ok(()), |(index, error)| {
-            write!(out, "\nFailed fits: {}. Simulation {index}: {error}.", self.failures.len())
-        })
     }
 }

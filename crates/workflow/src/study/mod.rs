@@ -1,35 +1,23 @@
 //! Fits to simulated data, whose true parameters are known.
 
 mod calibration;
+mod ranks;
 mod recovery;
 
 use flujo_core::{Data, Origin, Purpose, SampleError, Sampler, Seed, Trace};
 use flujo_diagnostics::Summary;
-use flujo_model::{Model, ModelError};
+use flujo_model::Model;
 use rand::RngExt;
 
-pub use calibration::{Calibrate, Calibration, Ranks};
+pub use calibration::Calibrate;
+pub use ranks::{Calibration, Ranks};
 pub(crate) use recovery::recover;
 pub use recovery::{Recovered, Recovery};
 
 use crate::Fit;
 use crate::diagnosis::Element;
+use crate::error::Result;
 use crate::fit::fit_in_series;
-
-/// Why simulated data could not be made or fitted.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-pub enum StudyError {
-    /// The model cannot simulate its outcomes, or take them.
-    #[error(transparent)]
-    Model(#[from] ModelError),
-    /// A setting is invalid, or the sampler failed.
-    #[error(transparent)]
-    Sample(#[from] SampleError),
-    /// One of those, as a rank of a group reported it.
-    #[error("{0}")]
-    Reported(String),
-}
 
 /// One simulated data set and its fit.
 struct Trial {
@@ -45,7 +33,7 @@ impl Trial {
         given: Data,
         sampler: &dyn Sampler,
         (seed, index): (Seed, u64),
-    ) -> Result<Self, StudyError> {
+    ) -> Result<Self> {
         let truth =
             source.simulate_truth(given, seed.stream(Purpose::Simulation, index).random())?;
         let fit = fit_in_series(&fitted.with_outcomes(&truth)?, sampler, seed, index)?;

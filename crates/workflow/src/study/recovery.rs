@@ -6,8 +6,9 @@ use flujo_core::{Data, Sampler, Seed, UnknownName};
 use flujo_diagnostics::Interval;
 use flujo_model::Model;
 
-use super::{StudyError, Trial};
+use super::Trial;
 use crate::Fit;
+use crate::error::Result;
 use crate::words::{number, table};
 
 /// A fit to simulated data beside the truth, from [`FitModel::recover`](crate::FitModel::recover).
@@ -79,7 +80,7 @@ pub(crate) fn recover(
     truth: Data,
     sampler: &dyn Sampler,
     seed: Seed,
-) -> Result<Recovery, StudyError> {
+) -> Result<Recovery> {
     let trial = Trial::run([model; 2], truth, sampler, (seed, 0))?;
     let summary = trial.fit.summary();
     let rows = trial.pairs(&summary).into_iter().filter_map(|(element, truth)| {

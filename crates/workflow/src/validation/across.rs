@@ -3,10 +3,11 @@
 use flujo_core::Group;
 use flujo_model_comparison::{Elpd, Folds};
 
+use super::Loo;
 use super::rows::Rows;
-use super::{Loo, Result};
 use crate::Fit;
 use crate::agreement::{agree, agree_on_model, digest};
+use crate::error::Result;
 
 /// A fit whose refits are spread over the ranks of a group, from [`Fit::across`].
 ///

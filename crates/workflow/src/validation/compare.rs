@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 
-use flujo_core::{Column, Data, Role, Trace};
+use flujo_core::{Data, Trace};
 use flujo_formula::Regression;
 use flujo_model::{ModelError, OutcomeKind};
-use flujo_model_comparison::{self as comparison, Comparison};
+use flujo_model_comparison::{self as comparison, Comparison, Elpd};
 
-use super::{Result, ValidationError, refuse};
 use crate::Fit;
+use crate::columns::length;
+use crate::error::{Result, WorkflowError, refuse};
+use crate::outcome;
 
 /// Ranks named fits by [`Fit::loo`], with stacking weights.
 ///
@@ -20,15 +22,24 @@ use crate::Fit;
 /// As [`Fit::loo`], or if the models are of different data.
 pub fn compare(fits: &[(&str, &Fit)]) -> Result<Comparison> {
     require_same_rows(fits)?;
-    let score = |&(name, fit): &(&str, &Fit)| {
-        let named =
-            |error| ValidationError::Named { name: name.to_owned(), source: Box::new(error) };
-        fit.loo().map_err(named)
-    };
-    let scores = fits.iter().map(score).collect::<Result<Vec<_>>>()?;
-    let named: Vec<_> = fits.iter().map(|fit| fit.0).zip(&scores).collect();
-    let mut table = comparison::compare(&named)?;
-    table.notes.extend(unlike_measures(&fits.iter().map(|fit| fit.1).collect::<Vec<_>>())?);
+    let scores = score_each(fits, Fit::loo)?;
+    rank(&Vec::from_iter(fits.iter().map(|fit| fit.0).zip(&scores)), fits)
+}
+
+/// The score of each, or the first error, with the name of the one at fault.
+pub(crate) fn score_each<T>(
+    named: &[(&str, &T)],
+    score: impl Fn(&T) -> Result<Elpd>,
+) -> Result<Vec<Elpd>> {
+    let blame =
+        |name: &str, error| WorkflowError::Named { name: name.into(), source: Box::new(error) };
+    named.iter().map(|&(name, one)| score(one).map_err(|error| blame(name, error))).collect()
+}
+
+/// The table of these scores, with any note that their models call for.
+pub(crate) fn rank(scores: &[(&str, &Elpd)], fits: &[(&str, &Fit)]) -> Result<Comparison> {
+    let mut table = comparison::compare(scores)?;
+    table.notes.extend(unlike_measures(&Vec::from_iter(fits.iter().map(|fit| fit.1)))?);
     Ok(table)
 }
 
@@ -57,7 +68,7 @@ pub(crate) fn require_same_rows(fits: &[(&str, &Fit)]) -> Result<()> {
 }
 
 /// The warning for models of which some give the data probabilities, and others densities.
-pub(crate) fn unlike_measures(fits: &[&Fit]) -> Result<Option<String>> {
+pub(super) fn unlike_measures(fits: &[&Fit]) -> Result<Option<String>> {
     let mut counts = Vec::new();
     for fit in fits {
         let mut outcomes = fit.model().outcomes()?;
@@ -85,7 +96,7 @@ pub fn average_predictions(fits: &[&Fit], weights: &[f64], data: &Data) -> Resul
         first.model().column(name)?;
     }
     let predictions = fits.iter().map(|fit| predict(fit, data)).collect::<Result<Vec<_>>>()?;
-    Ok(comparison::average_traces(&Vec::from_iter(&predictions), weights, first.seed())?)
+    Ok(comparison::average_traces(&Vec::from_iter(&predictions), weights, first.seed().0)?)
 }
 
 fn has(fit: &Fit, column: &str) -> bool {
@@ -97,18 +108,12 @@ fn predict(fit: &Fit, data: &Data) -> Result<Trace> {
     fit.require_posterior()?;
     let columns = data.iter().filter(|(name, _)| has(fit, name));
     let mut own = columns.fold(Data::new(), |own, (name, column)| own.with(name, column));
-    let rows = data.iter().find_map(|(_, column)| match column {
-        Column::Labels(labels) => Some(labels.len()),
-        Column::Numbers(numbers) => numbers.shape().first().copied(),
-    });
+    let rows = data.iter().find_map(|(_, column)| length(column));
     // A model with no predictors learns the number of new rows from a stand-in for its outcome.
     if let Some(rows) = rows.filter(|_| own.iter().next().is_none()) {
         for outcome in fit.model().outcomes()? {
             own.insert(&outcome.name, vec![outcome.values.first().copied().unwrap_or(0.0); rows]);
         }
     }
-    let draws = fit.predict(own)?;
-    let variables = draws.variables().iter().map(|draws| draws.variable());
-    let outcomes = variables.filter(|variable| variable.role == Role::Outcome);
-    Ok(draws.select(outcomes.map(|variable| &variable.name)).map_err(ModelError::from)?)
+    outcome::draws_alone(&fit.predict(own)?)
 }

@@ -7,8 +7,8 @@ use flujo_model_comparison::{self as comparison, Dic, Elpd};
 use flujo_samplers::{Ending, MaximumLikelihood};
 
 use super::leaving::Leaving;
-use super::{Result, refuse};
 use crate::Fit;
+use crate::error::{Result, refuse};
 
 /// AIC and BIC, from [`Fit::information_criteria`]. Lower is better.
 #[derive(Clone, Debug, PartialEq)]

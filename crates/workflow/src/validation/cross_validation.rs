@@ -1,15 +1,14 @@
 //! Cross-validation by refits: in folds, and forward in time.
 
-use flujo_core::Seed;
 use flujo_model_comparison::{self as comparison, Criterion, Elpd, Folds, LeaveFutureOut};
 
 use super::leaving::Leaving;
 use super::rows::Rows;
-use super::{Result, refuse};
 use crate::Fit;
+use crate::error::{Result, refuse};
 
 /// Folds do not follow a fit's own seed, since scores compare only on the same folds.
-const SPLIT: Seed = Seed(0);
+const SPLIT: u64 = 0;
 
 impl Fit {
     /// Scores each row under a fit without its fold. The folds are random, and the same for every

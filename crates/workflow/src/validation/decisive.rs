@@ -4,12 +4,13 @@
 //! harmless and are wrong, so it is found by trying other values in a few draws.
 
 use flujo_core::{Data, Draws, Role, Trace};
-use flujo_diagnostics::{evenly_spread, pooled};
-use flujo_model::{ModelError, Prior};
+use flujo_diagnostics::pooled;
+use flujo_diagnostics::support::evenly_spread;
+use flujo_model::Prior;
 use ndarray::Axis;
 
-use super::Result;
 use super::rows::Rows;
+use crate::error::Result;
 
 /// Other values are tried in this many draws,
 const DRAWS: usize = 8;
@@ -58,7 +59,7 @@ impl Rows<'_> {
                 values[[bases.len() + at, change.element]] = change.value;
             }
             let variable = draws.variable().clone();
-            tried.insert(variable, values.insert_axis(Axis(0))).map_err(ModelError::from)?;
+            tried.insert(variable, values.insert_axis(Axis(0)))?;
         }
         let names = Vec::from_iter(priors.iter().map(|prior| prior.name));
         let joint = model.log_prior(&tried, &names)? + model.total_log_likelihood(&tried)?;

@@ -1,12 +1,11 @@
 //! The evidence, and Bayes factors.
 
 use flujo_core::Target;
-use flujo_model::ModelError;
 use flujo_model_comparison::{self as comparison, BayesFactor, Bridge, Evidence, Fingerprint};
 
 use super::rows::fingerprint;
-use super::{Result, refuse};
 use crate::Fit;
+use crate::error::{Result, refuse};
 
 impl Fit {
     /// The log of the data's prior predictive density, with its error: the sampler's own estimate if
@@ -67,7 +66,7 @@ impl Fit {
     pub fn savage_dickey(&self, element: &str, point: f64) -> Result<BayesFactor> {
         self.require_posterior()?;
         let prior = self.model().prior_at(element, point)?;
-        let draws = self.trace().element(element).map_err(ModelError::from)?;
+        let draws = self.trace().element(element)?;
         let mut factor = comparison::savage_dickey(draws, point, prior.log_density, prior.support)?;
         factor.warnings.extend(self.doubt());
         Ok(factor)

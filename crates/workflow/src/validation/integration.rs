@@ -5,9 +5,9 @@ use flujo_model::Separable;
 use flujo_model_comparison::{Elpd, Method, Score};
 use ndarray::{Array3, Axis};
 
-use super::Result;
 use super::loo::DOUBTFUL_K;
 use super::rows::Rows;
+use crate::error::Result;
 
 /// Draws are thinned until there are about this many integrals, but not below this many draws.
 /// Ratios that hardly vary need few.

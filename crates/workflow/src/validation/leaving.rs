@@ -5,7 +5,7 @@ use flujo_model_comparison::Elpd;
 use ndarray::{Array3, Axis};
 
 use super::rows::Rows;
-use super::{Result, refuse};
+use crate::error::{Result, refuse};
 
 /// What a score leaves out of a row that has a weight. Either way, each copy is scored alone.
 #[derive(Clone, Copy, PartialEq)]

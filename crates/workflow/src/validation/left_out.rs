@@ -5,16 +5,19 @@ use std::fmt;
 use std::ops::Deref;
 
 use flujo_core::{Purpose, Seed, Trace, run_jobs};
-use flujo_diagnostics::{ParetoK, printable};
+use flujo_diagnostics::ParetoK;
+use flujo_diagnostics::support::printable;
 use flujo_model_comparison::{LooPit, LooPrediction, Psis};
 use ndarray::Array3;
 use rand::RngExt;
 
+use super::Loo;
 use super::leaving::Leaving;
 use super::loo::DOUBTFUL_K;
-use super::rows::{Rows, simulate};
-use super::{Loo, Result, refuse};
+use super::rows::Rows;
 use crate::Fit;
+use crate::error::{Result, refuse};
+use crate::outcome::simulate;
 use crate::words::names;
 
 /// Rows are taken in windows of about this many replicates.
@@ -115,7 +118,7 @@ struct Window {
     log_likelihood: Array3<f64>,
     replicates: Array3<f64>,
     observed: Vec<f64>,
-    seed: Seed,
+    seed: u64,
 }
 
 impl Rows<'_> {
@@ -197,7 +200,7 @@ impl Rows<'_> {
             replicates: replicates.into_shape_with_order(log_likelihood.dim()).expect("as many"),
             log_likelihood,
             observed: rows.iter().map(|&row| outcome.values[row]).collect(),
-            seed: Seed(fit.seed().stream(Purpose::Statistic, rows[0] as u64).random()),
+            seed: fit.seed().stream(Purpose::Statistic, rows[0] as u64).random(),
         })
     }
 }

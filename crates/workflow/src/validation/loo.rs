@@ -3,11 +3,11 @@
 use flujo_core::Target;
 use flujo_model_comparison::{Elpd, Repair};
 
-use super::Result;
 use super::leaving::Leaving;
 use super::refits::Positions;
 use super::rows::Rows;
 use crate::Fit;
+use crate::error::Result;
 
 /// Where each row has a parameter of its own, a k from here to 0.7 is mostly a higher one that was
 /// underestimated, and the score is then too high by several times its stated error.
@@ -36,7 +36,7 @@ impl Loo {
     }
 
     /// Scores only this observed variable. The others stay in every fit.
-    pub fn of(self, outcome: &str) -> Self {
+    pub fn outcome(self, outcome: &str) -> Self {
         Self { outcome: Some(outcome.to_owned()), ..self }
     }
 

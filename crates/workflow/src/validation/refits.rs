@@ -14,8 +14,9 @@ use ndarray::{Array2, Array3, ArrayView2, Axis, CowArray, Ix3};
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::rows::{Rows, simulate};
+use super::rows::Rows;
 use crate::Fit;
+use crate::outcome::simulate;
 
 type Result<T> = std::result::Result<T, SourceError>;
 
@@ -24,7 +25,7 @@ const MOST_SIMULATED: usize = 50_000_000;
 
 impl Rows<'_> {
     /// The fit without these rows. Each index gives another seed.
-    pub(super) fn without(&self, masked: &[usize], index: u64) -> super::Result<Fit> {
+    pub(super) fn without(&self, masked: &[usize], index: u64) -> crate::error::Result<Fit> {
         Ok(self.fit.refit(&self.model_without(masked)?, index)?)
     }
 

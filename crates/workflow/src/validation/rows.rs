@@ -3,16 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use flujo_core::{Column, Group, Origin, UnknownName};
-use flujo_model::{LogLikelihood, Model, ModelError, Observations, Simulation};
+use flujo_core::Group;
+use flujo_diagnostics::support::effective_size;
+use flujo_model::{LogLikelihood, Observations};
 use flujo_model_comparison::{Blocks, Fingerprint, Psis, SourceError};
-use ndarray::{Array2, Axis, CowArray, Ix3};
+use ndarray::{CowArray, Ix3};
 
-use super::{Result, refuse};
 use crate::Fit;
-
-/// Forward draws are made in blocks of about this many numbers.
-const SIMULATED_AT_ONCE: usize = 4_000_000;
+use crate::error::{Result, refuse};
+use crate::outcome::{labels, position};
 
 /// The rows of all the observed variables of a fit, or of one.
 #[derive(Clone)]
@@ -55,41 +54,6 @@ impl Fit {
         })
     }
 
-    pub(crate) fn require_posterior(&self) -> Result<()> {
-        if self.trace().run.origin == Origin::Point {
-            let remedy = "sample the posterior, or use `information_criteria`";
-            return refuse("the fit is a single point, which says nothing of uncertainty", remedy);
-        }
-        self.require_all_rows()
-    }
-
-    pub(super) fn require_all_rows(&self) -> Result<()> {
-        if self.model().is_masked() {
-            let remedy = "fit the whole model, or read `log_likelihood` yourself";
-            return refuse("the model has masked rows, which the fit has not seen", remedy);
-        }
-        Ok(())
-    }
-
-    pub(super) fn require_one_process(&self) -> Result<()> {
-        if self.model().is_sharded() {
-            let remedy = "score the draws with a model of the rows that you want, by its \
-                          `log_likelihood`";
-            return refuse("the model has its rows on several ranks", remedy);
-        }
-        Ok(())
-    }
-
-    /// The warning that anything computed from an unreliable fit carries.
-    pub(super) fn doubt(&self) -> Option<String> {
-        let warning = "the fit itself is unreliable; read its diagnosis first.";
-        (!self.is_reliable()).then(|| warning.to_owned())
-    }
-
-    pub(crate) fn draw_count(&self) -> usize {
-        self.trace().chains() * self.trace().draws()
-    }
-
     pub(super) fn psis(&self) -> Psis {
         psis(self.trace())
     }
@@ -97,13 +61,9 @@ impl Fit {
 
 /// Draws in no order have no autocorrelation from which to tell what they are worth.
 pub(crate) fn psis(trace: &flujo_core::Trace) -> Psis {
-    match trace.run.origin {
-        Origin::Runs { effective_size } | Origin::Independent { effective_size } => {
-            let share = effective_size.max(1.0) / (trace.chains() * trace.draws()) as f64;
-            Psis::default().relative_efficiency(share.min(1.0))
-        }
-        _ => Psis::default(),
-    }
+    let Some(size) = effective_size(trace.run.origin) else { return Psis::default() };
+    let share = size.max(1.0) / (trace.chains() * trace.draws()) as f64;
+    Psis::default().relative_efficiency(share.min(1.0))
 }
 
 impl Rows<'_> {
@@ -143,10 +103,7 @@ impl Blocks for Rows<'_> {
         (self.fit.trace().chains(), self.fit.trace().draws(), self.count())
     }
 
-    fn block(
-        &self,
-        rows: Range<usize>,
-    ) -> std::result::Result<CowArray<'_, f64, Ix3>, SourceError> {
+    fn block(&self, rows: Range<usize>) -> Result<CowArray<'_, f64, Ix3>, SourceError> {
         let values = self.log_likelihood.block(self.first + rows.start..self.first + rows.end)?;
         Ok(self.per_copy(values, rows).into())
     }
@@ -166,55 +123,4 @@ pub(super) fn fingerprint(outcomes: &[Observations]) -> Fingerprint {
     let weights = outcomes.iter().filter_map(|outcome| outcome.weights.as_ref());
     let weights = weights.filter(|weights| weights.iter().any(|&weight| weight != 1.0));
     Fingerprint::of(values.chain(weights.flatten()).copied())
-}
-
-pub(crate) fn position(outcomes: &[Observations], name: &str) -> Result<usize> {
-    let names = || outcomes.iter().map(|outcome| &outcome.name);
-    let unknown = || ModelError::from(UnknownName::new("observed variable", name, names()));
-    Ok(names().position(|known| known == name).ok_or_else(unknown)?)
-}
-
-/// A column of the model's data that has one entry for each step of the outcome's first axis.
-fn aligned_column(model: &Model, outcome: &Observations, name: &str) -> Result<Column> {
-    let column = model.column(name)?;
-    let shape = match &column {
-        Column::Labels(labels) => vec![labels.len()],
-        Column::Numbers(numbers) => numbers.shape().to_vec(),
-    };
-    if shape != [outcome.length] {
-        let Observations { name: outcome, length, .. } = outcome;
-        let problem =
-            format!("`{name}` has the shape {shape:?}, but `{outcome}` has {length} rows");
-        return refuse(problem, "choose a column with one entry for each row");
-    }
-    Ok(column)
-}
-
-/// The label of each row of the outcome.
-pub(super) fn labels(model: &Model, outcome: &Observations, name: &str) -> Result<Vec<String>> {
-    let column = aligned_column(model, outcome, name)?;
-    let label = |&step: &usize| match &column {
-        Column::Labels(labels) => labels[step].clone(),
-        Column::Numbers(numbers) => (numbers[[step]] + 0.0).to_string(),
-    };
-    Ok(outcome.steps.iter().map(label).collect())
-}
-
-/// Forward draws of some elements of an outcome, as draw × element. The others are not kept.
-pub(crate) fn simulate(
-    simulation: &Simulation<'_>,
-    outcome: &Observations,
-    elements: &[usize],
-) -> Result<Array2<f64>> {
-    let size = outcome.elements.last().map_or(1, |last| last + 1).max(outcome.length);
-    let (mut values, mut count) = (Vec::new(), 0);
-    for block in simulation.clone().only(&outcome.name).blocks(SIMULATED_AT_ONCE / size)? {
-        let block = block?;
-        let draws = block.get(&outcome.name).map_err(ModelError::from)?.flat();
-        for draw in draws.index_axis_move(Axis(0), 0).outer_iter() {
-            values.extend(elements.iter().map(|&element| draw[element]));
-        }
-        count += block.draws();
-    }
-    Ok(Array2::from_shape_vec((count, elements.len()), values).expect("each draw gave a row"))
 }

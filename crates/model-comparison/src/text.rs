@@ -1,8 +1,9 @@
-//! Results as text.
+//! An [`Elpd`] as text.
 
 use std::fmt;
 
-use flujo_diagnostics::{ParetoK, by_count, printable};
+use flujo_diagnostics::ParetoK;
+use flujo_diagnostics::support::{by_count, printable};
 
 use crate::criteria::GREATEST_VARIANCE;
 use crate::{Criterion, Elpd, Method, Score};
@@ -140,6 +141,6 @@ fn listed(rows: &[&Score]) -> String {
     rows.iter().map(entry).collect::<Vec<_>>().join(", ")
 }
 
-pub(crate) fn counted(count: usize, noun: &str) -> String {
+fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", by_count(count, "", "s"))
 }
