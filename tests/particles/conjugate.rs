@@ -1,4 +1,5 @@
 use approx::{assert_abs_diff_eq, assert_relative_eq};
+use flujo::distributions::DMatrix;
 use flujo::prelude::*;
 use flujo::samplers::conjugate::*;
 use ndarray::{Array2, Axis, array};

@@ -88,7 +88,7 @@ fn a_badly_scaled_regression_has_its_exact_posterior_and_evidence() {
         let beta = m.param_over("beta", 3, Normal::new(0.0, 100.0 * sd));
         m.observe("y", Normal::new(m.data("x", &design).dot(beta), sd), &y);
     });
-    let wide = MvNormal::new([0.0; 3], DMatrix::<f64>::identity(3, 3) * 1e4).unwrap();
+    let wide = MvNormal::new([0.0; 3], Array2::<f64>::eye(3) * 1e4).unwrap();
     let prior = NormalInverseGamma::new(&wide, InverseGamma::new(2.0, 2.0).unwrap()).unwrap();
     let exact = conjugate::regression(&prior, &design, &y).unwrap();
     let trace = trusted(&model.unwrap(), 1);
@@ -109,13 +109,17 @@ fn wide_priors_on_a_regression_and_its_noise_do_not_spoil_the_evidence() {
         m.observe("y", Normal::new(m.data("x", &design).dot(beta), sigma), &y);
     });
     // The coefficients are integrated out exactly, and sigma by quadrature.
-    let wide = MvNormal::new([0.0; 8], DMatrix::<f64>::identity(8, 8) * 1e4).unwrap();
+    let wide = MvNormal::new([0.0; 8], Array2::<f64>::eye(8) * 1e4).unwrap();
     let term = |sigma: f64| {
         conjugate::regression_known_sd(&wide, sigma, &design, &y).unwrap().log_evidence
             + HalfNormal::<f64>::new(100.0).unwrap().log_density(sigma)
     };
     let terms: Vec<_> = (30..100).map(|at| term(0.005 * f64::from(at)) + 0.005_f64.ln()).collect();
-    assert_evidence(&trusted(&model.unwrap(), 1), flujo::diagnostics::log_sum_exp(&terms), 0.1);
+    assert_evidence(
+        &trusted(&model.unwrap(), 1),
+        flujo::diagnostics::support::log_sum_exp(&terms),
+        0.1,
+    );
 }
 
 #[test]

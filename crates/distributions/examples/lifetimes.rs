@@ -1,8 +1,7 @@
 //! Questions about how long a pump lasts, answered with the distributions alone.
 
-use flujo_distributions::{Censored, Cumulative, Mixture, Truncated, Univariate, Weibull};
-use rand::SeedableRng;
-use rand::rngs::ChaCha8Rng;
+use flujo_distributions::prelude::*;
+use flujo_distributions::rand::{SeedableRng, rngs::ChaCha8Rng};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     // One pump in twenty has a flaw and fails early. The rest wear out after some eight years.

@@ -32,9 +32,21 @@ pub use flujo_math::Real;
 pub use multivariate::{
     AR, DMatrix, DVector, Dirichlet, DirichletMultinomial, GaussianRandomWalk, Joint, LKJ,
     LKJCholesky, Multinomial, Multivariate, MvNormal, MvStudentT, ZeroSumNormal,
-    assert_joint_conforms,
 };
 pub use requirement::{ParameterError, Requirement};
 pub use unavailable::Unavailable;
 pub use univariate::Univariate;
 pub use wrappers::*;
+pub use {ndarray, rand};
+
+/// The families and the wrappers, with the traits that hold their methods.
+pub mod prelude {
+    pub use crate::continuous::*;
+    pub use crate::discrete::*;
+    pub use crate::{
+        AR, Dirichlet, DirichletMultinomial, GaussianRandomWalk, LKJ, LKJCholesky, Multinomial,
+        MvNormal, MvStudentT, ZeroSumNormal,
+    };
+    pub use crate::{Censored, Hurdle, IntervalCensored, Mixture, Truncated, ZeroInflated};
+    pub use crate::{Cumulative, Density, Elicitable, Multivariate, Real, Univariate};
+}

@@ -75,6 +75,13 @@ impl<R: Real> Requirement<R> {
         Self { parameter, value, holds: is_count(value.abs()), expected: "a whole number" }
     }
 
+    /// An element of `logits` must be finite, or −∞ to rule its category out.
+    #[inline(always)]
+    pub(crate) fn logit(value: R) -> Self {
+        let holds = value.less_than(f64::INFINITY);
+        Self { parameter: "logits", value, holds, expected: "finite, or −∞" }
+    }
+
     /// The parameter `upper` must be above `lower`, by a finite width.
     #[inline(always)]
     pub(crate) fn upper_bound(lower: R, upper: R) -> Self {

@@ -1,11 +1,12 @@
 //! Pieces of formulas that several families share.
 
+pub(crate) use flujo_math::HALF_LN_TAU;
 use flujo_math::{Real, normal_quantile};
 
 use crate::Tail;
 
-/// ½ ln 2π.
-pub(crate) const HALF_LN_TAU: f64 = 0.918_938_533_204_672_8;
+/// The Euler–Mascheroni constant γ.
+pub(crate) const EULER: f64 = 0.577_215_664_901_532_9;
 /// ln π.
 pub(crate) const LN_PI: f64 = 1.144_729_885_849_400_2;
 /// The count or shape from which terms of size k ln k cancel too much to be added up plainly.
@@ -185,9 +186,6 @@ pub(crate) fn ln_shape_beta<R: Real>(a: R, b: R) -> R {
 pub(crate) fn scaled_exp(scale: f64, t: f64) -> f64 {
     if t.abs() < 700.0 { scale * t.exp() } else { (scale.ln() + t).exp() }
 }
-
-/// The Euler–Mascheroni constant γ.
-pub(crate) const EULER: f64 = 0.577_215_664_901_532_9;
 
 /// A tail of Beta(a, b) at p = 1 − q.
 #[inline]

@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use nalgebra::{DMatrix, Dim, Matrix, RawStorage, U1};
+use nalgebra::DMatrix;
 
 use crate::Real;
 
@@ -224,88 +224,5 @@ impl Algebra for f64 {
             solution.fill(f64::NAN);
         }
         solution.transpose()
-    }
-}
-
-/// What can be given as a vector: an array, a slice, a `Vec`, a nalgebra vector or an expression.
-pub trait IntoVector<R: Algebra>: Sized {
-    /// The vector. A single number is a vector of one.
-    fn into_vector(self) -> R::Array;
-
-    /// The vector that goes with a square matrix. A single number is repeated to fit it.
-    fn into_vector_for(self, _matrix: &R::Array) -> R::Array {
-        self.into_vector()
-    }
-}
-
-/// What can be given as a matrix: a list of rows, a nalgebra matrix or an expression.
-pub trait IntoMatrix<R: Algebra> {
-    /// The matrix, unless the rows differ in length or the expression is no matrix.
-    fn into_matrix(self) -> Option<R::Array>;
-}
-
-impl<R: Algebra> IntoVector<R> for f64 {
-    fn into_vector(self) -> R::Array {
-        R::vector(vec![self.into()])
-    }
-
-    fn into_vector_for(self, matrix: &R::Array) -> R::Array {
-        R::level(self.into(), matrix)
-    }
-}
-
-macro_rules! lists {
-    ($([$($generics:tt)*] $type:ty;)*) => {$(
-        impl<R: Algebra, T: Copy + Into<R>, $($generics)*> IntoVector<R> for $type {
-            fn into_vector(self) -> R::Array {
-                R::vector(self.iter().map(|&element| element.into()).collect())
-            }
-        }
-    )*};
-}
-
-lists! {
-    [const N: usize] [T; N];
-    [const N: usize] &[T; N];
-    [] &[T];
-    [] Vec<T>;
-    [] &Vec<T>;
-    [D: Dim, S: RawStorage<T, D, U1>] Matrix<T, D, U1, S>;
-    [D: Dim, S: RawStorage<T, D, U1>] &Matrix<T, D, U1, S>;
-}
-
-macro_rules! tables {
-    ($([$($generics:tt)*] $type:ty;)*) => {$(
-        impl<R: Algebra, T: Copy + Into<R>, $($generics)*> IntoMatrix<R> for $type {
-            fn into_matrix(self) -> Option<R::Array> {
-                let columns = self.first().map_or(0, |row| row.len());
-                let elements = self.iter().flatten().map(|&element| element.into());
-                let is_even = self.iter().all(|row| row.len() == columns);
-                is_even.then(|| R::matrix(self.len(), columns, elements.collect()))
-            }
-        }
-    )*};
-}
-
-tables! {
-    [const N: usize, const M: usize] [[T; M]; N];
-    [const N: usize, const M: usize] &[[T; M]; N];
-    [const M: usize] &[[T; M]];
-    [] &[Vec<T>];
-    [] Vec<Vec<T>>;
-    [] &Vec<Vec<T>>;
-}
-
-impl<R: Algebra, H: Dim, W: Dim, S: RawStorage<f64, H, W>> IntoMatrix<R> for &Matrix<f64, H, W, S> {
-    fn into_matrix(self) -> Option<R::Array> {
-        let (rows, columns) = self.shape();
-        let elements = (0..rows * columns).map(|at| self[(at / columns, at % columns)].into());
-        Some(R::matrix(rows, columns, elements.collect()))
-    }
-}
-
-impl<R: Algebra, H: Dim, W: Dim, S: RawStorage<f64, H, W>> IntoMatrix<R> for Matrix<f64, H, W, S> {
-    fn into_matrix(self) -> Option<R::Array> {
-        IntoMatrix::<R>::into_matrix(&self)
     }
 }

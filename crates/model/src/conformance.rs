@@ -7,7 +7,7 @@ use flujo_math::Dual;
 
 /// Panics unless a distribution's log density, and its gradient in every stored number, are the
 /// same in a compiled graph as in plain arithmetic. It completes
-/// [`assert_conforms!`](flujo_distributions::assert_conforms), which knows no graphs.
+/// [`assert_conforms!`](flujo_distributions::conformance::assert_conforms), which knows no graphs.
 ///
 /// ```
 /// flujo_model::assert_graph_agrees(&flujo_distributions::Gamma::new(2.5, 1.0)?);

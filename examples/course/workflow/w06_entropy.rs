@@ -1,5 +1,6 @@
 //! Entropy, the Kullback–Leibler divergence, and the prior that assumes least.
 
+use flujo::distributions::kl_divergence;
 use flujo::prelude::*;
 
 use crate::{Course, Result};

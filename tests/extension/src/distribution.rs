@@ -67,7 +67,8 @@ impl Univariate for Rayleigh {
 
 #[test]
 fn it_passes_the_shared_checks() {
-    flujo::distributions::assert_conforms!(|scale| Rayleigh::new(scale), [[0.01], [2.0], [300.0]]);
+    use flujo::distributions::conformance::assert_conforms;
+    assert_conforms!(|scale| Rayleigh::new(scale), [[0.01], [2.0], [300.0]]);
     let family = Rayleigh::new(2.0).unwrap();
     flujo::model::assert_graph_agrees(&family);
     assert!((family.mean().unwrap() - std::f64::consts::TAU.sqrt()).abs() < 1e-9);

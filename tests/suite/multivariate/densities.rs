@@ -1,5 +1,6 @@
 //! As likelihoods, the graph forms agree with the plain ones, and gradients with finite differences.
 
+use flujo::distributions::{DMatrix, DVector, ParameterError};
 use flujo::prelude::*;
 use ndarray::{Array2, array};
 
@@ -143,6 +144,19 @@ fn correlation_matrices_and_their_factors() {
     check(&model, |at| {
         let first = LKJ::new(3, at[0])?.log_density(&matrix);
         Ok(first + LKJCholesky::new(3, 2.0 * at[0])?.log_density(&lower))
+    });
+}
+
+#[test]
+fn a_model_takes_ndarray_parameters() {
+    let (centre, covariance) = (ndarray::arr1(&CENTRE), ndarray::arr2(&COVARIANCE));
+    let model = build(|m| {
+        m.param("x", MvNormal::new(&centre, &covariance));
+        let nu = m.param("nu", Exponential::new(1.0));
+        m.observe("y", MvStudentT::new(nu, centre.view(), covariance.clone()), [0.3, 0.1, -1.0]);
+    });
+    check(&model, |at| {
+        Ok(MvStudentT::new(at[3], CENTRE, COVARIANCE)?.log_density([0.3, 0.1, -1.0]))
     });
 }
 

@@ -1,6 +1,8 @@
 //! A multivariate family from another crate.
 
+use flujo::distributions::conformance::assert_joint_conforms;
 use flujo::distributions::multivariate::{Algebra, Conditions, Convert, IntoVector, Space};
+use flujo::distributions::{DVector, Family, Joint, ParameterError, Requirement, Unavailable};
 use flujo::prelude::*;
 use rand::Rng;
 

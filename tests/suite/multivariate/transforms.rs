@@ -1,6 +1,7 @@
 //! The maps onto simplexes, sums of zero and correlation matrices.
 
 use flujo::core::Target;
+use flujo::distributions::DMatrix;
 use flujo::prelude::*;
 use ndarray::Array;
 use rand::RngExt;

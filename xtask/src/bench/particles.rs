@@ -13,7 +13,7 @@ pub(super) fn run() -> Result<()> {
         let design = Array2::from_shape_vec((rows, columns), normals(rows * columns, 0))?;
         let y = (&design.column(0) + &flujo::ndarray::Array1::from(normals(rows, 1))).to_vec();
         let variance = InverseGamma::<f64>::new(2.0, 2.0)?;
-        let unit = MvNormal::new(0.0, DMatrix::<f64>::identity(columns, columns))?;
+        let unit = MvNormal::new(0.0, Array2::<f64>::eye(columns))?;
         let prior = NormalInverseGamma::new(&unit, variance)?;
         let exact = time("conjugate update", || conjugate::regression(&prior, &design, &y))?;
         let model = Model::build(|m| {

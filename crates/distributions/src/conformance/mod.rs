@@ -1,7 +1,9 @@
-//! Checks that a univariate family is consistent with itself. They suit a family from any crate.
+//! Checks that a family is consistent with itself. They suit a family from any crate.
+//!
+//! [`assert_joint_conforms`] takes a multivariate one, and [`assert_conforms!`] a univariate one:
 //!
 //! ```
-//! use flujo_distributions::{Gamma, assert_conforms};
+//! use flujo_distributions::{Gamma, conformance::assert_conforms};
 //!
 //! assert_conforms!(|shape, rate| Gamma::new(shape, rate), [[0.5, 2.0], [40.0, 0.1]]);
 //! ```
@@ -23,13 +25,17 @@
 
 mod gradients;
 mod integrals;
+mod joint;
 mod pointwise;
 mod subject;
 
 use flujo_math::Dual;
+pub use joint::{assert_joint_conforms, check_joint_conformance};
 #[doc(hidden)]
 pub use subject::{Differentiable, Subject, differentiable, subject};
 
+#[doc(inline)]
+pub use crate::{__assert_conforms as assert_conforms, __check_conformance as check_conformance};
 use crate::{ParameterError, Univariate};
 
 /// The masses beyond the probe points, on either side. None is ½, where kinks tend to be.
@@ -102,11 +108,12 @@ pub fn check(
 
 /// Runs the [conformance checks](crate::conformance) at one set of parameters, and returns the first
 /// [`Failure`](crate::conformance::Failure). The arguments are those of
-/// [`assert_conforms!`](crate::assert_conforms).
+/// [`assert_conforms!`](crate::conformance::assert_conforms).
+#[doc(hidden)]
 #[macro_export]
-macro_rules! check_conformance {
-    (pointwise $($rest:tt)*) => { $crate::check_conformance!(@Pointwise $($rest)*) };
-    (|$($name:ident),+| $($rest:tt)*) => { $crate::check_conformance!(@Full |$($name),+| $($rest)*) };
+macro_rules! __check_conformance {
+    (pointwise $($rest:tt)*) => { $crate::__check_conformance!(@Pointwise $($rest)*) };
+    (|$($name:ident),+| $($rest:tt)*) => { $crate::__check_conformance!(@Full |$($name),+| $($rest)*) };
     (@$depth:ident |$($name:ident),+| $family:expr, $parameters:expr $(,)?) => {
         $crate::conformance::check(
             $crate::conformance::Depth::$depth,
@@ -128,11 +135,12 @@ macro_rules! check_conformance {
 /// It takes a constructor, written as a closure over its numbers, and a list of arrays of numbers.
 /// The family must be [`Cumulative`](crate::Cumulative) over any [`Real`](crate::Real), and
 /// [`Univariate`](crate::Univariate).
+#[doc(hidden)]
 #[macro_export]
-macro_rules! assert_conforms {
+macro_rules! __assert_conforms {
     ($($depth:ident)? |$($name:ident),+| $family:expr, $sets:expr $(,)?) => {
         for parameters in $sets {
-            let outcome = $crate::check_conformance!($($depth)? |$($name),+| $family, parameters);
+            let outcome = $crate::__check_conformance!($($depth)? |$($name),+| $family, parameters);
             if let Err(failure) = outcome {
                 panic!("{} does not conform {failure}", stringify!($family));
             }

@@ -42,7 +42,8 @@ impl<R: Real> Categorical<R> {
     pub fn from_logits(
         logits: impl IntoIterator<Item = impl Into<R>>,
     ) -> Result<Self, ParameterError> {
-        let values = list::collect::<Self, R>("logits", logits, |logits, k| logit(logits[k]))?;
+        let values =
+            list::collect::<Self, R>("logits", logits, |logits, k| Requirement::logit(logits[k]))?;
         Self { values, are_logits: true }.checked()
     }
 
@@ -70,11 +71,6 @@ impl<R: Real> Categorical<R> {
     }
 }
 
-fn logit<R: Real>(value: R) -> Requirement<R> {
-    let holds = value.less_than(f64::INFINITY);
-    Requirement { parameter: "logits", value, holds, expected: "finite, or −∞" }
-}
-
 /// Whether x is one of 0, 1, …, `last`.
 #[inline(always)]
 pub(super) fn is_category<R: Real>(x: R, last: usize) -> R {
@@ -94,7 +90,7 @@ impl<R: Real> Parameters<R> for Categorical<R> {
 
     fn requirements(&self, require: &mut impl FnMut(Requirement<R>)) {
         if self.are_logits {
-            self.values.iter().for_each(|&value| require(logit(value)));
+            self.values.iter().for_each(|&value| require(Requirement::logit(value)));
             require(Requirement::finite("max(logits)", self.top()));
         } else {
             self.values.iter().for_each(|&p| require(Requirement::probability("p", p)));

@@ -5,13 +5,12 @@ use std::any::Any;
 
 use flujo_math::{Dual, Real};
 
+use crate::terms::{EULER, ln_ratio};
 use crate::{
     Bernoulli, Beta, Binomial, Cauchy, ChiSquared, Density, Exponential, Gamma, Geometric, Gumbel,
     HalfCauchy, HalfNormal, InverseGamma, Laplace, LogNormal, LogitNormal, NegativeBinomial,
     Normal, Pareto, Poisson, Uniform, VonMises, Wald, Weibull,
 };
-
-const EULER: f64 = 0.577_215_664_901_532_9;
 
 /// The divergence, if the two are of one family that has a formula for them.
 pub(super) fn divergence(first: &dyn Any, second: &dyn Any) -> Option<f64> {
@@ -73,11 +72,6 @@ pub(super) fn divergence(first: &dyn Any, second: &dyn Any) -> Option<f64> {
         },
     }
     None
-}
-
-/// ln(a / b), also where the quotient would overflow or round to 1.
-fn ln_ratio(a: f64, b: f64) -> f64 {
-    if (0.5..2.0).contains(&(a / b)) { ((a - b) / b).ln_1p() } else { a.ln() - b.ln() }
 }
 
 /// r − 1 − ln r for r = a / b.

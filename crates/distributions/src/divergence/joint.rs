@@ -1,8 +1,7 @@
 //! Divergences between multivariate distributions.
 
 use super::closed;
-use crate::multivariate::Parameter;
-use crate::{Dirichlet, Family, Joint, Multivariate, MvNormal, Unavailable};
+use crate::{Dirichlet, Family, Multivariate, MvNormal, Unavailable};
 
 fn unless_alike<D: Family>(length: usize, other: usize) -> Result<(), Unavailable> {
     let reason = "the two distributions differ in their number of elements";
@@ -45,19 +44,8 @@ impl Dirichlet {
     ///
     /// If the two differ in length.
     pub fn kl_divergence(&self, other: &Self) -> Result<f64, Unavailable> {
-        let [own, other] = [self, other].map(concentrations);
+        let [own, other] = [self, other].map(Self::a);
         unless_alike::<Self>(own.len(), other.len())?;
-        Ok(closed::dirichlet(&own, &other).max(0.0))
+        Ok(closed::dirichlet(own, other).max(0.0))
     }
-}
-
-fn concentrations(family: &Dirichlet) -> Vec<f64> {
-    let mut values = Vec::new();
-    Joint::describe(family, &mut |parameter| {
-        if let Parameter::Array(array) = parameter {
-            values.extend(array.iter());
-        }
-        String::new()
-    });
-    values
 }

@@ -96,10 +96,7 @@ impl<R: Algebra> Joint<R> for Multinomial<R> {
         if !self.are_logits {
             return conditions.simplex("p", "sum(p)", &self.values);
         }
-        conditions.elements(&self.values, |value| {
-            let holds = value.less_than(f64::INFINITY);
-            Requirement { parameter: "logits", value, holds, expected: "finite, or −∞" }
-        });
+        conditions.elements(&self.values, Requirement::logit);
         let value = R::total([&self.values], |[logit]| logit.greater_than(f64::NEG_INFINITY));
         conditions.number(Requirement::positive("count(finite logits)", value));
     }

@@ -1,14 +1,15 @@
 //! Distributions of vectors and matrices, and what it takes to write another.
 //!
-//! A vector can be an array, a slice, a `Vec` or a nalgebra vector, and a matrix a list of rows or a
-//! nalgebra matrix. In a model either can be an expression, or a list of them. There a matrix in
-//! place of a vector holds one for each row, as does a vector in place of a number.
+//! A vector can be an array, a slice or a `Vec`, and a matrix a list of rows. Either can come from
+//! ndarray or nalgebra; draws and moments are nalgebra's. In a model either can also be an
+//! expression, or a list of them. There an expression that is a matrix holds one vector for each
+//! row, and one that is a vector holds one number for each.
 //!
 //! A family of your own implements [`Joint`] over any [`Algebra`] and [`Multivariate`] for `f64`.
-//! [`assert_joint_conforms`] then checks it, and a model takes it as it takes these.
+//! [`assert_joint_conforms`](crate::conformance::assert_joint_conforms) then checks it, and a model
+//! takes it as it takes these.
 
 mod conditions;
-mod conformance;
 mod counts;
 mod dirichlet;
 mod joint;
@@ -21,7 +22,6 @@ mod space;
 mod zero_sum;
 
 pub use conditions::{Condition, Conditions, Place};
-pub use conformance::{assert_joint_conforms, check_joint_conformance};
 pub use counts::{DirichletMultinomial, Multinomial};
 pub use dirichlet::Dirichlet;
 pub use flujo_math::{Algebra, IntoMatrix, IntoVector};
@@ -29,6 +29,7 @@ pub use joint::{Convert, Joint, Parameter};
 pub use lkj::{LKJ, LKJCholesky, correlation_from_factor};
 pub use nalgebra::{DMatrix, DVector};
 pub use normal::{MvNormal, MvStudentT};
+pub(crate) use plain::log_density_at;
 pub use plain::{Event, IntoEvent, Multivariate};
 pub use series::{AR, GaussianRandomWalk};
 pub use space::Space;

@@ -67,7 +67,7 @@ pub trait Multivariate: Joint<f64> {
     }
 }
 
-pub(super) fn log_density_at(family: &impl Joint<f64>, x: &DMatrix<f64>) -> f64 {
+pub(crate) fn log_density_at(family: &impl Joint<f64>, x: &DMatrix<f64>) -> f64 {
     let (space, mut broken) = (family.space(), Conditions::default());
     if x.shape() != space.shape() {
         return f64::NEG_INFINITY;

@@ -2,7 +2,7 @@
 
 use rand::Rng;
 
-use super::{IntervalCensored, greatest, least, wrapper};
+use super::{IntervalCensored, greatest, least, one_sided, wrapper};
 use crate::terms::{is_between, within};
 use crate::{
     Cumulative, Density, IntoFamily, ParameterError, Parameters, Real, Requirement, Support, Tail,
@@ -78,28 +78,11 @@ impl<D: Cumulative<R>, R: Real> Censored<D, R> {
         Self { inner, lower: lower.into(), upper: upper.into(), recorded, is_discrete }.checked()
     }
 
-    /// A value at or below `lower` is recorded as `lower`, as under a limit of detection.
-    ///
-    /// # Errors
-    ///
-    /// As [`Censored::new`].
-    pub fn left(
-        inner: impl IntoFamily<Family = D>,
-        lower: impl Into<R>,
-    ) -> Result<Self, ParameterError> {
-        Self::new(inner, lower, f64::INFINITY)
-    }
-
-    /// A value at or above `upper` is recorded as `upper`, as at the end of a study.
-    ///
-    /// # Errors
-    ///
-    /// As [`Censored::new`].
-    pub fn right(
-        inner: impl IntoFamily<Family = D>,
-        upper: impl Into<R>,
-    ) -> Result<Self, ParameterError> {
-        Self::new(inner, f64::NEG_INFINITY, upper)
+    one_sided! {
+        /// A value at or below `lower` is recorded as `lower`, as under a limit of detection.
+        left(lower) = (lower, f64::INFINITY);
+        /// A value at or above `upper` is recorded as `upper`, as at the end of a study.
+        right(upper) = (f64::NEG_INFINITY, upper);
     }
 
     /// Where `is_censored` is 1, the true value is at most the recorded `value`; where it is 0,

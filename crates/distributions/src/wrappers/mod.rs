@@ -101,4 +101,21 @@ macro_rules! wrapper {
     };
 }
 
-use wrapper;
+/// Constructors that give `new` one bound of the user's, and an infinite one.
+macro_rules! one_sided {
+    ($($(#[$doc:meta])* $name:ident($bound:ident) = ($lower:expr, $upper:expr);)*) => {$(
+        $(#[$doc])*
+        ///
+        /// # Errors
+        ///
+        /// As [`Self::new`].
+        pub fn $name(
+            inner: impl IntoFamily<Family = D>,
+            $bound: impl Into<R>,
+        ) -> Result<Self, ParameterError> {
+            Self::new(inner, $lower, $upper)
+        }
+    )*};
+}
+
+use {one_sided, wrapper};

@@ -2,7 +2,7 @@
 
 use rand::Rng;
 
-use super::{greatest, least, wrapper};
+use super::{greatest, least, one_sided, wrapper};
 use crate::cumulative::{Edge, log_mass};
 use crate::terms::{by_smaller, is_between, within};
 use crate::univariate::{highest, split};
@@ -55,28 +55,11 @@ impl<D: Cumulative<R>, R: Real> Truncated<D, R> {
         Ok(truncated)
     }
 
-    /// Keeps the part of `inner` from `lower` up.
-    ///
-    /// # Errors
-    ///
-    /// As [`Truncated::new`].
-    pub fn at_least(
-        inner: impl IntoFamily<Family = D>,
-        lower: impl Into<R>,
-    ) -> Result<Self, ParameterError> {
-        Self::new(inner, lower, f64::INFINITY)
-    }
-
-    /// Keeps the part of `inner` up to `upper`.
-    ///
-    /// # Errors
-    ///
-    /// As [`Truncated::new`].
-    pub fn at_most(
-        inner: impl IntoFamily<Family = D>,
-        upper: impl Into<R>,
-    ) -> Result<Self, ParameterError> {
-        Self::new(inner, f64::NEG_INFINITY, upper)
+    one_sided! {
+        /// Keeps the part of `inner` from `lower` up.
+        at_least(lower) = (lower, f64::INFINITY);
+        /// Keeps the part of `inner` up to `upper`.
+        at_most(upper) = (f64::NEG_INFINITY, upper);
     }
 
     fn log_kept(&self) -> R {

@@ -1,5 +1,6 @@
 //! The conformance suite, on every family and named constructor, and on families with a fault.
 
+use flujo_distributions::conformance::{assert_conforms, check_conformance};
 use flujo_distributions::*;
 
 macro_rules! conform {

@@ -1,5 +1,6 @@
 //! The pointwise conformance checks, at random parameters over many orders of magnitude.
 
+use flujo_distributions::conformance::check_conformance;
 use flujo_distributions::*;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};

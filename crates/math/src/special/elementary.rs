@@ -8,7 +8,7 @@ use crate::lanes::{Lanes, ROUNDER, branch, patch};
 
 /// ln 2 to 32 bits, so that its product with an exponent is exact, and the rest.
 const LN_2_HIGH: f64 = f64::from_bits(LN_2.to_bits() & !0x1f_ffff);
-const LN_2_LOW: f64 = (LN_2 - LN_2_HIGH) + 2.319_046_813_846_299_6e-17;
+const LN_2_LOW: f64 = (LN_2 - LN_2_HIGH) + super::LN_2_REST;
 
 /// 2ᵏ for a whole k from −1022 to 1023.
 #[inline(always)]

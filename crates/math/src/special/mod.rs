@@ -12,5 +12,8 @@ mod tail;
 pub(crate) mod trigonometric;
 pub(crate) mod urn;
 
-/// ½ ln 2π.
-const HALF_LN_TAU: f64 = 0.918_938_533_204_672_8;
+/// ½ ln 2π, the constant of a normal log density.
+pub const HALF_LN_TAU: f64 = 0.918_938_533_204_672_8;
+
+/// What rounding takes from ln 2.
+const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;

@@ -2,6 +2,7 @@
 
 use std::f64::consts::{LN_2, SQRT_2};
 
+use super::LN_2_REST;
 use super::coefficients::{MILLS, QUANTILE_CENTRE, QUANTILE_FAR_TAIL, QUANTILE_TAIL};
 use super::elementary::{exp, ln, ln_1p};
 use crate::lanes::{Lanes, branch, patch};
@@ -53,7 +54,6 @@ pub fn normal_quantile(p: f64) -> f64 {
 
 /// Φ⁻¹(p) from ln p, for a p too close to 0 or 1 to be written down; NaN unless ln p ≤ 0.
 pub fn normal_quantile_from_ln(ln_p: f64) -> f64 {
-    const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
     central_quantile(0.5 * (ln_p + LN_2 + LN_2_REST).exp_m1()).unwrap_or_else(|| {
         if ln_p < -LN_2 { -tail_quantile(ln_p) } else { tail_quantile((-ln_p.exp_m1()).ln()) }
     })

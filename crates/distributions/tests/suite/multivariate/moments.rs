@@ -1,8 +1,7 @@
 //! Draws, moments, modes and entropies, against each other and against closed forms.
 
-use flujo_distributions::multivariate::{
-    Algebra, Conditions, Convert, Space, check_joint_conformance,
-};
+use flujo_distributions::conformance::{assert_joint_conforms, check_joint_conformance};
+use flujo_distributions::multivariate::{Algebra, Conditions, Convert, Space};
 use flujo_distributions::*;
 use rand::{Rng, RngExt};
 

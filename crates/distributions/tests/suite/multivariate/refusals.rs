@@ -1,5 +1,6 @@
 //! What is accepted, what is an error, and what has no density.
 
+use flujo_distributions::ndarray::{Array1, arr2};
 use flujo_distributions::*;
 use nalgebra::{Matrix2, Vector2};
 
@@ -17,13 +18,18 @@ fn vectors_and_matrices_come_in_many_types() -> Outcome {
     let expected = MvNormal::from_cholesky(mu, rows)?.log_density(x);
     let (fixed, nested) = (Matrix2::new(2.0, 0.0, 0.5, 1.0), rows.map(Vec::from).to_vec());
     let dynamic = DMatrix::from_row_slice(2, 2, rows.as_flattened());
+    let (array, by_columns) = (Array1::from(mu.to_vec()), arr2(&[[2.0, 0.5], [0.0, 1.0]]));
     let found = [
+        MvNormal::from_cholesky(&array, arr2(&rows))?.log_density(Array1::from(x.to_vec())),
+        MvNormal::from_cholesky(array.view(), by_columns.t())?.log_density(x),
+        MvNormal::from_cholesky(&*array, &*arr2(&rows))?.log_density(x),
+        MvNormal::from_cholesky(mu, rows.to_vec())?.log_density(x),
         MvNormal::from_cholesky(&mu[..], &rows[..])?.log_density(&x[..]),
         MvNormal::from_cholesky(mu.to_vec(), &nested)?.log_density(x.to_vec()),
         MvNormal::from_cholesky(Vector2::from(mu), fixed)?.log_density(Vector2::from(x)),
         MvNormal::from_cholesky(DVector::from_row_slice(&mu), &dynamic)?.log_density(x),
     ];
-    assert_eq!(found, [expected; 4]);
+    assert_eq!(found, [expected; 8]);
     Ok(())
 }
 

@@ -3,20 +3,18 @@
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 
-use super::plain::log_density_at;
-use super::{Convert, DMatrix, Event, Joint, Multivariate, Space};
+use super::Outcome;
+use crate::multivariate::{Convert, DMatrix, Event, Joint, Multivariate, Space, log_density_at};
 use crate::{IntoFamily, variates};
 
 const DRAWS: usize = 20_000;
 /// How many standard errors an estimate may be off. A check makes up to a few hundred estimates.
 const MARGIN: f64 = 5.0;
 
-type Outcome = Result<(), String>;
-
 /// Panics unless a multivariate distribution passes [`check_joint_conformance`].
 ///
 /// ```
-/// use flujo_distributions::{Dirichlet, assert_joint_conforms};
+/// use flujo_distributions::{Dirichlet, conformance::assert_joint_conforms};
 ///
 /// assert_joint_conforms(Dirichlet::new([2.0, 1.0, 4.5]));
 /// ```
