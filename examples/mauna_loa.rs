@@ -15,9 +15,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let irregularities = RationalQuadratic::new(1.0, 1.0).amplitude(0.5);
     let weather = ExpQuad::new(0.1).amplitude(0.1);
     let process = GaussianProcess::new(trend + seasons + irregularities + weather)
-        .with_mean(340.0)
-        .with_noise(0.1)
-        .with_starts(1);
+        .mean(340.0)
+        .noise(0.1)
+        .starts(1);
 
     // A forecast that can be checked: the last five years, from those before.
     let split = times.partition_point(|&time| time < 1997.0);
@@ -33,10 +33,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     );
 
     let posterior = process.optimise(&times, levels)?;
-    for term in posterior.process().kernel().terms() {
+    for term in posterior.kernel().terms() {
         println!("{term}");
     }
-    println!("noise {:.2} ppm", posterior.process().noise());
+    println!("noise {:.2} ppm", posterior.noise());
     println!("log marginal likelihood {:.1}\n", posterior.log_marginal_likelihood());
 
     let years = [2005.0, 2010.0, 2020.0];

@@ -147,7 +147,7 @@ fn moments(rows: usize) -> String {
 }
 
 fn process() -> GaussianProcess {
-    GaussianProcess::new(Matern32::new(1.0)).with_noise(0.5)
+    GaussianProcess::new(Matern32::new(1.0)).noise(0.5)
 }
 
 fn conditioned() -> flujo::gaussian_processes::ProcessPosterior {

@@ -21,7 +21,7 @@ fn inducing_points_keep_the_kernel_that_was_fitted() {
         let x = m.data("x", X);
         Inducing::new(ExpQuad::new(x.mean() / 2.0), 0.3).points(X).observe(m, "y", x, Y);
     };
-    let exact = GaussianProcess::new(ExpQuad::new(1.1)).with_noise(0.3).condition(X, Y).unwrap();
+    let exact = GaussianProcess::new(ExpQuad::new(1.1)).noise(0.3).condition(X, Y).unwrap();
     let found =
         moments(statements, &[0.5, 40.0]).unwrap().element("y_latent_mean[0]").unwrap()[[0, 0]];
     assert_relative_eq!(found, exact.predict([0.5]).unwrap().mean[0], max_relative = 1e-4);

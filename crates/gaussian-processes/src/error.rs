@@ -1,7 +1,7 @@
 //! What can be wrong with a kernel, its inputs or a process.
 
-use flujo_autodiff::GraphError;
-use flujo_model::ModelError;
+use flujo_autodiff::{Expr, GraphError};
+use flujo_model::{Builder, ModelError};
 
 /// Why a Gaussian process cannot be built or used.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -48,11 +48,12 @@ impl ProcessError {
         Self::Unsuitable { kernel: kernel.to_string(), problem: problem.into() }
     }
 
-    /// The error as one of the model's variable `name`.
-    pub fn of_variable(self, name: &str) -> ModelError {
-        match self {
+    /// Fails the model for its variable `name`, and gives what stands in for that.
+    pub(crate) fn fail<'g>(self, m: &Builder<'g>, name: &str) -> Expr<'g> {
+        m.fail(match self {
             Self::Graph(error) => error.into(),
             _ => ModelError::Invalid { name: name.to_owned(), problem: format!("fails: {self}") },
-        }
+        });
+        f64::NAN.into()
     }
 }

@@ -1,10 +1,12 @@
 #![doc = include_str!("../README.md")]
 
 mod alone;
+mod bins;
 mod conformance;
+mod distances;
 mod error;
 mod exact;
-mod helpers;
+mod forms;
 mod hilbert;
 mod hyperparameter;
 mod inducing;
@@ -16,13 +18,14 @@ mod points;
 mod review;
 
 pub use alone::{GaussianProcess, Prediction, ProcessPosterior};
+pub use bins::Bins;
 pub use conformance::assert_is_covariance;
+pub use distances::{
+    great_circle_distances, length_scale_prior, length_scale_prior_from_distances,
+};
 pub use error::ProcessError;
 pub use exact::{Latent, Marginal};
 pub use flujo_autodiff::Real;
-pub use helpers::{
-    Bins, great_circle_distances, length_scale_prior, length_scale_prior_from_distances,
-};
 pub use hilbert::Hsgp;
 pub use hyperparameter::{Hyperparameter, PerColumn};
 pub use inducing::Inducing;

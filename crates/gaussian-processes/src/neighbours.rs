@@ -3,7 +3,7 @@
 //! Doubling an approximation shows only what lies within twice its resolution. A signal beyond that
 //! passes for noise, but unlike noise it is alike at neighbouring inputs.
 
-use crate::points::{Points, extent};
+use crate::points::{Points, span};
 
 /// White noise gives a standard normal statistic, which passes this once in 4,000 times.
 const MOST_AGREEMENT: f64 = 3.5;
@@ -18,16 +18,14 @@ pub(crate) struct Neighbours(Vec<Vec<Vec<usize>>>);
 impl Neighbours {
     pub(crate) fn new(points: &Points, columns: &[usize], groups: &[Vec<usize>]) -> Self {
         let columns: Vec<_> = columns.iter().map(|&column| &points.columns[column][..]).collect();
-        let ranges: Vec<_> =
-            columns.iter().map(|column| extent(column).1 - extent(column).0).collect();
+        let ranges: Vec<_> = columns.iter().map(|column| span(column)).collect();
         let order = |rows: &Vec<usize>| {
             let (mut pending, mut cells) = (vec![rows.clone()], Vec::new());
             // A cell is halved across its widest column, until its rows have one input.
             while let Some(mut rows) = pending.pop() {
                 let width = |at: usize| {
-                    let (low, high) =
-                        extent(&rows.iter().map(|&row| columns[at][row]).collect::<Vec<_>>());
-                    (high - low) / ranges[at].max(f64::MIN_POSITIVE)
+                    span(&rows.iter().map(|&row| columns[at][row]).collect::<Vec<_>>())
+                        / ranges[at].max(f64::MIN_POSITIVE)
                 };
                 let widths = (0..columns.len()).map(|at| (width(at), columns[at]));
                 let Some((_, column)) =

@@ -1,6 +1,6 @@
 //! Rows of inputs, checked and stored by column.
 
-use flujo_autodiff::{Expr, Shape};
+use flujo_autodiff::{Array, Expr, Shape};
 use flujo_core::Column;
 use flujo_model::Builder;
 use ndarray::ArrayViewD;
@@ -67,6 +67,17 @@ pub(crate) fn extent(values: &[f64]) -> (f64, f64) {
     values
         .iter()
         .fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &x| (low.min(x), high.max(x)))
+}
+
+/// The greatest less the least.
+pub(crate) fn span(values: &[f64]) -> f64 {
+    let (low, high) = extent(values);
+    high - low
+}
+
+/// Positions, as a graph holds them.
+pub(crate) fn numbers(positions: impl IntoIterator<Item = usize>) -> Array {
+    positions.into_iter().map(|at| at as f64).collect::<ndarray::ArcArray1<_>>().into_dyn()
 }
 
 pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {

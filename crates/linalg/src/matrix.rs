@@ -16,6 +16,14 @@ impl<'a> Matrix<'a> {
         Self(MatRef::from_row_major_slice(elements, rows, columns))
     }
 
+    /// Reads rows that start `stride` elements apart.
+    pub(crate) fn strided(elements: &'a [f64], rows: usize, columns: usize, stride: usize) -> Self {
+        Self(
+            MatRef::from_column_major_slice_with_stride(elements, columns, rows, stride)
+                .transpose(),
+        )
+    }
+
     /// The transpose. Nothing is copied.
     #[must_use]
     pub fn transposed(self) -> Self {
@@ -52,6 +60,27 @@ pub fn multiply(product: &mut [f64], left: Matrix<'_>, right: Matrix<'_>) {
     let product = MatMut::from_column_major_slice_mut(product, right.columns(), left.rows());
     let (first, second) = (right.0.transpose(), left.0.transpose());
     faer::linalg::matmul::matmul(product, Accum::Replace, first, second, 1.0, Par::Seq);
+}
+
+/// Subtracts `left` × `right` from the matrix in `target`, whose rows start `stride` apart.
+///
+/// # Panics
+///
+/// If the shapes do not agree.
+pub fn subtract_product(target: &mut [f64], stride: usize, left: Matrix<'_>, right: Matrix<'_>) {
+    let target = strided_mut(target, left.rows(), right.columns(), stride).transpose_mut();
+    let (first, second) = (right.0.transpose(), left.0.transpose());
+    faer::linalg::matmul::matmul(target, Accum::Add, first, second, -1.0, Par::Seq);
+}
+
+/// [`Matrix::strided`], to write to.
+pub(crate) fn strided_mut(
+    elements: &mut [f64],
+    rows: usize,
+    columns: usize,
+    stride: usize,
+) -> MatMut<'_, f64> {
+    MatMut::from_column_major_slice_with_stride_mut(elements, columns, rows, stride).transpose_mut()
 }
 
 /// Copies a matrix of any layout row by row.

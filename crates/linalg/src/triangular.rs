@@ -21,7 +21,25 @@ impl Scratch {
         scratch
     }
 
-    pub(crate) fn stack(&mut self, size: usize) -> &mut MemStack {
+    /// Replaces the lower triangle of a column-major matrix by its Cholesky factor.
+    pub(crate) fn cholesky_in_columns(
+        &mut self,
+        matrix: &mut [f64],
+        size: usize,
+    ) -> Result<(), NotPositiveDefinite> {
+        let columns = MatMut::from_column_major_slice_mut(matrix, size, size);
+        cholesky_in_place(
+            columns,
+            Default::default(),
+            Par::Seq,
+            self.stack(size),
+            Default::default(),
+        )
+        .map(drop)
+        .map_err(|LltError::NonPositivePivot { index }| NotPositiveDefinite { pivot: index })
+    }
+
+    fn stack(&mut self, size: usize) -> &mut MemStack {
         let needed = cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default());
         let bytes = needed.unaligned_bytes_required().max(self.0.len());
         self.0.resize(bytes, MaybeUninit::uninit());
@@ -60,10 +78,7 @@ pub fn cholesky(
             matrix[column * size + row] = matrix[row * size + column];
         }
     }
-    let columns = MatMut::from_column_major_slice_mut(matrix, size, size);
-    let stack = scratch.stack(size);
-    cholesky_in_place(columns, Default::default(), Par::Seq, stack, Default::default())
-        .map_err(|LltError::NonPositivePivot { index }| NotPositiveDefinite { pivot: index })?;
+    scratch.cholesky_in_columns(matrix, size)?;
     for row in 0..size {
         for column in 0..row {
             matrix[row * size + column] = std::mem::take(&mut matrix[column * size + row]);
@@ -94,7 +109,7 @@ pub fn solve_lower_transposed(lower: &[f64], size: usize, right: &mut [f64]) {
     solve_upper_triangular_in_place(upper, with_rows(right, size), Par::Seq);
 }
 
-fn with_rows(elements: &mut [f64], rows: usize) -> MatMut<'_, f64> {
+pub(crate) fn with_rows(elements: &mut [f64], rows: usize) -> MatMut<'_, f64> {
     let columns = elements.len().checked_div(rows).unwrap_or(0);
     MatMut::from_row_major_slice_mut(elements, rows, columns)
 }

@@ -20,13 +20,13 @@ pub(crate) fn run(course: &mut Course) -> Result {
 
     let grid = Array1::linspace(0.0, 7.0, 100);
     let predicted = fit.predict(Data::new().with("x", &grid))?;
-    let curves = Curves::of(&grid, predicted.get("y_latent")?).labels("x", "f(x)").data(x, y);
+    let curves =
+        Curves::from_draws(&grid, predicted.get("y_latent")?).labels("x", "f(x)").data(x, y);
     course.save("curves", curves.clone().draws(40).plot()?)?;
     course.save("fan", curves.fan().plot()?)?;
 
     // With the parameters known, the posterior of f is normal, and needs no sampler.
-    let given =
-        |ell, sigma| GaussianProcess::new(ExpQuad::new(ell)).with_noise(sigma).condition(x, y);
+    let given = |ell, sigma| GaussianProcess::new(ExpQuad::new(ell)).noise(sigma).condition(x, y);
     let (ell, sigma) = (mean(fit.trace().element("ell")?)?, mean(fit.trace().element("sigma")?)?);
     let f = given(ell, sigma)?.predict(&grid)?;
     let figure = plots::mean_sd(&grid, &f.mean, &f.variance.sqrt())?.y_label("f(x)");

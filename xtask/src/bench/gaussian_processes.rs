@@ -34,7 +34,7 @@ fn alone(rows: usize) -> Result<()> {
     let (observed, new) = x.view().split_at(Axis(0), rows);
     let posterior = time("optimise", || {
         let process = GaussianProcess::new(ExpQuad::new([1.0, 1.0]).amplitude(1.0));
-        process.with_noise(1.0).with_starts(1).optimise(observed, y.clone())
+        process.noise(1.0).starts(1).optimise(observed, y.clone())
     })?;
     time("predict", || posterior.predict(new))?;
     Ok(())

@@ -74,22 +74,20 @@ impl CompiledKernel {
         Ok(())
     }
 
-    /// Writes the lower triangle of the covariance matrix.
-    pub(super) fn fill_lower(
+    /// Writes a row of the covariance matrix from its diagonal on, as far as `line` reaches.
+    pub(super) fn fill_from_diagonal(
         &mut self,
         points: &Points,
-        matrix: &mut [f64],
+        row: usize,
+        line: &mut [f64],
     ) -> Result<(), ProcessError> {
-        for (row, line) in matrix.chunks_mut(points.rows().max(1)).enumerate() {
-            self.fill(&points.row(row), Some(row), points, 0..row + 1, &mut line[..=row])?;
-        }
-        Ok(())
+        self.fill(&points.row(row), Some(row), points, row..row + line.len(), line)
     }
 
     /// The variance of one of the points.
     pub(super) fn variance(&mut self, points: &Points, row: usize) -> Result<f64, ProcessError> {
         let mut variance = [0.0];
-        self.fill(&points.row(row), Some(row), points, row..row + 1, &mut variance)?;
+        self.fill_from_diagonal(points, row, &mut variance)?;
         Ok(variance[0])
     }
 

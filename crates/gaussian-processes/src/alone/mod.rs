@@ -54,10 +54,11 @@ impl Kernel {
     fn covariance_of(&self, points: &Points) -> Result<Vec<f64>, ProcessError> {
         let size = check_size(points.rows())?;
         let mut values = vec![0.0; size * size];
-        CompiledKernel::new(self, points)?.fill_lower(points, &mut values)?;
+        let mut compiled = CompiledKernel::new(self, points)?;
         for row in 0..size {
+            compiled.fill_from_diagonal(points, row, &mut values[row * size..][row..size])?;
             for column in 0..row {
-                values[column * size + row] = values[row * size + column];
+                values[row * size + column] = values[column * size + row];
             }
         }
         Ok(values)
@@ -84,41 +85,26 @@ impl GaussianProcess {
 
     /// Sets the mean.
     #[must_use]
-    pub fn with_mean(self, mean: impl Into<Mean>) -> Self {
+    pub fn mean(self, mean: impl Into<Mean>) -> Self {
         Self { mean: mean.into(), ..self }
     }
 
     /// Sets the noise's standard deviation, which [`GaussianProcess::optimise`] may change.
     #[must_use]
-    pub fn with_noise(self, sigma: f64) -> Self {
+    pub fn noise(self, sigma: f64) -> Self {
         Self { noise: sigma, is_noise_fixed: false, ..self }
     }
 
     /// Sets the noise's standard deviation for good.
     #[must_use]
-    pub fn with_fixed_noise(self, sigma: f64) -> Self {
+    pub fn fixed_noise(self, sigma: f64) -> Self {
         Self { noise: sigma, is_noise_fixed: true, ..self }
     }
 
     /// Sets the number of searches that [`GaussianProcess::optimise`] makes, which is 5 by default.
     #[must_use]
-    pub fn with_starts(self, starts: usize) -> Self {
+    pub fn starts(self, starts: usize) -> Self {
         Self { starts, ..self }
-    }
-
-    /// The kernel.
-    pub fn kernel(&self) -> &Kernel {
-        &self.kernel
-    }
-
-    /// The mean.
-    pub fn mean(&self) -> &Mean {
-        &self.mean
-    }
-
-    /// The noise's standard deviation.
-    pub fn noise(&self) -> f64 {
-        self.noise
     }
 
     /// Draws of f from the prior, one in each row. The covariance may be singular.

@@ -1,7 +1,7 @@
 //! Hyperparameters by maximum marginal likelihood.
 
 use flujo_core::{Purpose, Seed, Stream};
-use flujo_linalg::{Matrix, solve_lower, solve_lower_transposed, thin_qr};
+use flujo_linalg::{Matrix, PaddedFactor, solve_lower, solve_lower_transposed, thin_qr};
 use flujo_math::{MinimiseError, minimise};
 use rand::RngExt;
 
@@ -9,7 +9,7 @@ use super::GaussianProcess;
 use super::compiled::{CompiledKernel, CompiledMean};
 use super::factor::{Factor, JITTERS};
 use crate::hyperparameter::{Domain, Hyperparameter};
-use crate::points::{Points, dot, extent};
+use crate::points::{Points, dot, span};
 use crate::{Kernel, ProcessError};
 
 /// The relative gradient at which a search stops.
@@ -26,9 +26,11 @@ pub(super) fn add_gradient(
     work: &mut Vec<f64>,
     gradient: &mut [f64],
 ) {
-    work.resize(alpha.len() * alpha.len(), 0.0);
-    factor.invert(work);
-    for (row, line) in work.chunks_mut(alpha.len()).enumerate() {
+    work.resize(PaddedFactor::inverse_length(alpha.len()), 0.0);
+    factor.upper().invert(work);
+    for (row, line) in
+        work.chunks_mut(PaddedFactor::padded(alpha.len())).take(alpha.len()).enumerate()
+    {
         let weights = &mut line[..=row];
         weights.iter_mut().zip(alpha).for_each(|(weight, a)| *weight = alpha[row] * a - *weight);
         weights[row] *= 0.5 * (1.0 + factor.jitter);
@@ -112,7 +114,6 @@ impl<'a> Search<'a> {
             !one.is_fixed && (one.value != 0.0 || one.domain == Domain::Finite)
         };
         let free = kernel.hyperparameters.iter().enumerate().filter(|(_, one)| is_free(one));
-        let range = |column: &Vec<f64>| extent(column).1 - extent(column).0;
         let mut search = Self {
             points,
             y,
@@ -123,7 +124,7 @@ impl<'a> Search<'a> {
             coefficients: process.coefficients(),
             lower: Vec::new(),
             spread: 1.0,
-            ranges: points.columns.iter().map(range).map(positive_or_one).collect(),
+            ranges: points.columns.iter().map(|column| positive_or_one(span(column))).collect(),
             factor: Factor::of_size(points.rows()),
             work: Vec::new(),
             kernel,

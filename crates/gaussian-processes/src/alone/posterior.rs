@@ -9,8 +9,8 @@ use ndarray::{Array1, Array2};
 use super::compiled::CompiledKernel;
 use super::factor::{self, Factor, JITTERS};
 use super::{GaussianProcess, check_size, matrix, optimise, read_like};
-use crate::ProcessError;
 use crate::points::{Points, extent};
+use crate::{Kernel, Mean, ProcessError};
 
 /// New rows are predicted this many at a time, so that memory does not grow with their number.
 const BLOCK: usize = 512;
@@ -58,13 +58,28 @@ impl ProcessPosterior {
         &self.process
     }
 
+    /// The prior's kernel.
+    pub fn kernel(&self) -> &Kernel {
+        &self.process.kernel
+    }
+
+    /// The prior's mean.
+    pub fn prior_mean(&self) -> &Mean {
+        &self.process.mean
+    }
+
+    /// The noise's standard deviation.
+    pub fn noise(&self) -> f64 {
+        self.process.noise
+    }
+
     /// ln p(y | x), with f integrated out.
     pub fn log_marginal_likelihood(&self) -> f64 {
         self.log_marginal_likelihood
     }
 
     /// The derivative of the log marginal likelihood in each of the kernel's
-    /// [hyperparameters](crate::Kernel::hyperparameters), and last in the noise.
+    /// [hyperparameters](Kernel::hyperparameters), and last in the noise.
     ///
     /// # Errors
     ///
@@ -183,7 +198,7 @@ impl ProcessPosterior {
         Ok((mean, covariance, scale))
     }
 
-    /// L⁻¹ K(observed, new) for some new rows, to whose prior means it adds what the data say.
+    /// U⁻ᵀ K(observed, new) for some new rows, to whose prior means it adds what the data say.
     fn project(
         &self,
         compiled: &mut CompiledKernel,
@@ -196,7 +211,7 @@ impl ProcessPosterior {
             compiled.fill(&self.points.row(row), None, new, rows.clone(), line)?;
             mean.iter_mut().zip(line).for_each(|(mean, k)| *mean += self.weights[row] * *k);
         }
-        self.factor.whiten(&mut cross);
+        self.factor.upper().whiten_columns(&mut cross);
         Ok(cross)
     }
 }

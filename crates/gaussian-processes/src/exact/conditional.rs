@@ -10,17 +10,12 @@ use flujo_autodiff::{Array, Expr, Real};
 use flujo_model::Form;
 
 use super::operations::Task;
-use super::points::{MOST_POINTS, Points, Rows, numbers};
+use super::points::{GroupedPoints, MOST_POINTS, Rows};
 use super::process::{Factors, Process, covariance};
 use super::semidefinite::INDEFINITE;
+use crate::forms::Conditional;
+use crate::points::numbers;
 use crate::{Kernel, Pair, ProcessError};
-
-/// The process without its mean, at the rows of the inputs as a prediction has them.
-pub(super) struct Conditional<'g> {
-    pub draw: Expr<'g>,
-    pub mean: Expr<'g>,
-    pub variance: Expr<'g>,
-}
 
 impl<'g> Process<'_, 'g> {
     /// The whole process given `values` at its points, or its prior where `is_given` is 0. Each
@@ -99,7 +94,7 @@ impl<'g> Process<'_, 'g> {
         let merges = self.has_known_inputs;
         self.m.computed_for_form(self.name, &[self.keys, self.groups], stand_ins, move |arrays| {
             let new = Rows::new(&arrays[0], &arrays[1])?;
-            let points = Points::new(&old.clone().and(&new, 0..new.count()), |_| true, merges);
+            let points = GroupedPoints::new(&old.clone().and(&new, 0..new.count()), |_| true, merges);
             let points = points.map_err(|_| {
                 format!(
                     "cannot be drawn jointly at more than {MOST_POINTS} points, old and new; predict \

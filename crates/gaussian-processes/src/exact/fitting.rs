@@ -5,9 +5,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use flujo_autodiff::{Gradients, Inputs, Operation, Shape};
+use flujo_linalg::PaddedFactor;
 
-use super::factor::{Factor, factor, packed_rows, padded, pull_back_length};
-use super::points::{Block, Points};
+use super::packed::{factor, load, packed_rows};
+use super::points::{Block, GroupedPoints};
 
 /// Lets a kernel that is 0 everywhere be factored.
 const LEAST_JITTER: f64 = 1e-290;
@@ -29,7 +30,7 @@ pub(super) enum Use {
 /// The output is the result, then for a density U⁻ᵀ r, then the jitter that was added, and then the
 /// factors. Only the result has a derivative: the rest is kept for the pullback and for predictions.
 pub(super) struct Factored {
-    pub points: Arc<Points>,
+    pub points: Arc<GroupedPoints>,
     /// As a share of the mean variance.
     pub jitter: f64,
     pub purpose: Use,
@@ -51,22 +52,14 @@ fn diagonal(block: &Block) -> impl Iterator<Item = usize> {
     packed_rows(block.order).map(|row| block.packed + row.start)
 }
 
-/// Copies `values` to the start of `room`, and pads them with zeros.
-pub(super) fn load<'a>(room: &'a mut [f64], values: &[f64]) -> &'a mut [f64] {
-    let vector = &mut room[..padded(values.len())];
-    vector[padded(values.len()) - 4..].fill(0.0);
-    vector[..values.len()].copy_from_slice(values);
-    vector
-}
-
 impl Operation for Factored {
     fn shape(&self, _: &[Shape]) -> Result<Shape, String> {
         Ok(Shape::Vector(self.jitter_place() + 1 + self.points.end().factor))
     }
 
     fn scratch(&self, _: &[Shape]) -> usize {
-        let size = padded(self.points.largest_order());
-        2 * size + pull_back_length(size)
+        let size = PaddedFactor::padded(self.points.largest_order());
+        2 * size + PaddedFactor::inverse_length(size)
     }
 
     fn value(&self, inputs: Inputs<'_>, output: &mut [f64], scratch: &mut [f64]) {
@@ -83,11 +76,10 @@ impl Operation for Factored {
         for block in &self.points.blocks {
             let extra = |row: usize| jitter + noise[(block.first + row).min(noise.len() - 1)];
             let own = &mut factors[block.factor..];
-            if !factor(&covariance[block.packed..], block.order, extra, own) {
+            let Some(own) = factor(&covariance[block.packed..], block.order, extra, own) else {
                 return output.fill(f64::NAN);
-            }
-            let (own, vector) =
-                (Factor::new(own, block.order), load(scratch, &given[block.points()]));
+            };
+            let vector = load(scratch, &given[block.points()]);
             match self.purpose {
                 Use::Colour => own.colour(vector),
                 Use::Density => {
@@ -107,8 +99,9 @@ impl Operation for Factored {
         let (output, adjoint, mut trace) = (gradients.output, gradients.adjoint, 0.0);
         let wants_matrix = gradients.is_wanted(COVARIANCE) || gradients.is_wanted(NOISE);
         for block in &self.points.blocks {
-            let own = Factor::new(&output[self.jitter_place() + 1 + block.factor..], block.order);
-            let size = padded(block.order);
+            let own =
+                PaddedFactor::new(&output[self.jitter_place() + 1 + block.factor..], block.order);
+            let size = PaddedFactor::padded(block.order);
             let (left, rest) = scratch.split_at_mut(size);
             let (right, square) = rest.split_at_mut(size);
             let mut on_diagonal = 0.0;

@@ -4,9 +4,9 @@ use flujo_autodiff::{Array, Expr};
 use flujo_distributions::Normal;
 use flujo_model::{Builder, Factor, Form};
 
-use super::conditional::Conditional;
 use super::fitting::Use;
-use super::process::{Process, Settings, with_mean};
+use super::process::{Process, Settings};
+use crate::forms::{Conditional, with_mean};
 use crate::{Kernel, Mean, ProcessError};
 
 /// An exact Gaussian process as a prior for a function, under any likelihood.
@@ -72,10 +72,7 @@ impl<'g> Latent<'g> {
     /// The function at the rows of `x`, a vector or a matrix. It is recorded as `name`, and its
     /// whitened values are the parameter `{name}_z`.
     pub fn prior(self, m: &Builder<'g>, name: &str, x: Expr<'g>) -> Expr<'g> {
-        self.state(m, name, x).unwrap_or_else(|error| {
-            m.fail(error.of_variable(name));
-            f64::NAN.into()
-        })
+        self.state(m, name, x).unwrap_or_else(|error| error.fail(m, name))
     }
 
     fn state(self, m: &Builder<'g>, name: &str, x: Expr<'g>) -> Result<Expr<'g>, ProcessError> {

@@ -1,13 +1,12 @@
 //! An exact process under Gaussian noise, with its values integrated out.
 
 use flujo_autodiff::{Expr, Real};
-use flujo_distributions::Normal;
-use flujo_model::{Builder, Factor, Form, Outcome};
+use flujo_model::{Builder, Factor, Outcome};
 
-use super::conditional::Conditional;
 use super::fitting::Use;
 use super::operations::Task;
-use super::process::{Process, Settings, log_density, with_mean};
+use super::process::{Process, Settings};
+use crate::forms::{LeftOut, Observation, log_density};
 use crate::{Kernel, Mean, ProcessError};
 
 /// Gaussian process regression: y ~ N(mean, K + σ² I), so that only hyperparameters are sampled.
@@ -98,7 +97,7 @@ impl<'g> Marginal<'g> {
         outcome: impl Outcome<'g, Kind>,
     ) {
         if let Err(error) = self.state(m, name, x, m.outcome(name, outcome)) {
-            m.fail(error.of_variable(name));
+            error.fail(m, name);
         }
     }
 
@@ -125,27 +124,17 @@ impl<'g> Marginal<'g> {
         // Rasmussen and Williams (2006), "Gaussian Processes for Machine Learning", equation 5.12.
         let [weights, precisions] = [Task::Solve, Task::Precisions]
             .map(|task| process.call(task, &[fitted.factors, residuals]));
-        let left_out = process.at_rows(log_density(weights / precisions, 1.0 / precisions));
-        let from_others = process.at_rows(residuals - weights / precisions);
-
-        let Conditional { draw, mean, variance } =
-            process.conditional(&fitted, residuals, m.is_posterior())?;
-        let held_out = log_density(y - level - mean, variance + noise);
-        let inputs = [process.inputs(), vec![y, level, noise]].concat();
-        let form = Form { inputs, draw: held_out, mean: held_out, is_integrated_out: false };
-        let pointwise = m.with_form(name, fitted.kept.select(left_out, held_out), form);
-
-        let form = Form { inputs: process.inputs(), draw, mean, is_integrated_out: true };
-        let unknown = fitted.kept.select(process.at_rows(1.0 / precisions) - noise, variance);
-        let spread = unknown.max(0.0).sqrt();
-        let from_others_draw = from_others + spread * m.fresh_normals(from_others);
-        let label = format!("GP({})", process.kernel);
-        let f = with_mean(level, m.with_forms(&label, from_others, form, Some(from_others_draw)));
-        m.predicted(&format!("{name}_latent"), f, variance);
-        let observed = m.observe(name, Normal::new(f, self.sigma), y);
-        if self.allows_missing { observed.allow_missing() } else { observed }
-            .jointly(joint, pointwise);
-        m.predicted(name, f, variance + noise);
+        let conditional = process.conditional(&fitted, residuals, m.is_posterior())?;
+        let unknown = process.at_rows(1.0 / precisions) - noise;
+        let left_out = LeftOut {
+            mean: process.at_rows(residuals - weights / precisions),
+            variance: fitted.kept.select(unknown, conditional.variance).max(0.0),
+            log_density: process.at_rows(log_density(weights / precisions, 1.0 / precisions)),
+            holds: fitted.kept,
+        };
+        let (sigma, allows_missing, inputs) = (self.sigma, self.allows_missing, process.inputs());
+        Observation { y, level, sigma, allows_missing, inputs, joint, left_out, conditional }
+            .state(m, name, &process.kernel);
         Ok(())
     }
 }

@@ -1,12 +1,12 @@
 //! Exact processes inside a model.
 
 mod conditional;
-mod factor;
 mod fitting;
 mod jitter;
 mod latent;
 mod marginal;
 mod operations;
+mod packed;
 mod points;
 mod process;
 mod semidefinite;

@@ -4,10 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use flujo_autodiff::{Gradients, Inputs, Operation, Shape};
+use flujo_linalg::PaddedFactor;
 
-use super::factor::{Factor, padded, pull_back_length};
-use super::fitting::load;
-use super::points::{Block, Points};
+use super::packed::load;
+use super::points::{Block, GroupedPoints};
 use super::semidefinite;
 
 /// The last input of each has the shape of the output.
@@ -28,7 +28,7 @@ pub(super) enum Task {
     Draw,
 }
 
-pub(super) struct Predicting(pub Task, pub Arc<Points>);
+pub(super) struct Predicting(pub Task, pub Arc<GroupedPoints>);
 
 impl Predicting {
     /// Each new row's block, if it has one, with its covariances.
@@ -49,15 +49,16 @@ impl Operation for Predicting {
     fn scratch(&self, inputs: &[Shape]) -> usize {
         let order = self.1.largest_order();
         match self.0 {
-            Task::Solve | Task::Explained => padded(order),
-            Task::Precisions => padded(order) + pull_back_length(order),
+            Task::Solve | Task::Explained => PaddedFactor::padded(order),
+            Task::Precisions => PaddedFactor::inverse_length(order),
             Task::Combine => 0,
             Task::Draw => semidefinite::scratch((2 * inputs[1].size()).isqrt()),
         }
     }
 
     fn value(&self, inputs: Inputs<'_>, output: &mut [f64], scratch: &mut [f64]) {
-        let factor = |block: &Block| Factor::new(&inputs.values(0)[block.factor..], block.order);
+        let factor =
+            |block: &Block| PaddedFactor::new(&inputs.values(0)[block.factor..], block.order);
         match self.0 {
             Task::Solve => {
                 for block in &self.1.blocks {
@@ -69,10 +70,8 @@ impl Operation for Predicting {
             }
             Task::Precisions => {
                 for block in &self.1.blocks {
-                    let (zeros, inverse) = scratch.split_at_mut(padded(block.order));
-                    zeros.fill(0.0);
-                    factor(block).pull_back((zeros, zeros, 1.0), inverse);
-                    let diagonal = inverse.iter().step_by(zeros.len() + 1);
+                    factor(block).invert(scratch);
+                    let diagonal = scratch.iter().step_by(PaddedFactor::padded(block.order) + 1);
                     output[block.points()]
                         .iter_mut()
                         .zip(diagonal)

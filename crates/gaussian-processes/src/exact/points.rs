@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use flujo_autodiff::Array;
+use flujo_linalg::PaddedFactor;
 
-use super::factor::{factor_length, packed_length};
+use super::packed::packed_length;
 use crate::ProcessError;
+use crate::points::numbers;
 
 /// The most points in one covariance matrix. Each chain then takes about 2 GB.
 pub(super) const MOST_POINTS: usize = 8000;
@@ -54,7 +56,7 @@ impl Rows {
 
 /// The points of each group lie together.
 #[derive(Debug)]
-pub(super) struct Points {
+pub(super) struct GroupedPoints {
     /// A row for each point.
     pub rows: Vec<usize>,
     /// The point of each row, or 0 for a row that is left out.
@@ -86,7 +88,7 @@ impl Block {
             order: 0,
             first: self.first + self.order,
             packed: self.packed + packed_length(self.order),
-            factor: self.factor + factor_length(self.order),
+            factor: self.factor + PaddedFactor::length(self.order),
         }
     }
 
@@ -95,7 +97,7 @@ impl Block {
     }
 }
 
-impl Points {
+impl GroupedPoints {
     /// The `kept` rows as points, in order of first appearance. If `merges`, rows of one group with
     /// equal inputs are one point.
     pub(super) fn new(
@@ -190,9 +192,4 @@ impl Points {
     pub(super) fn largest_order(&self) -> usize {
         self.blocks.iter().map(|block| block.order).max().unwrap_or(0)
     }
-}
-
-/// Positions, as a graph holds them.
-pub(super) fn numbers(positions: impl IntoIterator<Item = usize>) -> Array {
-    positions.into_iter().map(|at| at as f64).collect::<ndarray::ArcArray1<_>>().into_dyn()
 }

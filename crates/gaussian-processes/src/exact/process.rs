@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use flujo_autodiff::{Array, Expr, Real, Shape};
+use flujo_autodiff::{Array, Expr, Shape};
 use flujo_model::Builder;
 
 use super::fitting::{Factored, Use};
 use super::operations::{Predicting, Task};
-use super::points::{Points, Rows, numbers};
+use super::points::{GroupedPoints, Rows};
+use crate::points::numbers;
 use crate::{Kernel, Mean, Pair, ProcessError, mask};
 
 #[derive(Clone, Debug)]
@@ -44,7 +45,7 @@ pub(super) struct Process<'b, 'g> {
     pub keys: Expr<'g>,
     pub has_known_inputs: bool,
     pub rows: Rows,
-    pub points: Arc<Points>,
+    pub points: Arc<GroupedPoints>,
 }
 
 /// The output of [`Factored`].
@@ -111,7 +112,8 @@ impl<'b, 'g> Process<'b, 'g> {
             return Err(invalid(problem));
         }
         let merges = outcomes.is_none() && has_known_inputs && !kernel.has_white_noise();
-        let points = Points::new(&rows, |row| outcomes.is_none_or(|y| !y[[row]].is_nan()), merges)?;
+        let points =
+            GroupedPoints::new(&rows, |row| outcomes.is_none_or(|y| !y[[row]].is_nan()), merges)?;
         if points.rows.is_empty() {
             return Err(invalid("has no rows to fit; give at least one".to_owned()));
         }
@@ -230,14 +232,4 @@ pub(super) fn covariance<'g>(
     let [first, second] = [left, right]
         .map(|(columns, rows)| columns.iter().map(|column| column.take(rows)).collect());
     Ok(kernel.at(&Pair::new(first, second, 0.0))?.filling(left.1))
-}
-
-/// The sum, which prints without a mean of 0.
-pub(super) fn with_mean<'g>(mean: Expr<'g>, deviation: Expr<'g>) -> Expr<'g> {
-    if mean.known() == Some(0.0) { deviation } else { mean + deviation }
-}
-
-/// ln N(deviation | 0, variance).
-pub(super) fn log_density<'g>(deviation: Expr<'g>, variance: Expr<'g>) -> Expr<'g> {
-    -0.5 * (deviation.square() / variance + (std::f64::consts::TAU * variance).ln())
 }

@@ -4,10 +4,10 @@
 //! finds in n r² operations, with no jitter.
 
 use fearless_simd::dispatch;
+use flujo_linalg::PaddedFactor;
 use flujo_math::simd::level;
 
-use super::factor::{Factor, factor, factor_length, packed_rows, padded};
-use super::fitting::load;
+use super::packed::{factor, load, packed_rows};
 
 /// The share of a variance that may be left out, or added. It is a little above rounding.
 const NEGLIGIBLE: f64 = 1e-13;
@@ -16,7 +16,7 @@ const NEGLIGIBLE: f64 = 1e-13;
 pub(super) const INDEFINITE: f64 = 1e-6;
 
 pub(super) fn scratch(order: usize) -> usize {
-    factor_length(order) + 2 * padded(order)
+    PaddedFactor::length(order) + 2 * PaddedFactor::padded(order)
 }
 
 /// Colours standard normals, or gives NaN if the matrix is no covariance.
@@ -26,10 +26,10 @@ pub(super) fn draw(packed: &[f64], normals: &[f64], output: &mut [f64], scratch:
     if pivoted(packed, normals, (order / 5).max(40), output, scratch) {
         return;
     }
-    let (vector, room) = scratch.split_at_mut(padded(order));
+    let (vector, room) = scratch.split_at_mut(PaddedFactor::padded(order));
     let extra = |row| 10.0 * NEGLIGIBLE * packed[start(order, row)];
-    if factor(packed, order, extra, room) {
-        Factor::new(room, order).colour(load(vector, normals));
+    if let Some(factor) = factor(packed, order, extra, room) {
+        factor.colour(load(vector, normals));
         output.copy_from_slice(&vector[..order]);
     } else {
         pivoted(packed, normals, order, output, scratch);

@@ -2,24 +2,23 @@
 //! reduced-rank Gaussian process regression".
 
 mod basis;
+mod design;
 mod evidence;
 mod plan;
 mod special;
 mod spectrum;
 
-use std::collections::HashMap;
-
-use flujo_autodiff::{Array, Expr, Real, Shape};
+use flujo_autodiff::{Expr, Real};
 use flujo_distributions::Normal;
 use flujo_model::{Builder, Factor};
-use ndarray::{ArcArray1, ArcArray2};
 
 use crate::hyperparameter::{PerColumn, for_column};
-use crate::points::{Points, extent};
+use crate::points::{Points, extent, numbers};
 use crate::review::STRETCHES;
 use crate::{Kernel, Mean, ProcessError};
 use basis::{Axis, Basis};
-use plan::{MOST_VALUES, Plan};
+use design::Design;
+use plan::Plan;
 use special::GroupedProduct;
 use spectrum::Spectrum;
 
@@ -37,6 +36,7 @@ const MOST_FUNCTIONS: usize = 8192;
 /// as large. If that would explain the data differently, or the boundary is too near, the model is
 /// fitted again with a better basis. A size or boundary that you fix is kept, with a warning.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Hsgp<'g> {
     kernel: Kernel<Expr<'g>>,
     mean: Mean<Expr<'g>>,
@@ -60,19 +60,16 @@ impl<'g> Hsgp<'g> {
     }
 
     /// Sets the mean.
-    #[must_use]
     pub fn mean(self, mean: impl Into<Mean<Expr<'g>>>) -> Self {
         Self { mean: mean.into(), ..self }
     }
 
     /// Fixes the number m of sines, or of a period's harmonics, in every column.
-    #[must_use]
     pub fn size(self, size: usize) -> Self {
         self.sizes([size])
     }
 
     /// [`Hsgp::size`] for each column.
-    #[must_use]
     pub fn sizes(self, sizes: impl Into<Vec<usize>>) -> Self {
         Self { sizes: Some(sizes.into()), ..self }
     }
@@ -80,20 +77,17 @@ impl<'g> Hsgp<'g> {
     /// Fixes the boundary at c > 1 half-ranges from the middle of the inputs, for all columns or
     /// for each. Predictions may then go right up to it, though the process is pinned to its mean
     /// there.
-    #[must_use]
     pub fn boundary(self, c: impl PerColumn<f64>) -> Self {
         Self { boundaries: Some(c.values()), ..self }
     }
 
     /// Makes room for predictions from `lower` to `upper`, in all columns or in each. Otherwise
     /// they may go an eighth of the inputs' range beyond them, and are refused further out.
-    #[must_use]
     pub fn covering(self, lower: impl PerColumn<f64>, upper: impl PerColumn<f64>) -> Self {
         Self { covered: Some([lower.values(), upper.values()]), ..self }
     }
 
     /// Gives each group a process of its own, with the same hyperparameters.
-    #[must_use]
     pub fn by(self, factor: &Factor<'g>) -> Self {
         Self { factor: Some(factor.clone()), ..self }
     }
@@ -104,10 +98,7 @@ impl<'g> Hsgp<'g> {
     /// need different bases. Its values are not stored with the draws; simulations and predictions
     /// give them as `name`.
     pub fn prior(&self, m: &Builder<'g>, name: &str, x: Expr<'g>) -> Expr<'g> {
-        self.state(m, name, x).unwrap_or_else(|error| {
-            m.fail(error.of_variable(name));
-            f64::NAN.into()
-        })
+        self.state(m, name, x).unwrap_or_else(|error| error.fail(m, name))
     }
 
     fn state(&self, m: &Builder<'g>, name: &str, x: Expr<'g>) -> Result<Expr<'g>, ProcessError> {
@@ -249,7 +240,7 @@ impl<'g> Hsgp<'g> {
             let (basis, groups) = (plan.basis.clone(), plan.groups.len());
             let [repeated] = m.computed(name, &[resolution], move |arrays| {
                 let count = basis.with_settings(&arrays[0]).functions();
-                Ok([vector((0..groups * count).map(|at| at % count))])
+                Ok([numbers((0..groups * count).map(|at| at % count))])
             });
             scales = scales.take(repeated);
         }
@@ -275,93 +266,4 @@ impl<'g> Hsgp<'g> {
         m.check(resolution, &watched, move |review| plan.judge(review));
         f
     }
-}
-
-/// What is frozen about a basis, from which its values at any rows follow.
-struct Design {
-    basis: Basis,
-    /// How far from the centre each axis may be asked, if not as far as the boundary.
-    reach: Option<Vec<f64>>,
-    groups: usize,
-    /// Whether rows with equal inputs are computed once.
-    merges: bool,
-}
-
-impl Design {
-    fn of(plan: &Plan) -> Self {
-        let reach = (!plan.is_boundary_fixed).then(|| plan.reach.clone());
-        let design =
-            Self { basis: plan.basis.clone(), reach, groups: plan.groups.len(), merges: true };
-        let mut groups = vec![0; plan.points.rows()];
-        for (group, rows) in plan.groups.iter().enumerate() {
-            rows.iter().for_each(|&row| groups[row] = group);
-        }
-        Self {
-            merges: 2 * design.distinct(&plan.points, &groups).0.len() <= groups.len(),
-            ..design
-        }
-    }
-
-    /// The rows to compute, and the place of every row among them.
-    fn distinct(&self, points: &Points, groups: &[usize]) -> (Vec<usize>, Vec<usize>) {
-        if !self.merges {
-            return ((0..groups.len()).collect(), Vec::new());
-        }
-        let (mut places, mut firsts) = (HashMap::new(), Vec::new());
-        let place = |(row, &group): (usize, &usize)| {
-            let bits = |at: usize| {
-                self.basis.axes.get(at).map(|axis| points.columns[axis.column][row].to_bits())
-            };
-            *places.entry((group, [0, 1, 2].map(bits))).or_insert_with(|| {
-                firsts.push(row);
-                firsts.len() - 1
-            })
-        };
-        let places = groups.iter().enumerate().map(place).collect();
-        (firsts, places)
-    }
-
-    /// From the resolution, the inputs and any groups: the basis at the rows to compute, their
-    /// groups, and the place of every row among them.
-    fn at(&self, arrays: &[Array]) -> Result<[Array; 3], String> {
-        let (basis, points) = (self.basis.with_settings(&arrays[0]), Points::of(arrays[1].view())?);
-        for (at, axis) in basis.axes.iter().enumerate().filter(|(_, axis)| axis.period.is_none()) {
-            let limit = self.reach.as_ref().map_or(axis.half_width(), |reach| reach[at]);
-            let column = &points.columns[axis.column];
-            if let Some(row) =
-                column.iter().position(|x| (x - axis.centre).abs() > limit * (1.0 + 1e-9))
-            {
-                return Err(format!(
-                    "is asked for at {} in row {row}, but its basis holds only from {} to {}; fit \
-                     again with a wider `{}`",
-                    column[row],
-                    axis.centre - limit,
-                    axis.centre + limit,
-                    if self.reach.is_some() { "covering" } else { "boundary" },
-                ));
-            }
-        }
-        let groups: Vec<_> = match arrays.get(2) {
-            Some(groups) => groups.iter().map(|&group| group as usize).collect(),
-            None => vec![0; points.rows()],
-        };
-        if groups.len() != points.rows() || groups.iter().any(|&group| group >= self.groups) {
-            return Err("needs, for each row, one of the groups that it was fitted to".to_owned());
-        }
-        let (rows, places) = self.distinct(&points, &groups);
-        let shape = (rows.len(), basis.functions());
-        if Shape::from(shape).size() > MOST_VALUES {
-            return Err(format!(
-                "has {} rows by {} functions, over the limit of {MOST_VALUES}; lower `size`",
-                shape.0, shape.1
-            ));
-        }
-        let values = ArcArray2::from_shape_vec(shape, basis.values(&points, &rows));
-        let values = values.expect("it was sized for this shape").into_dyn();
-        Ok([values, vector(rows.iter().map(|&row| groups[row])), vector(places)])
-    }
-}
-
-fn vector(positions: impl IntoIterator<Item = usize>) -> Array {
-    positions.into_iter().map(|at| at as f64).collect::<ArcArray1<_>>().into_dyn()
 }

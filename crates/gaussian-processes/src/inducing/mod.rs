@@ -4,31 +4,24 @@
 mod bound;
 mod placement;
 
-use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use flujo_autodiff::{Array, Expr, Real};
 use flujo_core::Column;
-use flujo_distributions::Normal;
-use flujo_model::{Builder, Form, ModelError, Outcome, Review, Verdict};
-use ndarray::{Array2, Axis, Ix2};
+use flujo_model::{Builder, Outcome};
+use ndarray::{Axis, Ix2};
 
-use crate::neighbours::{self, Neighbours};
+use crate::forms::{Conditional, LeftOut, Observation, log_density};
 use crate::points::Points;
-use crate::review::{DECISIVE, STRETCHES, exceeds, some_draws};
+use crate::review::STRETCHES;
 use crate::{Kernel, Mean, ProcessError, mask};
-use bound::{JITTER, Layout, MOST_VALUES, Regression, column_squares};
-use placement::{farthest_rows, matrix};
+use bound::{Layout, MOST_VALUES, Regression, column_squares};
+use placement::{Placer, matrix};
 
 const FIRST_COUNT: usize = 32;
-const MOST_AUTOMATIC: usize = 1024;
-/// Residuals that agree may have other causes, so they alone earn only the cheap refits.
-const MOST_FOR_RESIDUALS: usize = 64;
 const MOST_POINTS: usize = 4096;
 /// The most new rows whose remainders are drawn jointly.
 const MOST_JOINT: usize = 500;
-/// The bound lies below the evidence by one to two times its trace term, on average over data sets.
-const MOST_PENALTY: f64 = 0.1;
 
 /// Gaussian process regression on many rows in any number of columns, by the variational bound on
 /// y ~ N(mean, K + σ² I). With m inducing points a gradient costs rows × m².
@@ -81,7 +74,7 @@ impl<'g> Inducing<'g> {
         outcome: impl Outcome<'g, Kind>,
     ) {
         if let Err(error) = self.state(m, name, x, m.outcome(name, outcome)) {
-            m.fail(error.of_variable(name));
+            error.fail(m, name);
         }
     }
 
@@ -128,27 +121,24 @@ impl<'g> Inducing<'g> {
         // A row's residual from the other rows is its residual from all, over 1 − its leverage.
         let explained = fitted.factor.solve_lower(fitted.projection);
         let kept = 1.0 - column_squares(explained) / masked_sigma.square();
-        let left_out = (residuals - fitted.white.dot(explained)) / kept;
-
-        let [draw, mean, variance] = self.predict(m, name, (z, x, &columns), &fitted)?;
-        let held_out = log_density(residuals - mean, variance + sigma.square());
-        let form = Form {
-            inputs: vec![x, y, level, sigma],
-            draw: held_out,
-            mean: held_out,
-            is_integrated_out: false,
-        };
+        let surprise = (residuals - fitted.white.dot(explained)) / kept;
         let unknown = column_squares(explained) / kept;
-        let pointwise = m.with_form(name, log_density(left_out, unknown + sigma.square()), form);
-        let form = Form { inputs: vec![x], draw, mean, is_integrated_out: true };
-        let from_others = residuals - left_out;
-        let from_others_draw = from_others + unknown.sqrt() * m.fresh_normals(from_others);
-        let label = format!("GP({kernel})");
-        let f = level + m.with_forms(&label, from_others, form, Some(from_others_draw));
-        m.predicted(&format!("{name}_latent"), f, variance);
-        m.observe(name, Normal::new(f, sigma), y)
-            .jointly(fitted.evidence + offset - fitted.penalty, pointwise);
-        m.predicted(name, f, variance + sigma.square());
+        let observation = Observation {
+            y,
+            level,
+            sigma,
+            allows_missing: false,
+            inputs: vec![x],
+            joint: fitted.evidence + offset - fitted.penalty,
+            left_out: LeftOut {
+                mean: residuals - surprise,
+                variance: unknown,
+                log_density: log_density(surprise, unknown + sigma.square()),
+                holds: 1.0.into(),
+            },
+            conditional: self.predict(m, name, (z, x, &columns), &fitted)?,
+        };
+        observation.state(m, name, kernel);
 
         let (doubled, mut watched) =
             (Layout::new(m, name, place(true), (x, &columns)), vec![fitted.penalty]);
@@ -159,7 +149,7 @@ impl<'g> Inducing<'g> {
             watched.push(evidence(&doubled)? - evidence(&layout)?.max(fitted.evidence));
         }
         let (name, is_fixed) = (name.to_owned(), self.count.is_some() || self.points.is_some());
-        m.check(resolution, &[m.stack(watched), is_kept * left_out], move |review| {
+        m.check(resolution, &[m.stack(watched), is_kept * surprise], move |review| {
             placer.judge(review, &name, is_fixed)
         });
         Ok(())
@@ -182,14 +172,13 @@ impl<'g> Inducing<'g> {
         Ok((Arc::new(Placer { inputs, given: given.as_ref().map(matrix) }), count))
     }
 
-    /// A draw of the process at the present rows, with its mean and variance.
     fn predict(
         &self,
         m: &Builder<'g>,
         name: &str,
         (z, x, columns): (Expr<'g>, Expr<'g>, &[Expr<'g>]),
         fitted: &Regression<'g>,
-    ) -> Result<[Expr<'g>; 3], ProcessError> {
+    ) -> Result<Conditional<'g>, ProcessError> {
         let (kernel, layout) = (&self.kernel.in_training(m), Layout::new(m, name, z, (x, columns)));
         let (factor, white, is_posterior) =
             (m.training(fitted.factor), m.training(fitted.white), m.is_posterior());
@@ -217,76 +206,6 @@ impl<'g> Inducing<'g> {
         let weights = is_posterior.select(factor.solve_lower_transposed(white + normals), normals);
         let draw = m.concatenate([weights, m.fresh_normals(added)]).dot(through)
             + wider.remainder(kernel, through)?.sqrt() * m.fresh_normals(columns[0]);
-        Ok([draw, is_posterior * white.dot(explained), variance])
-    }
-}
-
-fn log_density<'g>(residual: Expr<'g>, variance: Expr<'g>) -> Expr<'g> {
-    -0.5 * (residual.square() / variance + (variance * TAU).ln())
-}
-
-/// The training inputs, and any points that the user gave.
-struct Placer {
-    inputs: Points,
-    given: Option<Array2<f64>>,
-}
-
-impl Placer {
-    fn place(&self, count: usize, is_doubled: bool) -> Array2<f64> {
-        match &self.given {
-            Some(given) if !is_doubled => given.clone(),
-            _ => farthest_rows(&self.inputs, if is_doubled { 2 * count } else { count }),
-        }
-    }
-
-    fn misses_a_signal(&self, review: &Review<'_>, draws: &[usize]) -> Result<bool, ModelError> {
-        let (rows, columns) = (self.inputs.rows(), self.inputs.columns.len());
-        let neighbours =
-            Neighbours::new(&self.inputs, &Vec::from_iter(0..columns), &[(0..rows).collect()]);
-        let residuals = review.values(1, draws)?;
-        Ok(neighbours.agree(residuals.as_slice().unwrap_or_default().chunks(rows.max(1))))
-    }
-
-    /// The first watched vector is the trace term, and then what twice the points gain at shorter
-    /// length-scales. The second is each row's residual from the others.
-    fn judge(
-        &self,
-        review: &Review<'_>,
-        name: &str,
-        is_fixed: bool,
-    ) -> Result<Verdict, ModelError> {
-        let asked = review.resolution()[0] as usize;
-        let count = self.place(asked, false).nrows();
-        let draws = some_draws(review, 16);
-        let (mut penalty, mut shorter) = (0.0, 0.0);
-        for values in review.values(0, &draws)?.outer_iter() {
-            penalty += values[0] / draws.len() as f64;
-            shorter +=
-                values.iter().skip(1).fold(0.0, |most, gain| gain.max(most)) / draws.len() as f64;
-        }
-        let mut most = MOST_AUTOMATIC;
-        let fault = if exceeds(penalty, MOST_PENALTY) {
-            format!(
-                "are too few: the bound is about {penalty:.1} or more below the log evidence, so raise `count`"
-            )
-        } else if shorter > DECISIVE {
-            format!(
-                "are too few: doubling them gains {shorter:.0} in log evidence at a shorter length-scale, so raise `count`"
-            )
-        } else if self.misses_a_signal(review, &draws)? {
-            most = MOST_FOR_RESIDUALS;
-            format!("give a fit that {}", neighbours::FAULT)
-        } else {
-            let note = format!(
-                "`{name}` has {count} inducing points, with a relative jitter of {JITTER:e}"
-            );
-            return Ok(Verdict::Adequate { note });
-        };
-        let can_grow =
-            !is_fixed && count == asked && 2 * count <= most.min(MOST_VALUES / self.inputs.rows());
-        Ok(Verdict::Inadequate {
-            warning: format!("The {count} inducing points of `{name}` {fault}."),
-            finer: can_grow.then(|| vec![2.0 * count as f64]),
-        })
+        Ok(Conditional { draw, mean: is_posterior * white.dot(explained), variance })
     }
 }

@@ -231,10 +231,7 @@ impl<'g> Kernel<Expr<'g>> {
             let pair = Pair::new(vec![distance], vec![0.0.into()], 0.0);
             Self { form, ..self.clone() }.at(&pair)
         });
-        covariance.unwrap_or_else(|error| {
-            m.fail(error.of_variable("at_distance"));
-            f64::NAN.into()
-        })
+        covariance.unwrap_or_else(|error| error.fail(m, "at_distance"))
     }
 
     /// The part of each row's variance that is white noise, and so is not shared with another row
@@ -247,6 +244,11 @@ impl<'g> Kernel<Expr<'g>> {
         self.check(columns.len())?;
         let twin = Pair::new(columns.to_vec(), columns.to_vec(), 0.0);
         Ok(self.form.white_variance(&self.values(), &twin))
+    }
+
+    /// The kernel as it was fitted. New data must not give a prediction another one.
+    pub(crate) fn in_training(&self, m: &Builder<'g>) -> Self {
+        self.map(|value| if value.known().is_some() { value } else { m.training(value) })
     }
 
     /// The kernel with each length-scale that is not known times `factor`.
@@ -342,13 +344,6 @@ impl<R: Real> fmt::Display for Kernel<R> {
 impl<R: Real> fmt::Debug for Kernel<R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
-    }
-}
-
-impl<'g> Kernel<Expr<'g>> {
-    /// The kernel as it was fitted. New data must not give a prediction another one.
-    pub(crate) fn in_training(&self, m: &Builder<'g>) -> Self {
-        self.map(|value| if value.known().is_some() { value } else { m.training(value) })
     }
 }
 

@@ -51,7 +51,7 @@ fn agrees_with_scikit_learn() {
         let (x, new) = (matrix(&case["x"]), matrix(&case["new"]));
         assert_close(&kernel.covariance(&x).unwrap(), &matrix(&case["prior"]), 1e-10);
         assert_close(&kernel.cross_covariance(&x, &new).unwrap(), &matrix(&case["cross"]), 1e-10);
-        let process = GaussianProcess::new(kernel).with_noise(0.3);
+        let process = GaussianProcess::new(kernel).noise(0.3);
         let posterior = process.condition(&x, vector(&case["y"])).unwrap();
         let expected = case["log_marginal"].as_f64().unwrap();
         assert_abs_diff_eq!(posterior.log_marginal_likelihood(), expected, epsilon = 1e-8);
@@ -68,14 +68,13 @@ fn agrees_with_scikit_learn() {
 fn finds_scikit_learns_optimum_in_any_units() {
     let case = &reference()["optimum"];
     for (x_unit, y_unit) in [(1.0, 1.0), (1e4, 1e-3), (1e-3, 1e5)] {
-        let process =
-            GaussianProcess::new(Matern52::new([1.0, 1.0]).amplitude(1.0)).with_noise(1.0);
+        let process = GaussianProcess::new(Matern52::new([1.0, 1.0]).amplitude(1.0)).noise(1.0);
         let found =
             process.optimise(matrix(&case["x"]) * x_unit, vector(&case["y"]) * y_unit).unwrap();
         let evidence = found.log_marginal_likelihood() + 120.0 * f64::ln(y_unit);
         assert_abs_diff_eq!(evidence, case["log_marginal"].as_f64().unwrap(), epsilon = 1e-6);
-        let values = found.process().kernel().hyperparameters().iter().map(|one| one.value);
-        let values = values.chain([found.process().noise()]).zip([y_unit, x_unit, x_unit, y_unit]);
+        let values = found.kernel().hyperparameters().iter().map(|one| one.value);
+        let values = values.chain([found.noise()]).zip([y_unit, x_unit, x_unit, y_unit]);
         for ((value, unit), expected) in values.zip(vector(&case["values"])) {
             assert_relative_eq!(value / unit, expected, max_relative = 1e-3);
         }
@@ -86,12 +85,12 @@ fn finds_scikit_learns_optimum_in_any_units() {
 fn a_linear_mean_with_white_noise_is_least_squares() {
     let x = Array1::range(0.0, 30.0, 1.0) + 1.7e9;
     let y = Array1::from_shape_fn(30, |row| 0.2 * row as f64 + (row as f64 * 2.3).sin());
-    let process = GaussianProcess::new(WhiteNoise::new(1.0)).with_mean(Mean::linear(0.0, 0.0));
+    let process = GaussianProcess::new(WhiteNoise::new(1.0)).mean(Mean::linear(0.0, 0.0));
     let found = process.optimise(&x, &y).unwrap();
     let centred = &x - x.mean().unwrap();
     let slope = centred.dot(&y) / centred.dot(&centred);
-    assert_relative_eq!(found.process().mean().coefficients()[1].value, slope, max_relative = 1e-5);
-    let sigma = found.process().kernel().hyperparameters()[0].value;
+    assert_relative_eq!(found.prior_mean().coefficients()[1].value, slope, max_relative = 1e-5);
+    let sigma = found.kernel().hyperparameters()[0].value;
     assert_relative_eq!(sigma, (y - slope * centred).std(0.0), max_relative = 1e-4);
 }
 
@@ -100,15 +99,15 @@ fn interpolates_without_noise_and_keeps_what_is_fixed() {
     let x = Array1::linspace(0.0, 6.0, 25);
     let kernel = ExpQuad::new(1.0).amplitude(2.0).fixed("eta");
     let found = GaussianProcess::new(kernel).optimise(&x, x.mapv(f64::sin)).unwrap();
-    assert_eq!(found.process().kernel().hyperparameters()[0].value, 2.0);
-    assert_eq!(found.process().noise(), 0.0);
+    assert_eq!(found.kernel().hyperparameters()[0].value, 2.0);
+    assert_eq!(found.noise(), 0.0);
     assert_close(&found.predict([1.1, 4.4]).unwrap().mean, &[1.1f64.sin(), 4.4f64.sin()], 1e-4);
 }
 
 #[test]
 fn matern_has_a_gradient_at_repeated_inputs() {
     let (x, y) = ([0.0, 1.0, 1.0, 2.5], [0.2, 1.0, 1.4, -0.3]);
-    let process = GaussianProcess::new(Matern52::new(0.8).amplitude(1.5)).with_noise(0.3);
+    let process = GaussianProcess::new(Matern52::new(0.8).amplitude(1.5)).noise(0.3);
     let posterior = process.condition(x, y).unwrap();
     assert_abs_diff_eq!(posterior.log_marginal_likelihood(), -4.82368494112399, epsilon = 1e-12);
     let expected = [-1.426715297564, 0.114943558740415, -0.653594938520634];
@@ -122,7 +121,7 @@ fn matern_has_a_gradient_at_repeated_inputs() {
 
     // A second, constant column sends the distance through its square root.
     let plane = Array2::from_shape_fn((4, 2), |(row, column)| [x[row], 7.0][column]);
-    let process = GaussianProcess::new(Matern52::new([0.8, 2.0]).amplitude(1.5)).with_noise(0.3);
+    let process = GaussianProcess::new(Matern52::new([0.8, 2.0]).amplitude(1.5)).noise(0.3);
     let gradient = process.condition(plane, y).unwrap().gradient().unwrap();
     assert_close(&gradient, &[expected[0], expected[1], 0.0, expected[2]], 1e-11);
 }
@@ -140,7 +139,7 @@ fn gradients_match_differences_across_blocks() {
         + RationalQuadratic::new(0.7, 2.0) * Cosine::new(4.0).columns([1])
         + 0.1 * Polynomial::new([1.0, -1.0], 2, 0.5)
         + Matern12::new([1.0, 3.0]);
-    let fit = |kernel| GaussianProcess::new(kernel).with_noise(0.5).condition(&x, &y).unwrap();
+    let fit = |kernel| GaussianProcess::new(kernel).noise(0.5).condition(&x, &y).unwrap();
     let gradient = fit(kernel.clone()).gradient().unwrap();
     for (index, slope) in gradient[..gradient.len() - 1].iter().enumerate() {
         let moved = |step: f64| {
@@ -167,7 +166,7 @@ fn draws_have_the_right_moments_even_if_singular() {
         );
     };
     for kernel in [Linear::new(3.0), Cosine::new(2.5), ExpQuad::new(10.0), Matern32::new(1.0)] {
-        let process = GaussianProcess::new(kernel.clone()).with_mean(2.0).with_noise(0.4);
+        let process = GaussianProcess::new(kernel.clone()).mean(2.0).noise(0.4);
         let prior = process.draws(&x, 20_000, 1).unwrap();
         check(prior, Array1::from_elem(12, 2.0), kernel.covariance(&x).unwrap());
         let posterior = process.condition([1.0, 4.0], [3.0, 1.0]).unwrap();
@@ -203,12 +202,9 @@ fn bad_input_is_named() {
     fails(process.condition([0.0, 1.0], [0.0]), "each of the 2 rows");
     fails(process.condition(Vec::<f64>::new(), Vec::<f64>::new()), "no rows");
     fails(process.condition(vec![0.0; 100_000], vec![0.0; 100_000]), "`Hsgp`");
-    fails(process.clone().with_noise(-1.0).condition([0.0], [0.0]), "`sigma` is -1");
-    fails(process.clone().with_starts(0).optimise([0.0], [0.0]), "`starts`");
-    fails(
-        process.clone().with_mean(Mean::linear(0.0, [1.0, 2.0])).condition([0.0], [0.0]),
-        "2 slope",
-    );
+    fails(process.clone().noise(-1.0).condition([0.0], [0.0]), "`sigma` is -1");
+    fails(process.clone().starts(0).optimise([0.0], [0.0]), "`starts`");
+    fails(process.clone().mean(Mean::linear(0.0, [1.0, 2.0])).condition([0.0], [0.0]), "2 slope");
     let posterior = process.condition([0.0], [1.0]).unwrap();
     assert!(posterior.predict(array![[1.0, 2.0]]).unwrap_err().to_string().contains("2 column"));
     assert!(posterior.predict(Vec::<f64>::new()).unwrap().mean.is_empty());

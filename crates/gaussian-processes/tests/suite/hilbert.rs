@@ -191,7 +191,7 @@ fn regression(x: &Array1<f64>, y: &Array1<f64>, scale: f64, set: fn(Hsgp<'_>) ->
 fn exact_length_scale(x: &Array1<f64>, y: &Array1<f64>, scale: f64) -> (f64, f64) {
     let grid = Array1::linspace(-2.0, 4.5, 300).exp();
     let weights = grid.mapv(|ell| {
-        let posterior = GaussianProcess::new(ExpQuad::new(ell)).with_noise(0.5).condition(x, y);
+        let posterior = GaussianProcess::new(ExpQuad::new(ell)).noise(0.5).condition(x, y);
         (posterior.unwrap().log_marginal_likelihood() - 5.0 * f64::ln(ell) - scale / ell).exp()
     });
     let mean = weights.dot(&grid) / weights.sum();
@@ -256,7 +256,7 @@ fn groups_have_their_own_functions_and_forecasts_are_exact() {
     let new = [1.5, 10.5, 20.0];
     for (first, group) in ["up", "down"].into_iter().enumerate() {
         let rows: Vec<_> = (first..80).step_by(2).collect();
-        let process = GaussianProcess::new(ExpQuad::new(1.5)).with_mean(0.2).with_noise(0.5);
+        let process = GaussianProcess::new(ExpQuad::new(1.5)).mean(0.2).noise(0.5);
         let exact = process.condition(x.select(Axis(0), &rows), y.select(Axis(0), &rows));
         let exact = exact.unwrap().predict(new).unwrap();
         let f =

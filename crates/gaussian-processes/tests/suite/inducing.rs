@@ -28,7 +28,7 @@ fn known(x: &Array2<f64>, y: &Array1<f64>, count: usize) -> Model {
 }
 
 fn exact() -> GaussianProcess {
-    GaussianProcess::new(Matern52::new(2.0).amplitude(1.5)).with_mean(0.1).with_noise(0.3)
+    GaussianProcess::new(Matern52::new(2.0).amplitude(1.5)).mean(0.1).noise(0.3)
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! Every function against nalgebra, at sizes on both sides of faer's blocks.
 
 use flujo_linalg::{
-    Matrix, NoConvergence, Scratch, cholesky, multiply, solve_lower, solve_lower_transposed,
-    symmetric_eigen, thin_qr,
+    Matrix, NoConvergence, PaddedFactor, Scratch, cholesky, multiply, solve_lower,
+    solve_lower_transposed, symmetric_eigen, thin_qr,
 };
 use nalgebra::DMatrix;
 use proptest::prelude::*;
@@ -82,15 +82,59 @@ fn cholesky_factors_agree() {
 
 #[test]
 fn cholesky_names_the_bad_pivot() {
-    for size in &SIZES[1..] {
+    for size in SIZES[1..].iter().chain(&[241]) {
         for pivot in [0, size / 2, size - 1] {
             for bad in [0.0, -1.0, f64::NAN, f64::INFINITY] {
                 let mut matrix = positive_definite(*size);
                 matrix[(pivot, pivot)] = bad;
                 let result = cholesky(&mut rows_of(&matrix), *size, &mut Scratch::new(*size));
                 assert_eq!(result.map_err(|error| error.pivot), Err(pivot), "{size}, {bad}");
+                assert_eq!(padded_factor(&matrix).err(), Some(pivot), "{size}, {bad}");
             }
         }
+    }
+}
+
+/// The memory starts as NaN, so that reading what was never written shows.
+fn padded_factor(matrix: &DMatrix<f64>) -> Result<Vec<f64>, usize> {
+    let size = matrix.nrows();
+    let mut memory = vec![f64::NAN; PaddedFactor::length(size)];
+    for (at, row) in PaddedFactor::rows_to_fill(&mut memory, size).enumerate() {
+        row.copy_from_slice(&matrix.as_slice()[at * size..][at..size]);
+    }
+    PaddedFactor::decompose(&mut memory, size).map_err(|error| error.pivot)?;
+    Ok(memory)
+}
+
+#[test]
+fn a_padded_factor_multiplies_solves_and_inverts() {
+    for size in SIZES.into_iter().chain([241, 290]) {
+        let (matrix, padded) = (positive_definite(size), PaddedFactor::padded(size));
+        let (memory, exact) = (padded_factor(&matrix).unwrap(), matrix.cholesky().unwrap());
+        let (factor, lower, v) = (PaddedFactor::new(&memory, size), exact.l(), random(size, 1, 2));
+        let check = |apply: &dyn Fn(&mut [f64]), expected| {
+            let mut vector = rows_of(&v);
+            vector.resize(padded, 0.0);
+            apply(&mut vector);
+            assert_close(&vector[..size], &expected);
+        };
+        check(&|v| factor.colour(v), &lower * &v);
+        check(&|v| factor.colour_transposed(v), lower.tr_mul(&v));
+        check(&|v| factor.whiten(v), lower.solve_lower_triangular(&v).unwrap());
+        check(&|v| factor.whiten_transposed(v), lower.tr_solve_lower_triangular(&v).unwrap());
+        let ln_determinant = lower.diagonal().map(f64::ln).sum();
+        assert!(
+            (factor.ln_reciprocal_determinant() + ln_determinant).abs() <= 1e-12 * ln_determinant
+        );
+
+        let (right, mut white) = (random(size, 5, 3), rows_of(&random(size, 5, 3)));
+        factor.whiten_columns(&mut white);
+        assert_close(&white, &lower.solve_lower_triangular(&right).unwrap());
+
+        let mut inverse = vec![f64::NAN; PaddedFactor::inverse_length(size)];
+        factor.invert(&mut inverse);
+        let inverse = DMatrix::from_fn(size, size, |row, column| inverse[row * padded + column]);
+        assert_close(&rows_of(&inverse), &exact.inverse());
     }
 }
 
