@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use flujo::io::{TableReader, Use};
+use flujo::io::{ColumnUse::Categories, TableReader};
 use flujo::prelude::*;
 use serde_json::Value;
 
@@ -26,9 +26,7 @@ pub(crate) fn run(folders: &[String]) -> Result<()> {
         let mut paths = folders.iter().map(|folder| Path::new(folder).join(format!("{file}.csv")));
         let path = paths.find(|path| path.exists());
         // A column is read as numbers if all its cells are, and otherwise as labels.
-        let add =
-            |reader: TableReader, (name, _): &(String, _)| reader.column(name, Use::Categories);
-        let reader = formula.columns().iter().fold(TableReader::default(), add);
+        let reader = TableReader::of(formula.columns().iter().map(|it| (&it.0, Categories)));
         Ok(reader.read(path.ok_or_else(|| format!("no folder has {file}.csv"))?)?.into_data())
     };
     let mut failures = 0;

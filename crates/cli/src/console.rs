@@ -4,42 +4,16 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use flujo::diagnostics::printable;
+use flujo::diagnostics::support::printable;
 
 use crate::Result;
+use crate::advice::with_flags;
 
 static IS_MUTE: AtomicBool = AtomicBool::new(false);
-
-/// Where the library's advice names a setting in Rust, the flag that stands for it.
-const FLAGS: &[(&str, &str)] = &[
-    ("`.draws(n)`", "--draws"),
-    ("`draws` is now", "--draws is now"),
-    ("aise `target_accept`", "aise --target-accept"),
-    ("aise `max_depth`", "aise --max-depth"),
-    ("`new_groups`", "--new-groups"),
-    ("`keep` ", "--keep "),
-    ("to `keep`", "to --keep"),
-    ("with `at`", "with --at"),
-    ("`Checkpoint::read`", "`flujo summary`"),
-    ("give a checkpoint", "give a --checkpoint"),
-    ("use `Nuts` or another Markov chain", "use --method nuts or metropolis"),
-    (", or `Advi::full_rank` if parameters are correlated", ""),
-    ("`Nuts`", "--method nuts"),
-    ("`Smc`", "--method smc"),
-    ("`Inla`", "--method inla"),
-    ("`Pathfinder`", "--method pathfinder"),
-    ("use `contrasts`", "use --contrast"),
-    ("print it to see why", "`flujo report` shows why"),
-];
 
 /// Silences this process's messages.
 pub(crate) fn mute() {
     IS_MUTE.store(true, Relaxed);
-}
-
-/// A message of the library, in the program's words.
-pub(crate) fn with_flags(message: impl Display) -> String {
-    FLAGS.iter().fold(message.to_string(), |text, (setting, flag)| text.replace(setting, flag))
 }
 
 fn tamed(text: &str) -> String {

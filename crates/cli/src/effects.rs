@@ -1,11 +1,57 @@
 //! `flujo effects`.
 
-use flujo::core::{Column, Data, UnknownName};
-use flujo::io::Table;
+use std::path::PathBuf;
 
-use crate::arguments::{EffectsArguments, Question};
+use clap::Args;
+use flujo::core::{Column, Data, UnknownName};
+use flujo::io::{ColumnUse, Table};
+
+use crate::results::Results;
 use crate::saved::Loaded;
 use crate::{Result, Status, console, paths};
+
+#[derive(Args)]
+pub(crate) struct EffectsArguments {
+    /// A file from `flujo fit --out`
+    fit: PathBuf,
+    #[command(flatten)]
+    question: Question,
+    /// The covariate's values, separated by commas
+    #[arg(long, value_name = "VALUES", value_delimiter = ',', allow_hyphen_values = true)]
+    #[arg(requires = "Question")]
+    at: Vec<String>,
+    /// Answer apart for each label of this column
+    #[arg(long, value_name = "COLUMN")]
+    by: Option<String>,
+    /// Set another predictor, as in x=2; may be repeated
+    #[arg(long, value_name = "COLUMN=VALUE")]
+    hold: Vec<String>,
+    /// Hold the other predictors at their medians or commonest labels [default: average over rows]
+    #[arg(long)]
+    typical: bool,
+    /// Draw effects for groups that the fit has not seen
+    #[arg(long)]
+    new_groups: bool,
+    #[command(flatten)]
+    results: Results,
+}
+
+#[derive(Args)]
+#[group(multiple = false)]
+struct Question {
+    /// The expected outcome at each level, or over the range, of this covariate
+    #[arg(long, value_name = "COLUMN")]
+    along: Option<String>,
+    /// Differences from the first level, or between the quartiles
+    #[arg(long, value_name = "COLUMN")]
+    contrast: Option<String>,
+    /// The same as ratios
+    #[arg(long, value_name = "COLUMN")]
+    ratio: Option<String>,
+    /// The derivative of the expected outcome
+    #[arg(long, value_name = "COLUMN")]
+    slope: Option<String>,
+}
 
 pub(crate) fn run(arguments: &EffectsArguments) -> Result<Status> {
     let results = &arguments.results;
@@ -49,14 +95,11 @@ pub(crate) fn run(arguments: &EffectsArguments) -> Result<Status> {
 
 /// Values from the command line, as the kind of value that the column had in the fit.
 fn values(loaded: &Loaded, column: &str, texts: &[impl AsRef<str>]) -> Result<Column> {
-    let known = loaded.columns();
-    if known.iter().all(|(name, _)| name != column) {
-        return Err(
-            UnknownName::new("predictor", column, known.iter().map(|(name, _)| name)).into()
-        );
-    }
+    let known = loaded.regression.predictors();
+    let unknown = || UnknownName::new("predictor", column, known.iter().map(|(name, _)| name));
+    let (_, usage) = known.iter().find(|(name, _)| name == column).ok_or_else(unknown)?;
     let texts = texts.iter().map(|text| text.as_ref().trim());
-    if loaded.has_labels(column) {
+    if *usage == ColumnUse::Labels {
         return Ok(Vec::from_iter(texts).into());
     }
     let number = |text: &str| {

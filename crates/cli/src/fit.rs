@@ -1,17 +1,79 @@
 //! `flujo fit`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use clap::{Args, ValueEnum};
 use flujo::core::{Group, SampleError};
-use flujo::formula::{Formula, Regression, Usage};
-use flujo::io::{Archive, Extra, Kind, Use};
+use flujo::io::{Archive, ColumnKind};
 use flujo::prelude::*;
-use flujo::workflow::{Save, SavedError};
+use flujo::workflow::WorkflowError;
 
-use crate::arguments::{FitArguments, SavedGroup};
 use crate::console::tell;
-use crate::input::Input;
-use crate::{Result, Status, paths, sampler, saved, signals};
+use crate::input::Layout;
+use crate::long_run::LongRun;
+use crate::results::Results;
+use crate::sampler::Sampling;
+use crate::{Result, Status, paths, sampler, saved};
+
+#[derive(Args)]
+pub(crate) struct FitArguments {
+    /// Such as "y ~ x + (1 | g)"; that of another parameter follows a semicolon
+    formula: String,
+    /// The table, or - for standard input
+    file: PathBuf,
+
+    #[arg(long, default_value = "gaussian", hide_default_value = true)]
+    #[arg(help = choices("The outcome's distribution [default: gaussian]", &Likelihood::ALL))]
+    family: Likelihood,
+    #[arg(long, help = choices("The link [default: the family's usual one]", &Link::ALL))]
+    link: Option<Link>,
+    /// A prior, such as "x ~ Normal(0, 1)"; may be repeated
+    #[arg(long)]
+    prior: Vec<String>,
+    /// Draw from the prior, without fitting the outcome
+    #[arg(long)]
+    #[arg(conflicts_with_all = ["method", "warmup", "target_accept", "max_depth", "checkpoint", "time_limit", "memory"])]
+    prior_only: bool,
+    /// Save the fit as netCDF, which the other commands and ArviZ read
+    #[arg(long, value_name = "FIT")]
+    out: Option<PathBuf>,
+    /// Further groups to save, separated by commas
+    #[arg(
+        long,
+        value_name = "GROUPS",
+        value_delimiter = ',',
+        requires = "out",
+        conflicts_with = "keep"
+    )]
+    include: Vec<SavedGroup>,
+
+    #[command(flatten)]
+    sampling: Sampling,
+    #[command(flatten)]
+    long_run: LongRun,
+    #[command(flatten)]
+    layout: Layout,
+    #[command(flatten)]
+    results: Results,
+    /// Print only this variable or element; may be repeated
+    #[arg(long, value_name = "NAME", help_heading = "Results")]
+    only: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum SavedGroup {
+    #[value(alias = "posterior-predictive", alias = "posterior_predictive")]
+    Predictive,
+    #[value(alias = "log_likelihood")]
+    LogLikelihood,
+    Prior,
+}
+
+fn choices(meaning: &str, all: &[impl ToString]) -> String {
+    let names: Vec<_> = all.iter().map(ToString::to_string).collect();
+    let lines: Vec<_> = names.chunks(4).map(|names| names.join(", ")).collect();
+    format!("{meaning}:\n{}", lines.join(",\n"))
+}
 
 /// All that can be settled before sampling.
 struct Job {
@@ -26,7 +88,7 @@ pub(crate) fn run(arguments: &FitArguments, group: Option<&dyn Group>) -> Result
     if arguments.prior_only {
         return if writes { draw_prior(arguments, &job) } else { Ok(Status::Success) };
     }
-    let fit = match sample(arguments, &job, group) {
+    let fit = match arguments.long_run.fit(&job.regression, &*job.sampler, group) {
         Err(error @ SampleError::Stopped { .. }) => {
             tell(format_args!("No results are printed or saved, since {error}."));
             return Ok(Status::Unreliable);
@@ -62,19 +124,14 @@ fn prepare(arguments: &FitArguments, writes: bool) -> Result<Job> {
         }
     }
 
-    let usage = |usage| match usage {
-        Usage::Numbers => Use::Numbers,
-        Usage::Factor => Use::Categories,
-        Usage::Either => Use::Any,
-    };
-    let columns: Vec<_> =
-        formula.columns().into_iter().map(|(name, it)| (name, usage(it))).collect();
-    let input = Input::read(&arguments.file, &arguments.layout, &columns)?;
-    let regression = input.regression(formula)?;
+    let (table, complete) = arguments.layout.read(&arguments.file, &formula.columns())?;
+    // The formula drops the rows itself, so that a saved fit knows which they were.
+    let formula = if complete.dropped() > 0 { formula.drop_missing() } else { formula };
+    let regression = formula.on_table(&table)?;
     tell(&regression);
 
-    let names = columns.iter().map(|(name, _)| name.as_str());
-    let dates = names.filter(|name| input.table.kind(name) == Some(Kind::Dates));
+    let names = table.data().iter().map(|(name, _)| name);
+    let dates = names.filter(|name| table.kind(name) == Some(ColumnKind::Dates));
     let contents = saved::with_dates(Save::default(), dates.collect());
     let contents = arguments.include.iter().fold(contents, |it, group| match group {
         SavedGroup::Predictive => it.with(Extra::PosteriorPredictive),
@@ -97,23 +154,6 @@ fn agreed<T>(own: Result<T>, group: Option<&dyn Group>) -> Result<T> {
     }
 }
 
-fn sample(
-    arguments: &FitArguments,
-    job: &Job,
-    group: Option<&dyn Group>,
-) -> std::result::Result<Fit, SampleError> {
-    let (flags, cancel) = (&arguments.long_run, signals::stop_on_request());
-    let mut fitting = job.regression.fitting(&*job.sampler).cancel_by(&cancel);
-    fitting = flags.checkpoint.iter().fold(fitting, |it, folder| it.checkpoint(folder));
-    fitting = flags.time_limit.into_iter().fold(fitting, |it, time| it.time_limit(time));
-    fitting = flags.memory.into_iter().fold(fitting, |it, bytes| it.memory(bytes));
-    fitting = group.into_iter().fold(fitting, |it, group| it.group(group));
-    if !flags.keep.is_empty() {
-        fitting = fitting.keep(&flags.keep);
-    }
-    fitting.run()
-}
-
 /// A misspelt `--only` is an error, but must not cost the results.
 fn print(arguments: &FitArguments, regression: &Regression, summary: Summary) -> Result<()> {
     let named = if arguments.only.is_empty() { &arguments.long_run.keep } else { &arguments.only };
@@ -131,7 +171,7 @@ fn save(fit: &Fit, path: &Path, contents: &Save) -> Result<()> {
             return Ok(());
         }
         // The draws are saved, and the error says so.
-        Err(error @ SavedError::Extra { .. }) => return Err(error.into()),
+        Err(error @ WorkflowError::SavedWithout { .. }) => return Err(error.into()),
         Err(error) => error,
     };
     let rescue = || -> Result<_> {

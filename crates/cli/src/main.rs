@@ -1,16 +1,21 @@
 #![doc = include_str!("../README.md")]
 
+mod advice;
 mod arguments;
+mod compare;
 mod console;
 mod effects;
 mod fit;
 mod input;
+mod long_run;
 mod paths;
 mod predict;
+mod report;
 mod results;
 mod sampler;
 mod saved;
 mod signals;
+mod summary;
 
 use std::process::ExitCode;
 
@@ -19,7 +24,7 @@ use flujo::core::Group;
 
 use arguments::{Arguments, Command};
 
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
 
 /// How a command ends. The number is the exit status.
 #[derive(Clone, Copy, PartialEq)]
@@ -62,11 +67,11 @@ fn run(arguments: &Arguments, group: Option<&dyn Group>) -> Status {
         match &arguments.command {
             Command::Fit(arguments) => fit::run(arguments, group),
             _ if !is_first => Ok(Status::Success),
-            Command::Summary(arguments) => saved::summary(arguments),
+            Command::Summary(arguments) => summary::run(arguments),
             Command::Predict(arguments) => predict::run(arguments),
             Command::Effects(arguments) => effects::run(arguments),
-            Command::Compare(arguments) => saved::compare(arguments),
-            Command::Report(arguments) => saved::report(arguments),
+            Command::Compare(arguments) => compare::run(arguments),
+            Command::Report(arguments) => report::run(arguments),
         }
     };
     let status = command().unwrap_or_else(|error| {

@@ -1,30 +1,56 @@
 //! `flujo predict`.
 
+use std::path::PathBuf;
+
+use clap::Args;
 use flujo::core::{Column, Data};
-use flujo::diagnostics::{Summary, printable};
-use flujo::io::Kind;
+use flujo::diagnostics::Summary;
+use flujo::diagnostics::support::printable;
+use flujo::formula::FormulaError;
+use flujo::io::{ColumnKind, Table};
 use flujo::ndarray::Axis;
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
-use crate::arguments::PredictArguments;
-use crate::input::Input;
-use crate::results::{self, Record, record};
+use crate::input::Layout;
+use crate::results::{self, Record, Results, record};
 use crate::saved::Loaded;
 use crate::{Result, Status, console, paths};
 
 /// Rows are predicted in blocks of about this many numbers.
 const BLOCK: usize = 10_000_000;
 
+#[derive(Args)]
+pub(crate) struct PredictArguments {
+    /// A file from `flujo fit --out`
+    fit: PathBuf,
+    /// The new rows, which need no outcome, or - for standard input
+    file: PathBuf,
+    /// Give the expected outcome, in place of a new observation
+    #[arg(long)]
+    expected: bool,
+    /// Draw effects for groups that the fit has not seen
+    #[arg(long)]
+    new_groups: bool,
+    /// Fixes the draws [default: the fit's]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    #[command(flatten)]
+    layout: Layout,
+    #[command(flatten)]
+    results: Results,
+}
+
 pub(crate) fn run(arguments: &PredictArguments) -> Result<Status> {
     let results = &arguments.results;
     let export = [("--export-draws", results.export_draws.as_ref())];
     paths::check(&[&arguments.fit, &arguments.file], &export)?;
     let loaded = Loaded::open(&arguments.fit)?;
-    let input = Input::read(&arguments.file, &arguments.layout, &loaded.columns())?;
-    check_dates(&loaded, &input)?;
-    let data =
-        loaded.regression.new_rows(input.table.data()).map_err(|error| input.locate(error))?;
+    let predictors = loaded.regression.predictors();
+    let (_, table) = arguments.layout.read(&arguments.file, &predictors)?;
+    let predictors: Vec<_> = predictors.into_iter().map(|(name, _)| name).collect();
+    predictors.iter().try_for_each(|name| check_dates(&loaded, &table, name))?;
+    let data = loaded.regression.new_rows(table.data()).map_err(|error| error.in_table(&table))?;
 
     // The mean of a category's number says nothing, so categories get their probabilities.
     let levels = loaded.regression.levels().filter(|levels| levels.len() > 2);
@@ -49,13 +75,12 @@ pub(crate) fn run(arguments: &PredictArguments) -> Result<Status> {
         _ => format!("A new observation of `{outcome}`; --expected gives its expected value."),
     });
 
-    let (rows, each) = (input.table.rows(), levels.map_or(1, <[_]>::len));
+    let (rows, each) = (table.rows(), levels.map_or(1, <[_]>::len));
     let block = match results.export_draws {
         Some(_) => rows,
         None => (BLOCK / (trace.chains() * trace.draws() * each).max(1)).max(1),
     };
-    let predictors = loaded.columns().into_iter().map(|(name, _)| name).collect();
-    let mut output = Output { input: &input, predictors, levels, outcome, parts: Vec::new() };
+    let mut output = Output { table: &table, predictors, levels, outcome, parts: Vec::new() };
     for first in (0..rows).step_by(block) {
         let places = Vec::from_iter(first..rows.min(first + block));
         let request = simulation.clone().data(match output.predictors.is_empty() {
@@ -63,31 +88,31 @@ pub(crate) fn run(arguments: &PredictArguments) -> Result<Status> {
             true => select(loaded.regression.data(), &vec![0; places.len()]),
             false => select(&data, &places),
         });
-        let draws = request.run().map_err(|error| input.locate_in_model(error, first))?;
+        let draws = request.run().map_err(|error| {
+            let mut error = FormulaError::from(error);
+            if let FormulaError::Row { row, .. } = &mut error {
+                *row += first;
+            }
+            error.in_table(&table)
+        })?;
         output.parts.push(results.summarise(&draws)?);
         results.export(&draws)?;
     }
-    match (results.json, results.csv) {
-        (true, _) => results::print_json(output.records(true)),
-        (_, true) => results::print_csv(output.records(false)),
-        _ => console::show(output.table()),
+    match results.format.is_for_people() {
+        true => console::show(output.aligned()),
+        false => results.format.print(output.records(results.format.json)),
     }?;
     Ok(loaded.status())
 }
 
 /// A year among dates, or a date among years, would be read on the wrong axis.
-fn check_dates(loaded: &Loaded, input: &Input) -> Result<()> {
-    for (name, _) in loaded.columns() {
-        let found = input.table.kind(&name).unwrap_or(Kind::Numbers);
-        if (found == Kind::Dates) != loaded.is_date(&name) {
-            let had = if loaded.is_date(&name) { "dates such as 2024-01-31" } else { "numbers" };
-            let file = &input.name;
-            return Err(
-                format!("{file}: `{name}` holds {found}, but in the fit it held {had}").into()
-            );
-        }
+fn check_dates(loaded: &Loaded, table: &Table, name: &str) -> Result<()> {
+    let found = table.kind(name).unwrap_or(ColumnKind::Numbers);
+    if (found == ColumnKind::Dates) == loaded.is_date(name) {
+        return Ok(());
     }
-    Ok(())
+    let had = if loaded.is_date(name) { "dates such as 2024-01-31" } else { "numbers" };
+    Err(format!("{}: `{name}` holds {found}, but in the fit it held {had}", table.file()).into())
 }
 
 fn select(data: &Data, rows: &[usize]) -> Data {
@@ -101,7 +126,7 @@ fn select(data: &Data, rows: &[usize]) -> Data {
 
 /// The predictions beside the rows that they are for.
 struct Output<'a> {
-    input: &'a Input,
+    table: &'a Table,
     predictors: Vec<String>,
     levels: Option<&'a [String]>,
     outcome: String,
@@ -119,7 +144,7 @@ impl Output<'_> {
     }
 
     fn values(&self, row: usize) -> impl Iterator<Item = (&String, String)> {
-        let text = move |name: &str| self.input.table.text(name, row).unwrap_or_default();
+        let text = move |name: &str| self.table.text(name, row).unwrap_or_default();
         self.predictors.iter().map(move |name| (name, text(name)))
     }
 
@@ -130,10 +155,10 @@ impl Output<'_> {
             let ((row, level), mut fields) = (self.place(index), results::statistics(statistics));
             let category = level.map_or_else(String::new, |level| format!(", {level}"));
             fields[0].1 = format!("{}[{row}{category}]", self.outcome).into();
-            fields.extend(record([("line", self.input.table.line(row).into())]));
+            fields.extend(record([("line", self.table.line(row).into())]));
             fields.extend(level.map(|level| ("category".to_owned(), level.into())));
             let values = self.values(row).map(|(name, text)| {
-                let is_number = self.input.table.kind(name) == Some(Kind::Numbers);
+                let is_number = self.table.kind(name) == Some(ColumnKind::Numbers);
                 let number = text.parse::<f64>().ok().filter(|_| is_number);
                 (name.clone(), number.map_or_else(|| text.into(), Value::from))
             });
@@ -146,7 +171,7 @@ impl Output<'_> {
     }
 
     /// The line, the predictors, and the mean, sd and interval as a summary rounds them.
-    fn table(&self) -> String {
+    fn aligned(&self) -> String {
         let mut lines: Vec<Vec<String>> = Vec::new();
         for cells in self.parts.iter().map(Summary::cells) {
             let estimates = |line: Vec<String>| line.into_iter().skip(1).take(4);
@@ -158,7 +183,7 @@ impl Output<'_> {
             }
             for estimates in cells {
                 let (row, level) = self.place(lines.len() - 1);
-                let line = self.input.table.line(row).map(|line| line.to_string());
+                let line = self.table.line(row).map(|line| line.to_string());
                 let values = self.values(row).map(|(_, text)| text).chain(level.map(String::from));
                 lines.push(line.into_iter().chain(values).chain(estimates).collect());
             }

@@ -1,15 +1,56 @@
 //! Results as a table for people, as JSON and as CSV.
 
 use std::fmt::Write;
+use std::path::PathBuf;
 
+use clap::Args;
 use flujo::core::Trace;
-use flujo::diagnostics::{Row, Summary, printable};
+use flujo::diagnostics::support::printable;
+use flujo::diagnostics::{Row, Summary};
 use flujo::io::CsvWriter;
 use flujo::workflow::ExportCsv;
 use serde_json::Value;
 
-use crate::arguments::Results;
 use crate::{Result, console};
+
+#[derive(Args)]
+#[command(next_help_heading = "Results")]
+pub(crate) struct Results {
+    #[command(flatten)]
+    pub format: Format,
+    /// The mass of the highest-density intervals [default: 0.94]
+    #[arg(long, value_name = "MASS", value_parser = mass)]
+    pub hdi: Option<f64>,
+    /// Write every draw to a CSV file
+    #[arg(long, value_name = "FILE")]
+    pub export_draws: Option<PathBuf>,
+}
+
+fn mass(text: &str) -> Result<f64, &'static str> {
+    let mass = text.parse().ok().filter(|&mass| 0.0 < mass && mass <= 1.0);
+    mass.ok_or("write a share between 0 and 1, such as 0.9")
+}
+
+#[derive(Args)]
+pub(crate) struct Format {
+    /// Print a JSON list, at full precision, with null where a statistic is undefined
+    #[arg(long, conflicts_with = "csv")]
+    pub json: bool,
+    /// Print CSV, at full precision
+    #[arg(long)]
+    csv: bool,
+}
+
+impl Format {
+    pub(crate) fn is_for_people(&self) -> bool {
+        !self.json && !self.csv
+    }
+
+    /// Prints JSON or CSV.
+    pub(crate) fn print(&self, records: impl Iterator<Item = Record>) -> Result<()> {
+        if self.json { print_json(records) } else { print_csv(records) }
+    }
+}
 
 /// Named values in order: one object of a JSON list, or one row of CSV. NaN becomes null.
 pub(crate) type Record = Vec<(String, Value)>;
@@ -35,7 +76,7 @@ pub(crate) fn statistics(row: &Row) -> Record {
 }
 
 /// Prints a list with one object to a line.
-pub(crate) fn print_json(records: impl Iterator<Item = Record>) -> Result<()> {
+fn print_json(records: impl Iterator<Item = Record>) -> Result<()> {
     let object = |record: Record| {
         let field = |(key, value): (String, Value)| format!("{}: {value}", Value::from(key));
         format!("\n  {{{}}}", record.into_iter().map(field).collect::<Vec<_>>().join(", "))
@@ -55,7 +96,7 @@ pub(crate) fn print_json(records: impl Iterator<Item = Record>) -> Result<()> {
 }
 
 /// Prints records, which have the same keys, under a header.
-pub(crate) fn print_csv(records: impl Iterator<Item = Record>) -> Result<()> {
+fn print_csv(records: impl Iterator<Item = Record>) -> Result<()> {
     let mut bytes = Vec::new();
     let mut csv = CsvWriter::new(&mut bytes);
     for (index, record) in records.enumerate() {
@@ -84,12 +125,9 @@ impl Results {
 
     /// Prints the rows of a summary. Its warnings belong on standard error, and are left out.
     pub(crate) fn print(&self, summary: Summary) -> Result<()> {
-        if self.json {
-            print_json(summary.rows().iter().map(statistics))
-        } else if self.csv {
-            print_csv(summary.rows().iter().map(statistics))
-        } else {
-            console::show(summary.explained(String::new()))
+        match self.format.is_for_people() {
+            true => console::show(summary.explained(String::new())),
+            false => self.format.print(summary.rows().iter().map(statistics)),
         }
     }
 

@@ -1,9 +1,46 @@
 //! From the flags to a sampler.
 
+use clap::{Args, ValueEnum};
 use flujo::prelude::*;
 
 use crate::Result;
-use crate::arguments::{Method, Sampling};
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Method {
+    Nuts,
+    Metropolis,
+    Smc,
+    Laplace,
+    Inla,
+    Advi,
+    Pathfinder,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Sampling")]
+pub(crate) struct Sampling {
+    /// How the posterior is computed
+    #[arg(long, default_value = "nuts", ignore_case = true)]
+    method: Method,
+    /// Fixes the draws [default: a random one, which is printed]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Chains [default: 4]
+    #[arg(long, value_name = "N")]
+    pub chains: Option<usize>,
+    /// Draws in each chain [default: 1000, and more if the chains need them]
+    #[arg(long, value_name = "N")]
+    pub draws: Option<usize>,
+    /// Warm-up iterations in each chain, for nuts and metropolis
+    #[arg(long, value_name = "N")]
+    warmup: Option<usize>,
+    /// The acceptance that nuts tunes for [default: raised while that cures divergences]
+    #[arg(long, value_name = "P")]
+    target_accept: Option<f64>,
+    /// The most doublings of a trajectory of nuts
+    #[arg(long, value_name = "N")]
+    max_depth: Option<usize>,
+}
 
 /// Calls the setter of each flag that was given; they have the same names.
 macro_rules! set {

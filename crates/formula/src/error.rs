@@ -1,6 +1,7 @@
 //! What can be wrong with a formula, its priors or its data.
 
 use flujo_core::UnknownName;
+use flujo_io::Table;
 use flujo_model::ModelError;
 use unicode_width::UnicodeWidthStr;
 
@@ -23,6 +24,9 @@ pub enum FormulaError {
     /// A cell cannot be used. Rows count from 0, in the data as they were given.
     #[error("`{column}[{row}]` {problem}")]
     Row { column: String, row: usize, problem: String },
+    /// The same for a table from a file, whose lines count from 1.
+    #[error("{file}: line {line}: `{column}` {problem}")]
+    Line { file: String, line: usize, column: String, problem: String },
     /// A term, a column or a setting cannot be used as it stands.
     #[error("`{name}` {problem}")]
     Invalid { name: String, problem: String },
@@ -31,7 +35,22 @@ pub enum FormulaError {
     Limit { what: String, limit: usize, way_out: &'static str },
     /// The model cannot be built.
     #[error(transparent)]
-    Model(#[from] ModelError),
+    Model(ModelError),
+}
+
+/// A model's error about one row becomes [`FormulaError::Row`].
+impl From<ModelError> for FormulaError {
+    fn from(error: ModelError) -> Self {
+        match (error.row(), &error) {
+            (Some((column, row)), ModelError::Datum { value, problem, .. }) => {
+                Self::in_row(column, row, format!("is {value}, but {problem}"))
+            }
+            (Some((column, row)), ModelError::Simulation { draw, reason, .. }) => {
+                Self::in_row(column, row, format!("cannot be simulated in draw {draw}: {reason}"))
+            }
+            _ => Self::Model(error),
+        }
+    }
 }
 
 impl FormulaError {
@@ -41,6 +60,25 @@ impl FormulaError {
             Self::Row { column, row, .. } => Some((column, *row)),
             _ => None,
         }
+    }
+
+    /// Replaces a row of `table` by its line in the file.
+    #[must_use]
+    pub fn in_table(self, table: &Table) -> Self {
+        match (self.row().and_then(|(_, row)| table.line(row)), self) {
+            (Some(line), Self::Row { column, problem, .. }) => {
+                Self::Line { file: table.file().to_owned(), line, column, problem }
+            }
+            (_, other) => other,
+        }
+    }
+
+    /// Counts the row as it was before the `dropped` ones, which are sorted, were left out.
+    pub(crate) fn before_dropping(mut self, dropped: &[usize]) -> Self {
+        if let Self::Row { row, .. } = &mut self {
+            *row = dropped.iter().fold(*row, |row, &gap| row + usize::from(gap <= row));
+        }
+        self
     }
 
     pub(crate) fn invalid(name: &str, problem: impl Into<String>) -> Self {

@@ -5,33 +5,23 @@ use std::fmt;
 use std::str::FromStr;
 
 use flujo_core::Data;
+use flujo_io::Table;
 use flujo_model::{Builder, Expr};
 
 use crate::error::Result;
 use crate::model::Plan;
 use crate::notation::{Response, RightSide, Use, Uses, statements};
-use crate::{FormulaError, Likelihood, Link, Regression};
-
-/// What a formula needs a column to hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Usage {
-    /// Numbers.
-    Numbers,
-    /// Labels, which may be numbers.
-    Factor,
-    /// Numbers are taken as such, and text as a factor.
-    Either,
-}
+use crate::{ColumnUse, FormulaError, Likelihood, Link, Regression};
 
 /// A regression in the notation of R and Bambi. Its settings are checked by [`Formula::on`].
 ///
 /// ```
-/// use flujo_formula::{Formula, Likelihood, Usage};
+/// use flujo_formula::{ColumnUse, Formula, Likelihood};
 ///
 /// let formula = Formula::parse("sold ~ log(price) + (1 | shop); alpha ~ season")?
 ///     .family(Likelihood::NegativeBinomial)
 ///     .prior("log(price) ~ Normal(-1, 0.5)");
-/// assert_eq!(formula.columns()[2], ("shop".to_owned(), Usage::Factor));
+/// assert_eq!(formula.columns()[2], ("shop".to_owned(), ColumnUse::Categories));
 /// # Ok::<(), flujo_formula::FormulaError>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -105,13 +95,13 @@ impl Formula {
         crate::model::variable_name(&self.response.name)
     }
 
-    /// The columns that a fit reads, the outcome's first.
-    pub fn columns(&self) -> Vec<(String, Usage)> {
+    /// The columns that a fit reads, the outcome's first, for [`flujo_io::TableReader::of`].
+    pub fn columns(&self) -> Vec<(String, ColumnUse)> {
         usages(&self.uses())
     }
 
     /// The columns that new rows need.
-    pub fn predictors(&self) -> Vec<(String, Usage)> {
+    pub(crate) fn predictors(&self) -> Vec<(String, ColumnUse)> {
         usages(&self.predictor_uses())
     }
 
@@ -124,6 +114,26 @@ impl Formula {
     /// setting does not suit the family.
     pub fn on(&self, data: &Data) -> Result<Regression> {
         Regression::build(Plan::new(self, data)?)
+    }
+
+    /// [`Formula::on`] for a table from a file. An error about a cell gives the file's line.
+    ///
+    /// ```
+    /// # use flujo_formula::Formula;
+    /// # use flujo_io::TableReader;
+    /// let formula = Formula::parse("sold ~ log(price)")?;
+    /// let text = "Sold;Price\n31;1,5\n18;0\n";
+    /// let table = TableReader::of(formula.columns()).read_from(text.as_bytes(), "shop.csv")?;
+    /// let error = formula.on_table(&table).unwrap_err();
+    /// assert!(error.to_string().starts_with("shop.csv: line 3: `price` is 0"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`Formula::on`].
+    pub fn on_table(&self, table: &Table) -> Result<Regression> {
+        self.on(table.data()).map_err(|error| error.in_table(table))
     }
 
     /// States the columns and the variables of the first formula's right side, and returns its linear
@@ -173,16 +183,16 @@ impl Formula {
 }
 
 /// Each column once, with the strictest of its uses.
-pub(crate) fn usages(uses: &Uses<'_>) -> Vec<(String, Usage)> {
+pub(crate) fn usages(uses: &Uses<'_>) -> Vec<(String, ColumnUse)> {
     let (mut columns, mut places) = (Vec::new(), HashMap::new());
     for &(name, how) in uses {
         let place = *places.entry(name).or_insert(columns.len());
         if place == columns.len() {
-            columns.push((name.to_owned(), Usage::Factor));
+            columns.push((name.to_owned(), ColumnUse::Categories));
         }
         match (how, &mut columns[place].1) {
-            (Use::Numbers, usage) => *usage = Usage::Numbers,
-            (Use::Either, usage @ Usage::Factor) => *usage = Usage::Either,
+            (Use::Numbers, usage) => *usage = ColumnUse::Numbers,
+            (Use::Either, usage @ ColumnUse::Categories) => *usage = ColumnUse::Any,
             _ => {}
         }
     }

@@ -47,6 +47,8 @@ pub(crate) const VARYING: Limit =
 pub(crate) const CATEGORIES: Limit =
     limit(100, "the categories of an outcome", "merge some, or choose a family for numbers");
 pub(crate) const POINTS: Limit = limit(2000, "the distinct points of `gp()`", "use `hsgp()`");
+pub(crate) const FUNCTIONS: Limit =
+    limit(8192, "the basis functions of `hsgp()`", "lower `m`, or leave it out to have it chosen");
 
 impl Limit {
     pub(crate) fn check(&self, count: usize) -> Result<usize> {
@@ -57,5 +59,3 @@ impl Limit {
         }
     }
 }
-pub(crate) const FUNCTIONS: Limit =
-    limit(8192, "the basis functions of `hsgp()`", "lower `m`, or leave it out to have it chosen");

@@ -4,12 +4,14 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use flujo_core::{Data, Target};
+use flujo_core::{Column, Data, Target};
 use flujo_model::{Builder, Model, Recipe};
 
 use crate::error::Result;
 use crate::model::Plan;
-use crate::{DesignMatrix, Expressions, Formula, Likelihood, StatedPrior, Usage, recipe};
+use crate::{
+    ColumnUse, DesignMatrix, Expressions, Formula, FormulaError, Likelihood, StatedPrior, recipe,
+};
 
 /// A formula's model, with what it learned from the data. Clones share everything.
 ///
@@ -41,8 +43,9 @@ impl Regression {
     }
 
     pub(crate) fn build(plan: Plan) -> Result<Self> {
-        let model = Model::build(|m| drop(plan.state(m, true)))?.with_recipe(recipe::write(&plan));
-        Ok(Self { plan: Arc::new(plan), model })
+        let model = Model::build(|m| drop(plan.state(m, true)))
+            .map_err(|error| FormulaError::from(error).before_dropping(&plan.dropped))?;
+        Ok(Self { model: model.with_recipe(recipe::write(&plan)), plan: Arc::new(plan) })
     }
 
     /// The model, to fit, simulate or print as equations.
@@ -95,12 +98,17 @@ impl Regression {
         &self.plan.table.data
     }
 
-    /// The columns that new rows need. None is [`Usage::Either`], since the data have settled that.
-    pub fn columns(&self) -> Vec<(String, Usage)> {
+    /// The columns that new rows need. Each is to be read as it was in the fit, so none is
+    /// [`ColumnUse::Any`].
+    pub fn predictors(&self) -> Vec<(String, ColumnUse)> {
         let table = &self.plan.table;
-        let settle = |(name, _): (String, Usage)| {
-            let is_factor = table.fields[table.place(&name)].is_factor;
-            (name, if is_factor { Usage::Factor } else { Usage::Numbers })
+        let settle = |(name, _): (String, ColumnUse)| {
+            let usage = match table.data.get(&name) {
+                Some(Column::Labels(_)) => ColumnUse::Labels,
+                _ if table.fields[table.place(&name)].is_factor => ColumnUse::Categories,
+                _ => ColumnUse::Numbers,
+            };
+            (name, usage)
         };
         self.formula().predictors().into_iter().map(settle).collect()
     }
@@ -116,7 +124,7 @@ impl Regression {
     /// # Errors
     ///
     /// If a column is absent, or a cell is missing, is a new level of a common term, or lies outside
-    /// the range of a function or a spline.
+    /// the range of a function, a spline or an `hsgp`.
     pub fn new_rows(&self, table: &Data) -> Result<Data> {
         Ok(self.plan.new_rows(table)?.data)
     }

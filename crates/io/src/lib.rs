@@ -15,4 +15,6 @@ pub use atomic::{check_writable, write_atomically};
 pub use checkpoint::Checkpoint;
 pub use error::FileError;
 pub use export::{CsvWriter, write_draws};
-pub use table::{Cell, Decimal, Kind, Table, TableError, TableProblem, TableReader, Use};
+pub use table::{
+    ColumnKind, ColumnUse, DecimalMark, Table, TableCell, TableError, TableProblem, TableReader,
+};

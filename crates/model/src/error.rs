@@ -58,6 +58,16 @@ pub enum ModelError {
 }
 
 impl ModelError {
+    /// The variable and the row of the datum or the simulated element that the error is about.
+    pub fn row(&self) -> Option<(&str, usize)> {
+        let (Self::Datum { element, .. } | Self::Simulation { element, .. }) = self else {
+            return None;
+        };
+        // The inverse of `element_name`.
+        let (name, indices) = element.strip_suffix(']')?.rsplit_once('[')?;
+        Some((name, indices.split(',').next()?.parse().ok()?))
+    }
+
     pub(crate) fn invalid(name: &str, problem: impl Into<String>) -> Self {
         Self::Invalid { name: name.to_owned(), problem: problem.into() }
     }

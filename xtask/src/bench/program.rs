@@ -25,6 +25,11 @@ pub(super) fn tables() -> Result<()> {
                 all.clone(),
             ),
             (
+                "single digits",
+                table(rows, 10, |_, value| format!("{:.0}", value.abs()))?,
+                all.clone(),
+            ),
+            (
                 "quoted labels",
                 table(rows, 4, |_, value| format!("\"site {value:.1}\""))?,
                 all.clone(),

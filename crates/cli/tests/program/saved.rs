@@ -68,6 +68,14 @@ fn ids_keep_their_spelling_and_a_new_group_must_be_asked_for() {
 }
 
 #[test]
+fn a_row_that_the_model_refuses_in_a_later_block_has_its_own_line() {
+    let folder = Folder::new();
+    folder.run(0, "fit z~(1|g) line.csv --seed 1 --out groups.nc");
+    folder.write("new.csv", format!("g\n{}077\n", "007\n".repeat(2600)));
+    folder.refuses("predict groups.nc new.csv", "new.csv: line 2602: `g` is `077`");
+}
+
+#[test]
 fn new_dates_lie_on_the_axis_of_the_fit() {
     let folder = Folder::new();
     let row = |(day, noise): (usize, f64)| {
@@ -93,7 +101,7 @@ fn a_row_beyond_a_basis_is_refused_by_its_line() {
         "fit y~hsgp(x) line.csv --seed 1 --warmup 50 --draws 20 --max-depth 4 --out curve.nc",
     );
     folder.write("new.csv", "x\n3\n\n1000\n");
-    folder.refuses("predict curve.nc new.csv", "new.csv: line 4: `hsgp(x)`");
+    folder.refuses("predict curve.nc new.csv", "new.csv: line 4: `x` is 1000, but the process");
 }
 
 #[test]

@@ -23,6 +23,8 @@ pub(crate) struct Quantity {
     pub sources: Vec<(usize, Arc<Field>)>,
     step: Step,
     condition: Condition,
+    /// The values that a process can take, with the setting that widens them.
+    range: Option<([f64; 2], &'static str)>,
     basis: Option<Basis>,
 }
 
@@ -54,13 +56,18 @@ impl Step {
 impl Quantity {
     pub(crate) fn learn(named: &Named, table: &Table) -> Result<Self> {
         let (name, step) = (named.name.clone(), Step::Number(0.0));
-        let mut quantity = Self { name, sources: Vec::new(), step, condition: FINITE, basis: None };
+        let mut quantity =
+            Self { name, sources: Vec::new(), step, condition: FINITE, range: None, basis: None };
         quantity.step = quantity.step_of(&named.value, table)?;
         Ok(quantity)
     }
 
     pub(crate) fn requiring(self, condition: Condition) -> Self {
         Self { condition, ..self }
+    }
+
+    pub(crate) fn within(self, range: Option<([f64; 2], &'static str)>) -> Self {
+        Self { range, ..self }
     }
 
     pub(crate) fn expanded(
@@ -181,6 +188,14 @@ impl Quantity {
         let (x, (test, requirement)) = (elements(&values), self.condition);
         if let Some(row) = x.iter().position(|&value| !test(value)) {
             return Err(self.unfit(&sources, row, requirement));
+        }
+        if let Some(([lower, upper], setting)) = self.range
+            && let Some(row) =
+                x.iter().position(|&x| (lower - x).max(x - upper) > 5e-10 * (upper - lower))
+        {
+            let requirement =
+                format!("the process holds only from {lower} to {upper}; fit it with {setting}");
+            return Err(self.unfit(&sources, row, &requirement));
         }
         let Some(basis) = &self.basis else { return Ok(values) };
         let mut matrix = vec![0.0; rows * basis.width()];

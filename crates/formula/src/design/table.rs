@@ -10,7 +10,7 @@ use super::{contiguous, elements, vector};
 use crate::error::Result;
 use crate::formula::usages;
 use crate::notation::{Use, Uses};
-use crate::{FormulaError, Usage};
+use crate::{ColumnUse, FormulaError};
 
 /// What was learned about a column.
 #[derive(Debug)]
@@ -254,9 +254,9 @@ impl Table {
         for (name, usage) in usages(uses) {
             let (column, uses) = (data.get(&name).expect("it was selected"), &by_name[&*name]);
             let is_text = column.numbers().is_none();
-            let is_factor = usage == Usage::Factor || usage == Usage::Either && is_text;
+            let is_factor = usage == ColumnUse::Categories || usage == ColumnUse::Any && is_text;
             let is_closed = uses.iter().any(|how| matches!(how, Use::Levels(_)))
-                || usage == Usage::Either && is_text;
+                || usage == ColumnUse::Any && is_text;
             let mut stated = uses.iter().filter_map(|how| match how {
                 Use::Levels(levels) => *levels,
                 _ => None,

@@ -22,7 +22,7 @@ use crate::design::{DesignMatrix, Table};
 use crate::error::Result;
 use crate::formula::usages;
 use crate::notation::{Target, Use};
-use crate::{Formula, FormulaError, Likelihood, Link};
+use crate::{ColumnUse, Formula, FormulaError, Likelihood, Link};
 use inputs::Inputs;
 use likelihood::Observation;
 use outcome::{Outcome, Scale, Values};
@@ -63,14 +63,9 @@ impl Plan {
         let (data, dropped) =
             Table::select(names, data, (!formula.drops_missing).then_some(way_out))?;
         let data = Table::without(data, &dropped);
-        match Self::learn(formula, &data, priors) {
-            Ok(plan) => Ok(Self { dropped, ..plan }),
-            Err(FormulaError::Row { column, row, problem }) => {
-                let row = dropped.iter().fold(row, |row, &gap| row + usize::from(gap <= row));
-                Err(FormulaError::Row { column, row, problem })
-            }
-            Err(error) => Err(error),
-        }
+        let plan = Self::learn(formula, &data, priors);
+        let plan = plan.map_err(|error| error.before_dropping(&dropped))?;
+        Ok(Self { dropped, ..plan })
     }
 
     fn learn(formula: &Formula, data: &Data, mut priors: Priors) -> Result<Self> {
@@ -301,7 +296,7 @@ fn read_table(formula: &Formula, data: &Data) -> Result<Table> {
             );
             return Err(FormulaError::invalid(name, problem));
         }
-        if family.has_levels() && usages(&uses)[0].1 != crate::Usage::Factor && !is_binary {
+        if family.has_levels() && usages(&uses)[0].1 != ColumnUse::Categories && !is_binary {
             return Err(FormulaError::invalid(
                 name,
                 "has levels, so it cannot also serve as numbers",

@@ -28,6 +28,8 @@ const SCALE_PER_LEAST: f64 = 7.2;
 /// ℓ is this many mean gaps between the inputs, within these shares of their range.
 const GAPS: f64 = 1.5;
 const SHARES: [f64; 2] = [0.04, 0.25];
+/// Unless told otherwise, an [`Hsgp`] predicts this many half-ranges from the middle of its inputs.
+const REACH: f64 = 1.25;
 /// Up to this many rows, an exact process is integrated out even if its inputs repeat.
 const FEW_ROWS: usize = 150;
 
@@ -51,10 +53,14 @@ impl Process {
         priors: &mut Priors,
     ) -> Result<Self> {
         let name = variable_name(&format!("{prefix}{}", term.name));
-        let inputs = term.inputs.iter().map(|input| Quantity::learn(input, table).map(Arc::new));
+        let inputs = term.inputs.iter().map(|input| Quantity::learn(input, table));
         let inputs = inputs.collect::<Result<Vec<_>>>()?;
         let columns =
             inputs.iter().map(|input| input.in_table(table)).collect::<Result<Vec<_>>>()?;
+        let bound = |(at, input): (usize, Quantity)| {
+            Arc::new(input.within(range(term, at, elements(&columns[at]))))
+        };
+        let inputs: Vec<_> = inputs.into_iter().enumerate().map(bound).collect();
         let groups = term.by.as_ref().map(|by| elements(&table.values[table.place(by)]));
         let mut can_be_integrated = false;
         if term.is_exact {
@@ -167,9 +173,29 @@ fn largest_group(columns: &[Array], groups: Option<&[f64]>) -> Result<(usize, us
     Ok(seen.values().fold((0, 0), |most, own| (most.0.max(own.0), most.1.max(own.1.len()))))
 }
 
+fn extent(x: &[f64]) -> [f64; 2] {
+    [f64::min, f64::max].map(|pick| x.iter().copied().fold(f64::NAN, pick))
+}
+
+/// Where an [`Hsgp`] predicts along one input, and how to widen that. It refuses other values too,
+/// but knows neither the column nor the notation.
+fn range(term: &ProcessTerm, input: usize, x: &[f64]) -> Option<([f64; 2], &'static str)> {
+    if term.is_exact || matches!(term.covariance, Covariance::Periodic(_)) {
+        return None;
+    }
+    let [low, high] = extent(x);
+    let (centre, half) = (0.5 * low + 0.5 * high, 0.5 * high - 0.5 * low);
+    let ends = term.covering.into_iter().flatten().map(|end| (end - centre).abs());
+    let (reach, setting) = match &term.boundaries {
+        Some(all) => (half * all.iter().cycle().nth(input)?.max(1.0), "a larger `c`"),
+        None => (ends.fold(REACH * half, f64::max), "`covering=[lower, upper]`"),
+    };
+    Some(([low.min(centre - reach), high.max(centre + reach)], setting))
+}
+
 /// The shortest length-scale that the default prior expects.
 fn least_length(name: &str, x: &[f64]) -> Result<f64> {
-    let [low, high] = [f64::min, f64::max].map(|pick| x.iter().copied().fold(f64::NAN, pick));
+    let [low, high] = extent(x);
     if low == high {
         return Err(FormulaError::invalid(
             name,

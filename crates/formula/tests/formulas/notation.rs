@@ -1,4 +1,4 @@
-use flujo_formula::{Formula, Usage};
+use flujo_formula::{ColumnUse, Formula};
 
 use crate::{data, gaussian};
 
@@ -55,17 +55,16 @@ fn a_formula_knows_its_columns_before_it_sees_data() {
         Formula::parse("y | cens(s) ~ a + log(x) + C(k) + x + (1 | g) + (1 | a); sigma ~ b")
             .unwrap();
     let wanted = [
-        ("y", Usage::Numbers),
-        ("s", Usage::Either),
-        ("a", Usage::Either),
-        ("x", Usage::Numbers),
-        ("k", Usage::Factor),
-        ("g", Usage::Factor),
-        ("b", Usage::Either),
+        ("y", ColumnUse::Numbers),
+        ("s", ColumnUse::Any),
+        ("a", ColumnUse::Any),
+        ("x", ColumnUse::Numbers),
+        ("k", ColumnUse::Categories),
+        ("g", ColumnUse::Categories),
+        ("b", ColumnUse::Any),
     ];
     let wanted = wanted.map(|(name, usage)| (name.to_owned(), usage));
     assert_eq!(formula.columns(), wanted);
-    assert_eq!(formula.predictors(), wanted[2..]);
 }
 
 #[test]

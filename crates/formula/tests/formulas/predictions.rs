@@ -38,6 +38,23 @@ fn new_rows_outside_a_term_s_range_are_refused() {
 }
 
 #[test]
+fn a_new_row_is_refused_exactly_where_the_process_would_refuse_it() {
+    let data = Data::new().with("y", [1, 3, 2, 5]).with("x", [0, 3, 5, 8]);
+    for (settings, accepted) in
+        [("", 11), (", covering=[0, 12]", 17), (", c=1.5", 13), (", period=7", 41)]
+    {
+        let regression = gaussian(&format!("y ~ hsgp(x{settings})"), &data);
+        let is_accepted = |x: i32| {
+            let rows = Data::new().with("x", [4, x]);
+            let error = regression.new_rows(&rows).err();
+            assert_eq!(error.is_some(), regression.simulation().data(rows).draws(1).run().is_err());
+            error.inspect(|error| assert_eq!(error.row(), Some(("x", 1)))).is_none()
+        };
+        assert_eq!((-20..=20).filter(|&x| is_accepted(x)).count(), accepted, "{settings}");
+    }
+}
+
+#[test]
 fn an_id_is_found_whether_it_comes_as_text_or_as_a_number() {
     let data = Data::new().with("y", [1, 3, 2, 5]).with("id", ["007", "12", "007", "12"]);
     let regression = gaussian("y ~ 0 + (1 | id)", &data);

@@ -5,7 +5,7 @@ use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Decimal, Kind};
+use super::{ColumnKind, DecimalMark};
 
 /// What marks a missing value in any column. `None` and `Na` are left out, since they are labels.
 pub(super) const MISSING: [&str; 10] =
@@ -33,8 +33,8 @@ pub(super) fn is_bound(text: &str) -> bool {
 /// Reads a number in which a single point or comma is the decimal mark, unless `decimal` says
 /// that it separates thousands.
 #[inline]
-pub(super) fn number(text: &str, decimal: Option<Decimal>) -> Option<f64> {
-    if decimal != Some(Decimal::Comma)
+pub(super) fn number(text: &str, decimal: Option<DecimalMark>) -> Option<f64> {
+    if decimal != Some(DecimalMark::Comma)
         && let Ok(value) = text.parse::<f64>()
         && value.is_finite()
     {
@@ -68,14 +68,14 @@ pub(super) fn short_number(text: &[u8]) -> Option<(f64, Option<u8>)> {
     Some(((digits as f64 / POWERS[decimals]).copysign(0.5 - f64::from(is_negative)), mark))
 }
 
-fn respelt_number(text: &str, decimal: Option<Decimal>) -> Option<f64> {
+fn respelt_number(text: &str, decimal: Option<DecimalMark>) -> Option<f64> {
     let (sign, unsigned) = without_sign(text);
     if unsigned.starts_with(['+', '-']) {
         return None;
     }
     let (mark, other) = match decimal {
-        Some(Decimal::Point) => ('.', Some(',')),
-        Some(Decimal::Comma) => (',', Some('.')),
+        Some(DecimalMark::Point) => ('.', Some(',')),
+        Some(DecimalMark::Comma) => (',', Some('.')),
         _ => (if unsigned.contains(',') { ',' } else { '.' }, None),
     };
     let whole = unsigned.split(mark).next()?;
@@ -118,7 +118,9 @@ pub(super) fn may_be_thousands(text: &str, mark: char) -> bool {
 
 /// Whether the cell is a number once it is known which mark is the decimal one.
 pub(super) fn has_thousands(text: &str) -> bool {
-    [Decimal::Point, Decimal::Comma].into_iter().any(|mark| number(text, Some(mark)).is_some())
+    [DecimalMark::Point, DecimalMark::Comma]
+        .into_iter()
+        .any(|mark| number(text, Some(mark)).is_some())
 }
 
 pub(super) fn boolean(text: &str) -> Option<f64> {
@@ -153,21 +155,21 @@ pub(super) fn moment(text: &str) -> Option<Moment> {
 }
 
 /// The kind of column in which the cell would be at home.
-pub(super) fn kind(text: &str) -> Kind {
+pub(super) fn kind(text: &str) -> ColumnKind {
     if number(text, None).is_some() || has_thousands(text) {
-        Kind::Numbers
+        ColumnKind::Numbers
     } else if boolean(text).is_some() {
-        Kind::Booleans
+        ColumnKind::Booleans
     } else if moment(text).is_some() {
-        Kind::Dates
+        ColumnKind::Dates
     } else {
-        Kind::Labels
+        ColumnKind::Labels
     }
 }
 
 /// What a cell that cannot be read was probably meant to be: `$5`, `12%` and `(3.5)` are numbers,
 /// `31/01/2024`, `31 Jan 2024` and `2024-01` are dates. Ranges such as `18-24` are labels.
-pub(super) fn resembles(text: &str) -> Option<Kind> {
+pub(super) fn resembles(text: &str) -> Option<ColumnKind> {
     let bare = text.trim_matches(|c| "$€£¥%()<>≤≥~=+-−' \u{a0}".contains(c));
     let parts: Vec<_> = text.split(['/', '-', '.', ' ', ',']).filter(|p| !p.is_empty()).collect();
     let digits = |part: &str| part.len() <= 4 && part.bytes().all(|byte| byte.is_ascii_digit());
@@ -189,9 +191,10 @@ pub(super) fn resembles(text: &str) -> Option<Kind> {
     };
     let numeric = |c: char| c.is_numeric() || ".,．".contains(c);
     if date {
-        Some(Kind::Dates)
+        Some(ColumnKind::Dates)
     } else {
-        (bare.contains(char::is_numeric) && bare.chars().all(numeric)).then_some(Kind::Numbers)
+        (bare.contains(char::is_numeric) && bare.chars().all(numeric))
+            .then_some(ColumnKind::Numbers)
     }
 }
 

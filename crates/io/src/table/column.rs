@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use flujo_core::Column;
 use rustc_hash::FxHashMap;
 
-use super::error::{Cell, TableProblem};
+use super::error::{TableCell, TableProblem};
 use super::marks::Marks;
-use super::{Decimal, Kind, Use, cell};
+use super::{ColumnKind, ColumnUse, DecimalMark, cell};
 
 /// After this many values a column that looks numeric is taken to be, and its text is let go.
 const TRIAL: usize = 1000;
@@ -17,7 +17,7 @@ const MISSING: u32 = u32::MAX;
 
 /// What the columns of a file share.
 pub(super) struct Context<'a> {
-    pub decimal: Option<Decimal>,
+    pub decimal: Option<DecimalMark>,
     /// The user's spellings of a missing value, which replace the usual ones.
     pub missing: Option<&'a [String]>,
     pub marks: Marks,
@@ -50,8 +50,8 @@ struct Level {
 /// A column as it is being read: as text at first, and as values once `kind` is not `Labels`.
 pub(super) struct Gatherer {
     name: String,
-    usage: Use,
-    kind: Kind,
+    usage: ColumnUse,
+    kind: ColumnKind,
     values: Vec<f64>,
     zoned: Option<bool>,
     levels: Vec<Level>,
@@ -61,11 +61,11 @@ pub(super) struct Gatherer {
 }
 
 impl Gatherer {
-    pub(super) fn new(name: &str, usage: Use) -> Self {
+    pub(super) fn new(name: &str, usage: ColumnUse) -> Self {
         Self {
             name: name.to_owned(),
             usage,
-            kind: Kind::Labels,
+            kind: ColumnKind::Labels,
             values: Vec::new(),
             zoned: None,
             levels: Vec::new(),
@@ -82,7 +82,7 @@ impl Gatherer {
         line: usize,
         context: &mut Context,
     ) -> Result<(), TableProblem> {
-        if self.kind == Kind::Numbers
+        if self.kind == ColumnKind::Numbers
             && context.missing.is_none()
             && let Some((value, mark)) = cell::short_number(text.as_bytes())
             && mark.is_none_or(|mark| context.marks.knows(mark))
@@ -101,7 +101,7 @@ impl Gatherer {
         context: &mut Context,
     ) -> Result<(), TableProblem> {
         let missing = context.is_missing(text);
-        if self.kind != Kind::Labels {
+        if self.kind != ColumnKind::Labels {
             let value = if missing { f64::NAN } else { self.value(text, line, context)? };
             self.values.push(value);
         } else if missing {
@@ -110,7 +110,7 @@ impl Gatherer {
             self.push_text(text, line);
             // A sorted column may begin with a long run of the label `None`.
             if self.present == TRIAL
-                && matches!(self.usage, Use::Any | Use::Numbers)
+                && matches!(self.usage, ColumnUse::Any | ColumnUse::Numbers)
                 && !self.levels.iter().all(|level| cell::is_missing_number(&level.text))
             {
                 self.decide(context)?;
@@ -144,8 +144,8 @@ impl Gatherer {
         context: &mut Context,
     ) -> Result<f64, TableProblem> {
         let value = match self.kind {
-            Kind::Booleans => cell::boolean(text),
-            Kind::Dates => cell::moment(text)
+            ColumnKind::Booleans => cell::boolean(text),
+            ColumnKind::Dates => cell::moment(text)
                 .filter(|time| time.zoned.is_none_or(|is| is == *self.zoned.get_or_insert(is)))
                 .map(|time| time.days),
             _ => cell::number(text, context.decimal)
@@ -160,20 +160,20 @@ impl Gatherer {
 
     #[cold]
     fn refuse(&self, text: &str, line: usize, context: &Context) -> TableProblem {
-        let cell = Cell::new(line, &self.name, text);
+        let cell = TableCell::new(line, &self.name, text);
         let expected = match (self.kind, context.decimal) {
-            (Kind::Booleans, _) => "TRUE or FALSE, as others in its column are",
-            (Kind::Dates, _) if cell::moment(text).is_some() => {
+            (ColumnKind::Booleans, _) => "TRUE or FALSE, as others in its column are",
+            (ColumnKind::Dates, _) if cell::moment(text).is_some() => {
                 "like the times above it: either all have an offset from UTC, or none"
             }
-            (Kind::Dates, _) => "a date in the form 2024-01-31 or 2024-01-31 14:30",
+            (ColumnKind::Dates, _) => "a date in the form 2024-01-31 or 2024-01-31 14:30",
             (_, None) if cell::has_thousands(text) => return TableProblem::Thousands(cell),
-            (_, Some(Decimal::Comma)) => "a plain number with a decimal comma",
-            (_, Some(Decimal::Point)) => "a plain number with a decimal point",
+            (_, Some(DecimalMark::Comma)) => "a plain number with a decimal comma",
+            (_, Some(DecimalMark::Point)) => "a plain number with a decimal point",
             _ => "a plain number",
         };
         match self.usage {
-            Use::Any => TableProblem::NumbersOrLabels { cell, expected },
+            ColumnUse::Any => TableProblem::NumbersOrLabels { cell, expected },
             _ => TableProblem::BadCell { cell, expected },
         }
     }
@@ -181,14 +181,16 @@ impl Gatherer {
     /// Turns the text gathered so far into values, unless it is labels.
     fn decide(&mut self, context: &mut Context) -> Result<(), TableProblem> {
         self.kind = match self.usage {
-            Use::Any | Use::Numbers => self.vote(),
-            Use::Categories if self.is_numbered(context.decimal) => Kind::Numbers,
-            Use::Categories if self.levels.iter().all(|it| cell::boolean(&it.text).is_some()) => {
-                Kind::Booleans
+            ColumnUse::Any | ColumnUse::Numbers => self.vote(),
+            ColumnUse::Categories if self.is_numbered(context.decimal) => ColumnKind::Numbers,
+            ColumnUse::Categories
+                if self.levels.iter().all(|it| cell::boolean(&it.text).is_some()) =>
+            {
+                ColumnKind::Booleans
             }
-            Use::Categories | Use::Labels => Kind::Labels,
+            ColumnUse::Categories | ColumnUse::Labels => ColumnKind::Labels,
         };
-        if self.kind != Kind::Labels {
+        if self.kind != ColumnKind::Labels {
             let levels = std::mem::take(&mut self.levels);
             let values = levels.iter().map(|level| self.value(&level.text, level.line, context));
             let values = values.collect::<Result<Vec<_>, _>>()?;
@@ -201,13 +203,14 @@ impl Gatherer {
 
     /// A column holds labels only if words outnumber the rest, both as cells and as distinct
     /// values. So `1, oops` is numeric, and so are a few numbers among many `unknown`s.
-    fn vote(&self) -> Kind {
-        const KINDS: [Kind; 3] = [Kind::Booleans, Kind::Dates, Kind::Numbers];
+    fn vote(&self) -> ColumnKind {
+        const KINDS: [ColumnKind; 3] =
+            [ColumnKind::Booleans, ColumnKind::Dates, ColumnKind::Numbers];
         let (mut cells, mut distinct) = ([0; 3], 0);
         let (mut word_cells, mut words, mut has_placeholder) = (0, 0, false);
         // With no number beside them, a few bounds are classes, as in `<18`, `18-64`, `65+`.
         let has_classes = self.levels.len() <= MOST_DOSES
-            && self.levels.iter().all(|level| cell::kind(&level.text) == Kind::Labels);
+            && self.levels.iter().all(|level| cell::kind(&level.text) == ColumnKind::Labels);
         for Level { text, count, .. } in &self.levels {
             if cell::is_missing_number(text)
                 || cell::number(text, None).is_some_and(f64::is_infinite)
@@ -216,7 +219,7 @@ impl Gatherer {
             }
             let kind = match cell::kind(text) {
                 _ if has_classes && cell::is_bound(text) => None,
-                Kind::Labels => cell::resembles(text).or_else(|| self.measurement(text)),
+                ColumnKind::Labels => cell::resembles(text).or_else(|| self.measurement(text)),
                 kind => Some(kind),
             };
             match KINDS.iter().position(|&known| Some(known) == kind) {
@@ -226,14 +229,14 @@ impl Gatherer {
             }
         }
         let words_win = word_cells > cells.iter().sum() && words > distinct;
-        if self.usage == Use::Any && (words_win || (has_placeholder && distinct == 0)) {
-            return Kind::Labels;
+        if self.usage == ColumnUse::Any && (words_win || (has_placeholder && distinct == 0)) {
+            return ColumnKind::Labels;
         }
         let votes = KINDS.into_iter().zip(cells);
-        votes.max_by_key(|&(_, cells)| cells).map_or(Kind::Numbers, |(kind, _)| kind)
+        votes.max_by_key(|&(_, cells)| cells).map_or(ColumnKind::Numbers, |(kind, _)| kind)
     }
 
-    fn measurement(&self, text: &str) -> Option<Kind> {
+    fn measurement(&self, text: &str) -> Option<ColumnKind> {
         let number = text.trim_end_matches(|c: char| !c.is_ascii_digit());
         let unit = &text[number.len()..];
         // Without a space or a decimal mark, `12a` is as likely a name.
@@ -241,12 +244,12 @@ impl Gatherer {
         let is_clock = text.contains(':') && text.bytes().all(|byte| matches!(byte, b'0'..=b':'));
         let is = self.levels.len() > MOST_DOSES
             && (is_clock || (spelt_so && cell::number(number, None).is_some()));
-        is.then_some(Kind::Numbers)
+        is.then_some(ColumnKind::Numbers)
     }
 
     /// Whether numbers can stand for the labels: not for `007` or `1e3`, for `1.1` beside `1.10`,
     /// or for more digits than a number holds.
-    fn is_numbered(&self, decimal: Option<Decimal>) -> bool {
+    fn is_numbered(&self, decimal: Option<DecimalMark>) -> bool {
         let mut seen = HashSet::new();
         self.levels.iter().all(|Level { text, .. }| {
             let digits = text.trim_start_matches('-');
@@ -260,7 +263,7 @@ impl Gatherer {
     }
 
     /// The first two labels that are probably one.
-    fn similar_labels(&self) -> Option<(Cell, Cell)> {
+    fn similar_labels(&self) -> Option<(TableCell, TableCell)> {
         let fold = |level: &Level| {
             let words = level.text.trim_end_matches('.').split_whitespace();
             cell::folded(&Vec::from_iter(words).join(" "))
@@ -271,7 +274,7 @@ impl Gatherer {
         let second = long.find(|level| !seen.insert(fold(level)))?;
         let folded = fold(second);
         let first = self.levels.iter().find(|level| fold(level) == folded)?;
-        let cell = |level: &Level| Cell::new(level.line, &self.name, &level.text);
+        let cell = |level: &Level| TableCell::new(level.line, &self.name, &level.text);
         Some((cell(first), cell(second)))
     }
 
@@ -280,16 +283,16 @@ impl Gatherer {
         mut self,
         asked: bool,
         context: &mut Context,
-    ) -> Result<(Kind, Column), TableProblem> {
-        if self.kind == Kind::Labels {
+    ) -> Result<(ColumnKind, Column), TableProblem> {
+        if self.kind == ColumnKind::Labels {
             self.decide(context)?;
         }
-        if self.kind != Kind::Labels {
+        if self.kind != ColumnKind::Labels {
             self.values.shrink_to_fit();
             return Ok((self.kind, self.values.into()));
         }
         match self.similar_labels() {
-            Some((first, second)) if asked && self.usage != Use::Labels => {
+            Some((first, second)) if asked && self.usage != ColumnUse::Labels => {
                 return Err(TableProblem::SimilarLabels(first, second));
             }
             Some((first, second)) => {
@@ -300,6 +303,6 @@ impl Gatherer {
         let level = |&code: &u32| self.levels.get(code as usize);
         let labels =
             self.codes.iter().map(|code| level(code).map_or_else(String::new, |l| l.text.clone()));
-        Ok((Kind::Labels, Column::Labels(labels.collect())))
+        Ok((ColumnKind::Labels, Column::Labels(labels.collect())))
     }
 }

@@ -15,7 +15,7 @@ pub struct TableError {
 /// One cell of a table, for a message.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("`{text}` (line {line}, column `{column}`)")]
-pub struct Cell {
+pub struct TableCell {
     /// The line of the file, counted from 1.
     pub line: usize,
     /// The column's name.
@@ -24,7 +24,7 @@ pub struct Cell {
     pub text: String,
 }
 
-impl Cell {
+impl TableCell {
     pub(super) fn new(line: usize, column: &str, text: &str) -> Self {
         Self { line, column: column.to_owned(), text: clip(text) }
     }
@@ -96,29 +96,29 @@ pub enum TableProblem {
     )]
     Totals { line: usize, column: String, statistic: &'static str },
     #[error("{cell} is not {expected}; correct it, or write NA if the value is missing")]
-    BadCell { cell: Cell, expected: &'static str },
+    BadCell { cell: TableCell, expected: &'static str },
     #[error(
         "{cell} is not {expected}; correct it, write NA if the value is missing, \
          or have the column read as labels"
     )]
-    NumbersOrLabels { cell: Cell, expected: &'static str },
+    NumbersOrLabels { cell: TableCell, expected: &'static str },
     #[error(
         "{0} and {1} differ only in letter case, width, spacing or a final stop; spell them \
          alike, or have the column read as labels if they do differ"
     )]
-    SimilarLabels(Cell, Cell),
+    SimilarLabels(TableCell, TableCell),
     #[error(
         "{0} could have a decimal mark or a thousands separator, and no other cell settles it; \
          say which the decimal mark is"
     )]
-    AmbiguousMark(Cell),
+    AmbiguousMark(TableCell),
     #[error(
         "{comma} has a comma and {point} a point, so one could be a thousands separator; \
          say which the decimal mark is, or that either is"
     )]
-    MixedMarks { comma: Cell, point: Cell },
+    MixedMarks { comma: TableCell, point: TableCell },
     #[error("{0} has thousands separators; remove them, or say which the decimal mark is")]
-    Thousands(Cell),
+    Thousands(TableCell),
     #[error(
         "line {line} has no value in column `{column}` ({rows} of {of} rows have a missing \
          value); fill them in, or have those rows dropped"
@@ -127,5 +127,5 @@ pub enum TableProblem {
     #[error("column `{column}` has no values")]
     NoValues { column: String },
     #[error("column `{column}` holds {found}, not {wanted}")]
-    WrongKind { column: String, found: super::Kind, wanted: super::Kind },
+    WrongKind { column: String, found: super::ColumnKind, wanted: super::ColumnKind },
 }

@@ -7,7 +7,7 @@ use flujo_core::UnknownName;
 
 use super::error::{TableProblem, clip};
 use super::records::{Position, Record, Records};
-use super::{Kind, TableReader, Use, cell};
+use super::{ColumnKind, ColumnUse, TableReader, cell};
 
 /// In order of preference: commas also stand in numbers and in prose.
 const SEPARATORS: [u8; 3] = [b'\t', b';', b','];
@@ -161,7 +161,7 @@ fn unheaded(heads: &[Head], names: &[String]) -> (Header, Position) {
 
 /// The header is the row with most of the wanted names; among equals, the widest that spans the rows
 /// below it, and then the first.
-fn by_names(heads: &[Head], wanted: &[(String, Use)]) -> Option<(Header, Position)> {
+fn by_names(heads: &[Head], wanted: &[(String, ColumnUse)]) -> Option<(Header, Position)> {
     let wanted: HashSet<_> = wanted.iter().map(|(name, _)| cell::folded(name)).collect();
     let rows = heads.iter().flat_map(|head| (0..head.rows.len()).map(move |row| (head, row)));
     let scored = rows.filter_map(|(head, row)| {
@@ -216,12 +216,15 @@ fn by_shape(heads: &mut [Head], all: bool) -> Result<(Header, Position), TablePr
 }
 
 fn is_number(text: &str) -> bool {
-    matches!(cell::kind(text), Kind::Numbers | Kind::Dates)
+    matches!(cell::kind(text), ColumnKind::Numbers | ColumnKind::Dates)
 }
 
 impl Header {
     /// The position of each wanted column. An exact match wins over one in another letter case.
-    pub(super) fn locate(&self, wanted: &[(String, Use)]) -> Result<Vec<usize>, TableProblem> {
+    pub(super) fn locate(
+        &self,
+        wanted: &[(String, ColumnUse)],
+    ) -> Result<Vec<usize>, TableProblem> {
         let composed: Vec<_> = wanted.iter().map(|(name, _)| cell::composed(name)).collect();
         let asked: HashSet<_> = composed.iter().collect();
         let (mut exact, mut loose) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());

@@ -4,19 +4,19 @@
 //! the reading is confirmed or refused at the end.
 
 use super::cell::{self, may_be_thousands};
-use super::error::{Cell, TableProblem};
+use super::error::{TableCell, TableProblem};
 
 /// The first numbers that were seen with one mark.
 #[derive(Default)]
 struct Seen {
     /// One such as `0,25`.
-    decimal: Option<Cell>,
+    decimal: Option<TableCell>,
     /// One such as `1,234`.
-    doubtful: Option<Cell>,
+    doubtful: Option<TableCell>,
 }
 
 impl Seen {
-    fn any(&self) -> Option<&Cell> {
+    fn any(&self) -> Option<&TableCell> {
         self.decimal.as_ref().or(self.doubtful.as_ref())
     }
 }
@@ -36,7 +36,7 @@ impl Marks {
             if seen.decimal.is_none() && text.bytes().any(|byte| byte == mark) {
                 let doubtful = may_be_thousands(text, mark.into());
                 let first = if doubtful { &mut seen.doubtful } else { &mut seen.decimal };
-                first.get_or_insert_with(|| Cell::new(line, column, text));
+                first.get_or_insert_with(|| TableCell::new(line, column, text));
             }
         }
     }
@@ -69,7 +69,7 @@ impl Marks {
 
     /// Refuses a reading that may be wrong. The `unused` columns count only where these leave doubt.
     pub(super) fn confirm(&self, unused: &Self, separator: u8) -> Result<(), TableProblem> {
-        let mixed = |comma: &Cell, point: &Cell| {
+        let mixed = |comma: &TableCell, point: &TableCell| {
             Err(TableProblem::MixedMarks { comma: comma.clone(), point: point.clone() })
         };
         let (other_comma, other_point) = (&unused.comma.decimal, &unused.point.decimal);

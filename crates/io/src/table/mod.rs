@@ -15,12 +15,12 @@ use std::path::Path;
 
 use flujo_core::{Column, Data, UnknownName};
 
-pub use error::{Cell, TableError, TableProblem};
-pub use reader::{Decimal, TableReader, Use};
+pub use error::{TableCell, TableError, TableProblem};
+pub use reader::{ColumnUse, DecimalMark, TableReader};
 
 /// What a column was found to hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum ColumnKind {
     /// Numbers.
     Numbers,
     /// Dates or times, as days since 1970-01-01 00:00 UTC. A time with no offset counts as UTC.
@@ -31,7 +31,7 @@ pub enum Kind {
     Labels,
 }
 
-impl fmt::Display for Kind {
+impl fmt::Display for ColumnKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Numbers => "numbers",
@@ -56,7 +56,7 @@ impl fmt::Display for Kind {
 pub struct Table {
     file: String,
     data: Data,
-    kinds: Vec<Kind>,
+    kinds: Vec<ColumnKind>,
     rows: usize,
     lines: Lines,
     dropped: usize,
@@ -71,13 +71,18 @@ impl Table {
         TableReader::default().read(path)
     }
 
-    /// An ISO date, or date and time, on the axis of [`Kind::Dates`].
+    /// An ISO date, or date and time, on the axis of [`ColumnKind::Dates`].
     ///
     /// ```
     /// assert_eq!(flujo_io::Table::days("1970-01-03 12:00"), Some(2.5));
     /// ```
     pub fn days(date: &str) -> Option<f64> {
         cell::moment(date).map(|moment| moment.days)
+    }
+
+    /// The file, as it was named.
+    pub fn file(&self) -> &str {
+        &self.file
     }
 
     /// The columns.
@@ -101,21 +106,21 @@ impl Table {
     }
 
     /// What the column of that name holds.
-    pub fn kind(&self, name: &str) -> Option<Kind> {
+    pub fn kind(&self, name: &str) -> Option<ColumnKind> {
         self.column(name).ok().map(|(_, kind)| kind)
     }
 
     /// The column of that name, unless it holds labels.
     pub fn numbers(&self, name: &str) -> Result<&[f64], TableError> {
         let (column, found) = self.column(name)?;
-        values(column).ok_or_else(|| self.wrong_kind(name, found, Kind::Numbers))
+        values(column).ok_or_else(|| self.wrong_kind(name, found, ColumnKind::Numbers))
     }
 
     /// The column of that name, if it holds labels.
     pub fn labels(&self, name: &str) -> Result<&[String], TableError> {
         match self.column(name)? {
             (Column::Labels(labels), _) => Ok(labels),
-            (_, found) => Err(self.wrong_kind(name, found, Kind::Labels)),
+            (_, found) => Err(self.wrong_kind(name, found, ColumnKind::Labels)),
         }
     }
 
@@ -127,8 +132,8 @@ impl Table {
         };
         Some(match kind {
             _ if value.is_nan() => String::new(),
-            Kind::Dates => date(value),
-            Kind::Booleans => (value == 1.0).to_string().to_uppercase(),
+            ColumnKind::Dates => date(value),
+            ColumnKind::Booleans => (value == 1.0).to_string().to_uppercase(),
             _ => number(value),
         })
     }
@@ -188,7 +193,7 @@ impl Table {
         incomplete
     }
 
-    fn column(&self, name: &str) -> Result<(&Column, Kind), TableError> {
+    fn column(&self, name: &str) -> Result<(&Column, ColumnKind), TableError> {
         let found = self.data.iter().zip(&self.kinds).find(|((known, _), _)| *known == name);
         found.map(|((_, column), &kind)| (column, kind)).ok_or_else(|| {
             let known = self.data.iter().map(|(known, _)| known);
@@ -196,7 +201,7 @@ impl Table {
         })
     }
 
-    fn wrong_kind(&self, name: &str, found: Kind, wanted: Kind) -> TableError {
+    fn wrong_kind(&self, name: &str, found: ColumnKind, wanted: ColumnKind) -> TableError {
         self.error(TableProblem::WrongKind { column: name.to_owned(), found, wanted })
     }
 
@@ -239,7 +244,7 @@ impl fmt::Display for Table {
     }
 }
 
-fn describe(column: &Column, kind: Kind) -> String {
+fn describe(column: &Column, kind: ColumnKind) -> String {
     const LISTED: usize = 6;
     if let Column::Labels(labels) = column {
         let mut levels = BTreeSet::new();
@@ -256,10 +261,10 @@ fn describe(column: &Column, kind: Kind) -> String {
     let (least, most) = (values.clone().fold(f64::NAN, f64::min), values.fold(f64::NAN, f64::max));
     match kind {
         _ if least.is_nan() => "no values".to_owned(),
-        Kind::Dates => {
+        ColumnKind::Dates => {
             format!("dates from {} to {}, as days since 1970-01-01", date(least), date(most))
         }
-        Kind::Booleans => "TRUE and FALSE, as 1 and 0".to_owned(),
+        ColumnKind::Booleans => "TRUE and FALSE, as 1 and 0".to_owned(),
         _ => format!("numbers from {} to {}", number(least), number(most)),
     }
 }

@@ -16,7 +16,7 @@ use super::{Lines, Table, cell};
 
 /// How a column will be used, which decides what its cells may be.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Use {
+pub enum ColumnUse {
     /// As its cells suggest. It holds labels only if words outnumber the other cells, both counted
     /// as they stand and with each distinct one counted once, and do so in its first 1,000 values
     /// too. Otherwise a cell that is not a number is an error.
@@ -33,7 +33,7 @@ pub enum Use {
 
 /// The mark between the whole and the fractional part of a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Decimal {
+pub enum DecimalMark {
     /// `1234.5`. Commas, spaces and apostrophes may separate thousands.
     Point,
     /// `1234,5`. Points, spaces and apostrophes may separate thousands.
@@ -45,10 +45,10 @@ pub enum Decimal {
 /// Reads chosen columns of a table, or one that [`Table::read`] finds ambiguous.
 ///
 /// ```
-/// use flujo_io::{TableReader, Use};
+/// use flujo_io::{ColumnUse, TableReader};
 ///
 /// let text = "Trial of May\n\nPlot;Yield;Remark\n007;0,25;dry\n2a;1,5;\n";
-/// let reader = TableReader::default().column("yield", Use::Numbers).column("plot", Use::Labels);
+/// let reader = TableReader::of([("yield", ColumnUse::Numbers), ("plot", ColumnUse::Labels)]);
 /// let table = reader.read_from(text.as_bytes(), "trial.csv")?;
 /// assert_eq!(table.numbers("yield")?, [0.25, 1.5]);
 /// assert_eq!(table.labels("plot")?, ["007", "2a"]);
@@ -58,23 +58,29 @@ pub enum Decimal {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct TableReader {
-    pub(super) wanted: Vec<(String, Use)>,
+    pub(super) wanted: Vec<(String, ColumnUse)>,
     /// Whether columns were chosen, even if none was.
     pub(super) is_choice: bool,
     pub(super) names: Option<Vec<String>>,
     pub(super) separator: Option<u8>,
     pub(super) last_line: Option<usize>,
     first_line: usize,
-    decimal: Option<Decimal>,
+    decimal: Option<DecimalMark>,
     missing: Option<Vec<String>>,
 }
 
 impl TableReader {
+    /// Asks for these columns, each with its use, as a formula lists them.
+    pub fn of(columns: impl IntoIterator<Item = (impl AsRef<str>, ColumnUse)>) -> Self {
+        let none = Self { is_choice: true, ..Self::default() };
+        columns.into_iter().fold(none, |reader, (name, usage)| reader.column(name.as_ref(), usage))
+    }
+
     /// Asks for a column, or changes its use. Once any is asked for, the others are not read.
     ///
     /// The header is the row that holds the names asked for, so a title may stand above it. It
     /// may spell a name in another letter case; the table has the name as given here.
-    pub fn column(mut self, name: &str, usage: Use) -> Self {
+    pub fn column(mut self, name: &str, usage: ColumnUse) -> Self {
         match self.wanted.iter_mut().find(|(known, _)| known == name) {
             Some((_, old)) => *old = usage,
             None => self.wanted.push((name.to_owned(), usage)),
@@ -82,10 +88,10 @@ impl TableReader {
         Self { is_choice: true, ..self }
     }
 
-    /// Asks for several columns, each with [`Use::Any`]. With none, the rows are only counted.
+    /// Asks for several columns, each with [`ColumnUse::Any`]. With none, the rows are only counted.
     pub fn columns(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         let reader = Self { is_choice: true, ..self };
-        names.into_iter().fold(reader, |reader, name| reader.column(name.as_ref(), Use::Any))
+        names.into_iter().fold(reader, |reader, name| reader.column(name.as_ref(), ColumnUse::Any))
     }
 
     /// Names the columns of a file that has no header.
@@ -99,7 +105,7 @@ impl TableReader {
     }
 
     /// Sets the decimal mark. By default a cell such as `0,25` or `0.25` settles it for the file.
-    pub fn decimal(self, decimal: Decimal) -> Self {
+    pub fn decimal(self, decimal: DecimalMark) -> Self {
         Self { decimal: Some(decimal), ..self }
     }
 
@@ -143,7 +149,7 @@ impl TableReader {
         let named = header.names.iter().filter(|name| !name.is_empty());
         let wanted = match self.is_choice {
             true => self.wanted.clone(),
-            false => named.map(|name| (name.clone(), Use::Any)).collect(),
+            false => named.map(|name| (name.clone(), ColumnUse::Any)).collect(),
         };
         let positions = header.locate(&wanted)?;
         let mut columns: Vec<_> =

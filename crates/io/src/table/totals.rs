@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::error::TableProblem;
 use super::records::Record;
-use super::{Kind, Table, cell};
+use super::{ColumnKind, Table, cell};
 
 const SUMS: &str =
     "total totals totale totaal subtotal sum summe suma gesamt all overall 合计 合計 итого";
@@ -60,7 +60,7 @@ fn check(
         if !(all_summed || says_sum || says_mean) {
             break;
         }
-        let values = super::values(column).filter(|_| *kind == Kind::Numbers);
+        let values = super::values(column).filter(|_| *kind == ColumnKind::Numbers);
         let Some(values) = values.filter(|values| values[row].is_finite()) else { continue };
         let (last, above) = (values[row], values[..row].iter().filter(|value| !value.is_nan()));
         let (sum, count) = (above.clone().sum::<f64>(), above.clone().count());

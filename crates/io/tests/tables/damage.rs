@@ -1,7 +1,7 @@
 //! Properties over random and damaged tables.
 
 use flujo_core::{Column, Data};
-use flujo_io::{Decimal, Use};
+use flujo_io::{ColumnUse, DecimalMark};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -47,7 +47,7 @@ proptest! {
             let start = place.index(bytes.len() + 1);
             bytes.splice(start..bytes.len().min(start + length * length / 4), piece.iter().copied());
         }
-        let other = all().column("y", Use::Categories).decimal(Decimal::Comma).first_line(2);
+        let other = all().column("y", ColumnUse::Categories).decimal(DecimalMark::Comma).first_line(2);
         for reader in [all(), asking(&NAMES), all().names(NAMES), other] {
             match read(&reader, &bytes) {
                 Err(error) => prop_assert!(error.to_string().starts_with("t.csv: ")),
@@ -90,7 +90,7 @@ proptest! {
         };
         let text = format!("x{separator}g\n{}", rows.iter().map(row).collect::<String>());
         let (x, g): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
-        let table = read(&asking(&["x"]).column("g", Use::Labels), text).unwrap();
+        let table = read(&asking(&["x"]).column("g", ColumnUse::Labels), text).unwrap();
         prop_assert_eq!(table.data(), &Data::new().with("x", x).with("g", g));
     }
 }

@@ -1,7 +1,7 @@
 //! Each way of saving a table gives the clean file's columns.
 
 use flujo_core::Data;
-use flujo_io::{Decimal, Kind, Table, Use};
+use flujo_io::{ColumnKind, ColumnUse, DecimalMark, Table};
 
 use crate::{all, asking, column, read};
 
@@ -181,17 +181,20 @@ fn one_cell_anywhere_or_an_option_settles_the_decimal_mark() {
     assert_eq!(x(asking(&["x"]), "x;y\n1,234;2\n5;0,25\n"), [1.234, 5.0]);
     assert_eq!(x(asking(&["x"]), "x;y\n1.234;2\n5;0.25\n"), [1.234, 5.0]);
     assert_eq!(x(all(), "x,y\n1.234,2\n"), [1.234]);
-    assert_eq!(x(all().decimal(Decimal::Point), "x\n1,234\n1'000'000.5\n"), [1234.0, 1_000_000.5]);
-    assert_eq!(x(all().decimal(Decimal::Comma), "x\n1.234\n-1 000,5\n"), [1234.0, -1000.5]);
-    assert_eq!(x(all().decimal(Decimal::Either), "x\n1.234\n1,234\n"), [1.234, 1.234]);
+    assert_eq!(
+        x(all().decimal(DecimalMark::Point), "x\n1,234\n1'000'000.5\n"),
+        [1234.0, 1_000_000.5]
+    );
+    assert_eq!(x(all().decimal(DecimalMark::Comma), "x\n1.234\n-1 000,5\n"), [1234.0, -1000.5]);
+    assert_eq!(x(all().decimal(DecimalMark::Either), "x\n1.234\n1,234\n"), [1.234, 1.234]);
 }
 
 #[test]
 fn missing_values_have_their_usual_spellings() {
-    let table =
-        column(Use::Any, &["1", "", "NA", "n/a", "NaN", "#N/A", "NULL", "None", "."]).unwrap();
+    let table = column(ColumnUse::Any, &["1", "", "NA", "n/a", "NaN", "#N/A", "NULL", "None", "."])
+        .unwrap();
     assert_eq!(table.drop_missing().numbers("x").unwrap(), [1.0]);
-    let table = column(Use::Any, &["None", "Na", "NA", "", "some"]).unwrap();
+    let table = column(ColumnUse::Any, &["None", "Na", "NA", "", "some"]).unwrap();
     assert_eq!(table.labels("x").unwrap(), ["None", "Na", "", "", "some"]);
     let table = read(&all().missing(["-999"]), "x,g\n-999,EU\n1,NA\n").unwrap().drop_missing();
     assert_eq!(table.data(), &Data::new().with("x", [1]).with("g", ["NA"]));
@@ -200,9 +203,10 @@ fn missing_values_have_their_usual_spellings() {
 #[test]
 fn times_lie_on_one_axis_whatever_else_the_file_holds() {
     let table =
-        column(Use::Any, &["2024-02-29", "2024-02-29 06:00", "2024-02-29T18:00:00.0"]).unwrap();
+        column(ColumnUse::Any, &["2024-02-29", "2024-02-29 06:00", "2024-02-29T18:00:00.0"])
+            .unwrap();
     assert_eq!(table.numbers("x").unwrap(), [19_782.0, 19_782.25, 19_782.75]);
-    assert_eq!(table.kind("x"), Some(Kind::Dates));
+    assert_eq!(table.kind("x"), Some(ColumnKind::Dates));
     assert_eq!(Table::days("2024-02-29T00:00-06:00"), Some(19_782.25));
     assert_eq!(Table::days("2023-02-29"), None);
 }
@@ -216,17 +220,17 @@ fn categories_stay_apart_and_words_stay_labels() {
         &["1e3", "1000"],
         &["9007199254740993", "9007199254740992"],
     ] {
-        assert_eq!(column(Use::Categories, ids).unwrap().labels("x").unwrap(), ids);
+        assert_eq!(column(ColumnUse::Categories, ids).unwrap().labels("x").unwrap(), ids);
     }
     assert_eq!(
-        column(Use::Categories, &["10", "2", "2.0"]).unwrap().numbers("x").unwrap(),
+        column(ColumnUse::Categories, &["10", "2", "2.0"]).unwrap().numbers("x").unwrap(),
         [10.0, 2.0, 2.0]
     );
     assert_eq!(
-        column(Use::Categories, &["true", "FALSE"]).unwrap().numbers("x").unwrap(),
+        column(ColumnUse::Categories, &["true", "FALSE"]).unwrap().numbers("x").unwrap(),
         [1.0, 0.0]
     );
-    assert_eq!(column(Use::Labels, &["10", "2"]).unwrap().labels("x").unwrap(), ["10", "2"]);
+    assert_eq!(column(ColumnUse::Labels, &["10", "2"]).unwrap().labels("x").unwrap(), ["10", "2"]);
     for labels in [
         &["a", "b", "1"][..],
         &["18-24", "25-34", "65+"],
@@ -239,7 +243,7 @@ fn categories_stay_apart_and_words_stay_labels() {
         &["inf", "sup"],
         &["5 mg", "10 mg"],
     ] {
-        assert_eq!(column(Use::Any, labels).unwrap().labels("x").unwrap(), labels);
+        assert_eq!(column(ColumnUse::Any, labels).unwrap().labels("x").unwrap(), labels);
     }
 }
 

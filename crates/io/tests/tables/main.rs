@@ -4,7 +4,7 @@ mod damage;
 mod forms;
 mod refusals;
 
-use flujo_io::{Table, TableError, TableReader, Use};
+use flujo_io::{ColumnUse, Table, TableError, TableReader};
 
 fn read(reader: &TableReader, bytes: impl AsRef<[u8]>) -> Result<Table, TableError> {
     reader.read_from(bytes.as_ref(), "t.csv")
@@ -19,7 +19,7 @@ fn asking(names: &[&str]) -> TableReader {
 }
 
 /// A table of one column, `x`, beside one that is not used.
-fn column(usage: Use, cells: &[&str]) -> Result<Table, TableError> {
+fn column(usage: ColumnUse, cells: &[&str]) -> Result<Table, TableError> {
     let rows: String = cells.iter().map(|cell| format!("a\t{cell}\n")).collect();
     read(&all().column("x", usage), format!("other\tx\n{rows}"))
 }

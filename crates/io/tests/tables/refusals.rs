@@ -1,6 +1,6 @@
 //! What could be misread is refused, with its line and its cause.
 
-use flujo_io::{Decimal, Table, TableError, Use};
+use flujo_io::{ColumnUse, DecimalMark, Table, TableError};
 
 use crate::{all, asking, column, read};
 
@@ -16,35 +16,41 @@ fn a_bad_cell_never_makes_a_numeric_column_a_factor() {
         ["oops", "1O", "#DIV/0!", "<0.5", "(1.5)", "1.5-", "１２", "1e999", "TRUE", "1 2", "--1"]
     {
         let words = format!("`{bad}` (line 3, column `x`) is not a plain number");
-        for usage in [Use::Any, Use::Numbers] {
+        for usage in [ColumnUse::Any, ColumnUse::Numbers] {
             refused(column(usage, &["1", bad]), &words);
             refused(column(usage, &["1", bad, "2.5"]), &words);
         }
     }
-    refused(column(Use::Any, &["?", "-", "n.d.", "#REF!", "4"]), "`?` (line 2");
-    refused(column(Use::Any, &["kg", "1", "2"]), "`kg` (line 2");
-    refused(column(Use::Any, &["unknown", "unknown", "unknown", "1"]), "`unknown` (line 2");
+    refused(column(ColumnUse::Any, &["?", "-", "n.d.", "#REF!", "4"]), "`?` (line 2");
+    refused(column(ColumnUse::Any, &["kg", "1", "2"]), "`kg` (line 2");
+    refused(column(ColumnUse::Any, &["unknown", "unknown", "unknown", "1"]), "`unknown` (line 2");
     refused(
-        column(Use::Any, &["TRUE", "flase", "FALSE"]),
+        column(ColumnUse::Any, &["TRUE", "flase", "FALSE"]),
         "`flase` (line 3, column `x`) is not TRUE",
     );
-    refused(column(Use::Numbers, &["a", "b"]), "`a` (line 2");
+    refused(column(ColumnUse::Numbers, &["a", "b"]), "`a` (line 2");
     for place in [0, 998, 999, 1000, 2999] {
         let mut cells = vec!["1"; 3000];
         cells[place] = "oops";
-        refused(column(Use::Any, &cells), &format!("`oops` (line {},", place + 2));
+        refused(column(ColumnUse::Any, &cells), &format!("`oops` (line {},", place + 2));
     }
 }
 
 #[test]
 fn a_column_of_decorated_numbers_or_local_dates_is_no_factor() {
     for cells in [["$5", "$7.50"], ["12%", "15%"]] {
-        refused(column(Use::Any, &cells), "is not a plain number");
+        refused(column(ColumnUse::Any, &cells), "is not a plain number");
     }
     let times: Vec<_> = (1..20).map(|hour| format!("{hour}:30")).collect();
-    refused(column(Use::Any, &times.iter().map(String::as_str).collect::<Vec<_>>()), "`1:30`");
+    refused(
+        column(ColumnUse::Any, &times.iter().map(String::as_str).collect::<Vec<_>>()),
+        "`1:30`",
+    );
     let weights: Vec<_> = (1..20).map(|weight| format!("{weight} kg")).collect();
-    refused(column(Use::Any, &weights.iter().map(String::as_str).collect::<Vec<_>>()), "`1 kg`");
+    refused(
+        column(ColumnUse::Any, &weights.iter().map(String::as_str).collect::<Vec<_>>()),
+        "`1 kg`",
+    );
     for date in [
         "01/02/2024",
         "1/2/24",
@@ -54,23 +60,26 @@ fn a_column_of_decorated_numbers_or_local_dates_is_no_factor() {
         "2024-01",
         "2024-02-30",
     ] {
-        refused(column(Use::Any, &[date, date]), "is not a date in the form 2024-01-31");
+        refused(column(ColumnUse::Any, &[date, date]), "is not a date in the form 2024-01-31");
     }
-    refused(column(Use::Any, &["2024-01-01 10:00Z", "2024-01-01 10:00"]), "offset from UTC");
+    refused(column(ColumnUse::Any, &["2024-01-01 10:00Z", "2024-01-01 10:00"]), "offset from UTC");
 }
 
 #[test]
 fn a_mark_that_may_separate_thousands_is_not_guessed() {
-    refused(column(Use::Any, &["1,234", "5"]), "`1,234` (line 2, column `x`) could have a decimal");
+    refused(
+        column(ColumnUse::Any, &["1,234", "5"]),
+        "`1,234` (line 2, column `x`) could have a decimal",
+    );
     refused(read(&all(), "x;y\n1.234;5\n"), "`1.234` (line 2, column `x`) could have a decimal");
-    refused(column(Use::Any, &["0,25", "0.5"]), "has a comma and `0.5` (line 3");
-    refused(column(Use::Any, &["0,25", "1.200"]), "has a comma and `1.200` (line 3");
+    refused(column(ColumnUse::Any, &["0,25", "0.5"]), "has a comma and `0.5` (line 3");
+    refused(column(ColumnUse::Any, &["0,25", "1.200"]), "has a comma and `1.200` (line 3");
     refused(read(&asking(&["x"]), "x,y\n\"1,200\",0.5\n"), "has a comma and `0.5`");
     for grouped in ["1,234.5", "1.234,5", "1\u{a0}234,5", "1,234,567"] {
-        refused(column(Use::Any, &[grouped]), "has thousands separators");
+        refused(column(ColumnUse::Any, &[grouped]), "has thousands separators");
     }
-    refused(read(&all().decimal(Decimal::Point), "x\n0,250\n"), "with a decimal point");
-    refused(read(&all().decimal(Decimal::Comma), "x\n12.5\n"), "with a decimal comma");
+    refused(read(&all().decimal(DecimalMark::Point), "x\n0,250\n"), "with a decimal point");
+    refused(read(&all().decimal(DecimalMark::Comma), "x\n12.5\n"), "with a decimal comma");
 }
 
 #[test]
@@ -119,11 +128,11 @@ fn names_must_pick_one_column_each() {
 
 #[test]
 fn labels_that_are_probably_one_are_not_split_quietly() {
-    refused(column(Use::Any, &["New York", "New\u{a0} York"]), "differ only in");
+    refused(column(ColumnUse::Any, &["New York", "New\u{a0} York"]), "differ only in");
     for other in ["male", "Male.", "Ｍａｌｅ"] {
-        refused(column(Use::Any, &["Male", "Female", other]), "differ only in");
-        refused(column(Use::Categories, &["Male", other]), "differ only in");
-        let kept = column(Use::Labels, &["Male", other]).unwrap();
+        refused(column(ColumnUse::Any, &["Male", "Female", other]), "differ only in");
+        refused(column(ColumnUse::Categories, &["Male", other]), "differ only in");
+        let kept = column(ColumnUse::Labels, &["Male", other]).unwrap();
         assert!(kept.to_string().contains("are read as different labels"));
     }
 }
@@ -146,7 +155,7 @@ fn a_row_of_totals_is_not_data() {
     assert_eq!(rows_with(all(), "a,25\n"), 6);
     let ratings = "rating,year\naverage,2001\ngood,2002\npoor,2003\naverage,2004\n";
     assert_eq!(read(&all(), ratings).unwrap().rows(), 4);
-    assert_eq!(column(Use::Any, &["1", "2", "3"]).unwrap().rows(), 3);
+    assert_eq!(column(ColumnUse::Any, &["1", "2", "3"]).unwrap().rows(), 3);
 }
 
 #[test]
