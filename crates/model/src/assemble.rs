@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use flujo_autodiff::{Expr, Graph, NodeId, Operand, Real, Shape};
-use flujo_core::Role;
 
 use crate::builder::{Draft, ObservationDraft, ParameterDraft};
 use crate::law::Law;
@@ -16,19 +15,11 @@ use crate::{ModelError, marginal};
 
 pub(crate) fn assemble<'g>(graph: &'g Graph, draft: Draft<'g>) -> Result<Structure, ModelError> {
     let end_of_closure = graph.id(0.0);
-    let discrete: Vec<_> = draft
-        .parameters
-        .iter()
-        .filter(|p| p.variable.role == Role::Discrete)
-        .map(|p| p.value)
-        .collect();
+    let discrete = marginal::Discrete::new(graph, &draft);
     // A parameter out of range is reported as undefined. Where a discrete unknown puts it there,
     // that value of the unknown is merely impossible.
     let log_density = |law: &Law<'g>, value| {
-        let is_choice = law
-            .inputs
-            .iter()
-            .any(|&input| discrete.iter().any(|&unknown| graph.depends_on(input, unknown)));
+        let is_choice = law.inputs.iter().any(|&input| !discrete.behind(input).is_empty());
         law.guarded_log_density(value, if is_choice { f64::NEG_INFINITY } else { f64::NAN })
     };
     let priors: Vec<_> =
@@ -41,7 +32,7 @@ pub(crate) fn assemble<'g>(graph: &'g Graph, draft: Draft<'g>) -> Result<Structu
     let evidence: Vec<_> = kept.into_iter().chain(potentials).collect();
 
     let total = |terms: &[Expr<'g>]| terms.iter().map(|term| term.sum()).sum::<Expr>();
-    let marginal = marginal::sum_out(graph, &draft, &priors, &evidence, &likelihoods);
+    let marginal = marginal::sum_out(&discrete, &draft, &priors, &evidence, &likelihoods);
     let jacobians: Vec<_> =
         draft.parameters.iter().map(|parameter| parameter.log_jacobian).collect();
     let (prior, jacobian) = (total(&marginal.priors), total(&jacobians));

@@ -81,9 +81,7 @@ pub(crate) fn input(
     input: &Input,
     compiler: &mut Compiler<'_>,
 ) -> Result<(), ModelError> {
-    let priors = structure.parameters.iter().map(|parameter| &parameter.term);
-    let mut terms =
-        priors.chain(structure.observations.iter().map(|observation| &observation.term));
+    let mut terms = structure.terms();
     let values = compiler.constant(input.node)?.filter(|_| input.kind == InputKind::Numbers);
     let problem = "data must be finite; correct or drop that row";
     match values.map(|values| require(&input.name, &values, f64::is_finite, problem)) {

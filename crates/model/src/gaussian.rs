@@ -24,12 +24,11 @@ const SMALL: usize = 3;
 /// what it scales do, the larger stays.
 pub(crate) fn blocks(model: &Compiled) -> Vec<usize> {
     let Compiled { structure, layout, .. } = model;
-    let sampled = (0..structure.parameters.len()).filter(|&at| !structure.is_summed_out(at));
     let candidates = candidates(structure);
     let (predictors, spreads) = predictors(structure, &candidates);
     let coordinates = |block: usize| layout.blocks()[block].coordinates.clone();
     let is_small = |block: usize| coordinates(block).len() <= SMALL;
-    let mut blocks: Vec<usize> = (sampled.enumerate())
+    let mut blocks: Vec<usize> = (structure.sampled_indices().enumerate())
         .filter(|(block, at)| {
             candidates.contains(at) && !(is_small(*block) && spreads.contains(at))
         })

@@ -10,10 +10,9 @@ use std::str::FromStr;
 use flujo_autodiff::{Compiler, NodeId};
 use flujo_core::{BlockKind, Fingerprint, Trace};
 
+use crate::draws::{States, on_values};
 use crate::observed::known;
-use crate::pointwise::draws_of;
 use crate::structure::InputKind;
-use crate::terms::on_values;
 use crate::{Model, ModelError};
 
 const POINTS: usize = 3;
@@ -134,7 +133,7 @@ impl Model {
     ///
     /// If the statements cannot be evaluated.
     pub fn identity(&self) -> Result<Identity, ModelError> {
-        let (structure, layout) = (&self.0.structure, &self.0.layout);
+        let (structure, layout) = (self.structure(), &self.compiled.layout);
         let point = |point: usize| {
             // Steps of the golden ratio spread over (−1, 1), and no two coordinates are alike.
             let step = |at: usize| (at * POINTS + point + 1) as f64 * 0.618_033_988_749_895;
@@ -172,16 +171,14 @@ impl Model {
     ///
     /// If the draws lack a parameter, or have it in another shape or with other labels.
     pub fn identity_at(&self, trace: &Trace) -> Result<Identity, ModelError> {
-        let (structure, count) = (&self.0.structure, trace.chains() * trace.draws());
+        let (structure, count) = (self.structure(), trace.chains() * trace.draws());
         let parameters = || structure.parameters.iter();
         let mut points = vec![Vec::new(); POINTS.min(count)];
         for (point, values) in points.iter_mut().enumerate() {
             let place = point * (count - 1) / (POINTS - 1);
             let (chain, draw) = (place / trace.draws(), place % trace.draws());
             let excerpt = trace.excerpt(chain, draw..draw + 1)?;
-            for parameter in parameters() {
-                values.extend(draws_of(parameter, &excerpt)?);
-            }
+            States::new(parameters(), &excerpt)?.load(0, values);
         }
         let inputs: Vec<_> = parameters().map(|parameter| parameter.value).collect();
         self.identify(on_values(structure, parameters())?, &inputs, points.into_iter())
@@ -193,10 +190,11 @@ impl Model {
         inputs: &[NodeId],
         points: impl Iterator<Item = Vec<f64>>,
     ) -> Result<Identity, ModelError> {
-        let (structure, mut identity) = (&self.0.structure, Identity::default());
+        let (structure, mut identity) = (self.structure(), Identity::default());
+        let predictors =
+            Vec::from_iter(structure.observations.iter().filter(|stated| stated.is_predictor));
         for input in &structure.inputs {
-            let mut stated = structure.observations.iter();
-            let with_gaps = stated.find(|stated| stated.is_predictor && stated.name == input.name);
+            let with_gaps = predictors.iter().find(|stated| stated.name == input.name);
             let mut values = known(&mut compiler, with_gaps.map_or(input.node, |s| s.data))?;
             if let InputKind::Factor(levels) = &input.kind {
                 let labels = levels.labels().unwrap_or_default().iter();

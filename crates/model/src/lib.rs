@@ -8,6 +8,8 @@ mod check;
 mod columns;
 mod component;
 mod conformance;
+mod cut;
+mod draws;
 mod error;
 mod explain;
 mod gaussian;

@@ -3,7 +3,9 @@
 //! The terms that depend on a parameter are copied for each of its values, and replaced by the
 //! log-sum-exp of the copies. Drawing the parameters back in the opposite order is then exact.
 
-use flujo_autodiff::{Expr, Graph, Real, Shape};
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use flujo_autodiff::{Expr, Graph, NodeId, Real, Shape};
 
 use crate::builder::{Draft, ParameterDraft};
 use crate::structure::SummedOut;
@@ -35,47 +37,115 @@ pub(crate) struct Marginal<'g> {
 /// `evidence` holds the terms of the observations, masked, then the potentials. `pointwise` holds
 /// the first of those without their masks.
 pub(crate) fn sum_out<'g>(
-    graph: &'g Graph,
+    discrete: &Discrete<'g>,
     draft: &Draft<'g>,
     priors: &[Expr<'g>],
     evidence: &[Expr<'g>],
     pointwise: &[Expr<'g>],
 ) -> Marginal<'g> {
-    let mut marginal = Marginal {
-        terms: [priors, evidence].concat(),
-        priors: priors.to_vec(),
-        pointwise: pointwise.to_vec(),
-        summed_out: Vec::new(),
-        unsummed: None,
-    };
-    let stated = marginal.terms.clone();
+    let graph = discrete.graph;
+    let [stated, stated_priors, evidence] =
+        [&[priors, evidence].concat(), priors, evidence].map(|terms| Terms::new(discrete, terms));
+    let (mut terms, mut summed_priors) = (stated.clone(), stated_priors.clone());
+    let (mut pointwise, mut summed_out, mut unsummed) = (pointwise.to_vec(), Vec::new(), None);
+    // A transform that moves with a parameter would give each of its options another position.
+    let continuous =
+        draft.parameters.iter().filter(|it| !matches!(it.domain, Domain::Whole { .. }));
+    let mut kept: HashSet<_> = continuous.flat_map(|it| discrete.behind(it.value)).collect();
+    kept.extend(draft.sampled.iter().map(|&value| graph.id(value)));
     // Vectors go first, while their terms still have rows; and children before their parents.
     let mut order: Vec<_> = draft.parameters.iter().enumerate().rev().collect();
+    order.retain(|(_, parameter)| !kept.contains(&graph.id(parameter.value)));
     order.sort_by_key(|(_, parameter)| parameter.value.shape() == Shape::Scalar);
     for (index, parameter) in order {
-        let Some(sum) = Sum::plan(graph, draft, parameter, &marginal.terms, &stated) else {
-            continue;
-        };
-        if parameter.value.shape() == Shape::Scalar && marginal.unsummed.is_none() {
-            marginal.unsummed = Some([marginal.terms.clone(), marginal.priors.clone()]);
+        let Some(sum) = Sum::plan(graph, parameter, &terms, &stated) else { continue };
+        if parameter.value.shape() == Shape::Scalar && unsummed.is_none() {
+            unsummed = Some([terms.to_vec(), summed_priors.to_vec()]);
         }
-        let log_weights = sum.apply(&mut marginal.terms);
-        if sum.by_rows {
-            let users: Vec<_> = (0..evidence.len()).filter(|&at| sum.is_in(evidence[at])).collect();
-            let has_no_children = priors.iter().filter(|&&prior| sum.is_in(prior)).count() == 1;
-            if let (&[user], true) = (&users[..], has_no_children)
-                && let Some(pointwise) = marginal.pointwise.get_mut(user)
-            {
-                *pointwise = sum.total(&sum.log_weights(&[*pointwise, priors[index]]));
-            }
+        let log_weights = sum.apply(&mut terms);
+        let has_no_children = stated_priors.places(sum.unknown).len() == 1;
+        if let &[user] = evidence.places(sum.unknown)
+            && sum.by_rows
+            && has_no_children
+            && let Some(pointwise) = pointwise.get_mut(user)
+        {
+            *pointwise = sum.total(&sum.log_weights(&[*pointwise, priors[index]]));
         }
-        sum.apply(&mut marginal.priors);
+        sum.apply(&mut summed_priors);
         let log_weights = graph.id(graph.concatenate(log_weights));
-        let summed =
-            SummedOut { parameter: index, options: sum.options, by_rows: sum.by_rows, log_weights };
-        marginal.summed_out.insert(0, summed);
+        summed_out.push(SummedOut {
+            parameter: index,
+            options: sum.options,
+            by_rows: sum.by_rows,
+            log_weights,
+        });
     }
-    marginal
+    summed_out.reverse();
+    Marginal {
+        terms: terms.to_vec(),
+        priors: summed_priors.to_vec(),
+        pointwise,
+        summed_out,
+        unsummed,
+    }
+}
+
+/// The values of the discrete parameters.
+pub(crate) struct Discrete<'g> {
+    graph: &'g Graph,
+    nodes: BTreeSet<NodeId>,
+}
+
+impl<'g> Discrete<'g> {
+    pub(crate) fn new(graph: &'g Graph, draft: &Draft<'g>) -> Self {
+        let whole = draft.parameters.iter().filter(|it| matches!(it.domain, Domain::Whole { .. }));
+        Self { graph, nodes: whole.map(|parameter| graph.id(parameter.value)).collect() }
+    }
+
+    /// Those that an expression is computed from.
+    pub(crate) fn behind(&self, expr: Expr<'g>) -> Vec<NodeId> {
+        let (Some(&first), Some(_)) = (self.nodes.first(), expr.graph()) else { return Vec::new() };
+        // Nothing that was recorded before the first can depend on one.
+        let mut found = self.graph.sources(expr, |node| node < first || self.nodes.contains(&node));
+        found.retain(|&node| node >= first);
+        found
+    }
+}
+
+/// Terms that can be found by their discrete parameters, so that a sum never looks at the others.
+#[derive(Clone)]
+struct Terms<'d, 'g> {
+    discrete: &'d Discrete<'g>,
+    /// `None` where a sum has taken the term in.
+    slots: Vec<Option<Expr<'g>>>,
+    users: HashMap<NodeId, Vec<usize>>,
+}
+
+impl<'d, 'g> Terms<'d, 'g> {
+    fn new(discrete: &'d Discrete<'g>, terms: &[Expr<'g>]) -> Self {
+        let mut new = Self { discrete, slots: Vec::new(), users: HashMap::new() };
+        terms.iter().for_each(|&term| new.push(term));
+        new
+    }
+
+    fn push(&mut self, term: Expr<'g>) {
+        for node in self.discrete.behind(term) {
+            self.users.entry(node).or_default().push(self.slots.len());
+        }
+        self.slots.push(Some(term));
+    }
+
+    fn places(&self, unknown: Expr<'g>) -> &[usize] {
+        self.users.get(&self.discrete.graph.id(unknown)).map_or(&[], Vec::as_slice)
+    }
+
+    fn of(&self, unknown: Expr<'g>) -> Vec<Expr<'g>> {
+        self.places(unknown).iter().filter_map(|&at| self.slots[at]).collect()
+    }
+
+    fn to_vec(&self) -> Vec<Expr<'g>> {
+        self.slots.iter().flatten().copied().collect()
+    }
 }
 
 struct Sum<'g> {
@@ -90,32 +160,27 @@ impl<'g> Sum<'g> {
     /// are the terms before any sum.
     fn plan(
         graph: &'g Graph,
-        draft: &Draft<'g>,
         parameter: &ParameterDraft<'g>,
-        terms: &[Expr<'g>],
-        stated: &[Expr<'g>],
+        terms: &Terms<'_, 'g>,
+        stated: &Terms<'_, 'g>,
     ) -> Option<Self> {
         let Domain::Whole { lower, upper } = parameter.domain else { return None };
         let unknown = parameter.value;
-        let is_kept = draft.sampled.iter().any(|&kept| graph.id(kept) == graph.id(unknown));
-        // A transform that moves with the parameter would give each option another position.
-        let mut continuous =
-            draft.parameters.iter().filter(|other| !matches!(other.domain, Domain::Whole { .. }));
-        let moves_a_bound = continuous.any(|other| graph.depends_on(other.value, unknown));
+        let (terms, stated) = (terms.of(unknown), stated.of(unknown));
         let (lower, upper) = (lower.known()?, upper.known()?);
         let levels =
             Some(upper - lower + 1.0).filter(|&count| count <= MOST_NODES as f64)? as usize;
         let size = unknown.shape().size();
-        if is_kept || moves_a_bound || parameter.law.event_axes > 0 || size == 0 || levels == 0 {
+        if parameter.law.event_axes > 0 || size == 0 || levels == 0 {
             return None;
         }
         let by_rows = unknown.shape() != Shape::Scalar
             && terms.iter().all(|&term| graph.is_elementwise_in(term, unknown));
         let digits = if by_rows { 1 } else { u32::try_from(size).ok()? };
         let count = levels.checked_pow(digits)?;
-        let (nodes, elements) = graph.dependent_size(terms, unknown);
+        let (nodes, elements) = graph.dependent_size(&terms, unknown);
         // Earlier sums may have copied these terms already, and the copies multiply.
-        let stated = graph.dependent_size(stated, unknown).1;
+        let stated = graph.dependent_size(&stated, unknown).1;
         let most = if elements > 3 * stated / 2 { MOST_NESTED_ELEMENTS } else { MOST_ELEMENTS };
         let is_cheap = count.saturating_mul(elements) <= most.max(ALWAYS_AFFORDABLE * stated);
         let option = |number: usize| {
@@ -129,14 +194,10 @@ impl<'g> Sum<'g> {
         })
     }
 
-    fn is_in(&self, term: Expr<'g>) -> bool {
-        self.graph.depends_on(term, self.unknown)
-    }
-
     /// Replaces the terms that depend on the parameter by one, and returns each option's weight.
-    fn apply(&self, terms: &mut Vec<Expr<'g>>) -> Vec<Expr<'g>> {
-        let dependent: Vec<_> = terms.extract_if(.., |term| self.is_in(*term)).collect();
-        let log_weights = self.log_weights(&dependent);
+    fn apply(&self, terms: &mut Terms<'_, 'g>) -> Vec<Expr<'g>> {
+        let log_weights = self.log_weights(&terms.of(self.unknown));
+        terms.places(self.unknown).to_vec().into_iter().for_each(|at| terms.slots[at] = None);
         terms.push(self.total(&log_weights));
         log_weights
     }

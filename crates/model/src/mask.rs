@@ -82,7 +82,7 @@ impl Model {
 
     /// The model with a share of the terms of these rows, which follows from each one's weight.
     fn keeping(&self, rows: &[usize], share: fn(f64) -> f64) -> Result<Self, ModelError> {
-        let structure = &self.0.structure;
+        let structure = self.structure();
         let (mut compiler, mut constants, mut first) =
             (structure.recording.compiler(), Vec::new(), 0);
         let observations = structure.observations.iter().zip(&structure.masks);
@@ -119,7 +119,7 @@ impl Model {
 
     /// Whether any row is [masked](Model::masked).
     pub fn is_masked(&self) -> bool {
-        let structure = &self.0.structure;
+        let structure = self.structure();
         let mut compiler = structure.recording.compiler();
         let mut masks = structure.masks.iter().flatten();
         masks.any(|&mask| compiler.constant(mask).into_iter().flatten().flatten().any(|x| x != 1.0))

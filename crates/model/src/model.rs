@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use flujo_autodiff::{Compiler, Graph, NodeId, Program};
-use flujo_core::{BlockKind, Layout};
+use flujo_core::{BlockKind, Layout, ParameterBlock};
 
 use crate::structure::{Parameter, Structure};
 use crate::{Builder, ModelError, Recipe, assemble, check};
@@ -12,7 +12,10 @@ use crate::{Builder, ModelError, Recipe, assemble, check};
 ///
 /// It is a [`Target`](flujo_core::Target), so any sampler can draw from it. It prints as equations.
 #[derive(Clone, Debug)]
-pub struct Model(pub(crate) Arc<Compiled>, pub(crate) Option<Arc<Recipe>>);
+pub struct Model {
+    pub(crate) compiled: Arc<Compiled>,
+    pub(crate) recipe: Option<Arc<Recipe>>,
+}
 
 #[derive(Debug)]
 pub(crate) struct Compiled {
@@ -70,15 +73,26 @@ impl Model {
             inverses: vec![OnceLock::new(); structure.parameters.len()],
             structure,
         };
-        Ok(Self(Arc::new(compiled), None))
+        Ok(Self { compiled: Arc::new(compiled), recipe: None })
+    }
+
+    pub(crate) fn structure(&self) -> &Structure {
+        &self.compiled.structure
     }
 
     /// The names of the discrete parameters that are summed out, and drawn back exactly.
     pub fn summed_out(&self) -> Vec<&str> {
-        let structure = &self.0.structure;
+        let structure = self.structure();
         let parameters =
             structure.summed_out.iter().map(|summed| &structure.parameters[summed.parameter]);
         parameters.map(|parameter| parameter.variable.name.as_str()).collect()
+    }
+}
+
+impl Compiled {
+    /// Each block of the layout, with its index among the parameters.
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = (usize, &ParameterBlock)> {
+        self.structure.sampled_indices().zip(self.layout.blocks())
     }
 }
 
@@ -88,7 +102,8 @@ fn lay_out(
     compiler: &mut Compiler<'_>,
 ) -> Result<(Layout, Vec<NodeId>), ModelError> {
     let (mut layout, mut nodes) = (Layout::default(), Vec::new());
-    let mut derived = structure.derived.iter().peekable();
+    let (mut derived, mut sampled) =
+        (structure.derived.iter().peekable(), structure.sampled_indices().peekable());
     for index in 0..=structure.parameters.len() {
         while let Some(derived) = derived.next_if(|derived| derived.after == index) {
             layout.push_variable(derived.variable.clone());
@@ -96,9 +111,9 @@ fn lay_out(
         }
         let Some(parameter) = structure.parameters.get(index) else { break };
         let variable = parameter.variable.clone();
-        match structure.is_summed_out(index) {
-            true => layout.push_variable(variable),
-            false => {
+        match sampled.next_if_eq(&index) {
+            None => layout.push_variable(variable),
+            Some(_) => {
                 layout.push_block(variable, parameter.coordinate_count, kind(parameter, compiler)?)
             }
         }

@@ -1,24 +1,44 @@
 //! A model's columns of data, by the part that they play.
 
 use flujo_autodiff::{NodeId, Shape};
-use flujo_core::Dimension;
-use flujo_core::{Column, Data};
+use flujo_core::{Column, Data, Dimension, UnknownName};
 
 use crate::observed::known;
-use crate::structure::{Input, InputKind};
+use crate::structure::{Input, InputKind, Structure};
 use crate::{Model, ModelError};
 
 impl Model {
     /// The names of all the columns of data, outcomes included, in the order stated.
     pub fn column_names(&self) -> Vec<&str> {
-        self.0.structure.inputs.iter().map(|input| input.name.as_str()).collect()
+        self.structure().inputs.iter().map(|input| input.name.as_str()).collect()
+    }
+
+    /// A column of the model's data. A factor gives its labels.
+    ///
+    /// # Errors
+    ///
+    /// If there is none of that name, or it has missing values.
+    pub fn column(&self, name: &str) -> Result<Column, ModelError> {
+        let Structure { inputs, recording, .. } = self.structure();
+        let input = inputs.iter().find(|input| input.name == name).ok_or_else(|| {
+            UnknownName::new("column of data", name, inputs.iter().map(|input| &input.name))
+        })?;
+        let values = recording.compiler().constant(input.node)?.ok_or_else(|| {
+            ModelError::invalid(name, "has missing values; choose a column that has none")
+        })?;
+        Ok(match &input.kind {
+            InputKind::Factor(levels) => {
+                Column::Labels(values.iter().map(|&at| levels.label(at as usize)).collect())
+            }
+            _ => Column::Numbers(values),
+        })
     }
 
     /// The columns that the distribution of an observed variable is computed from, directly or
     /// through a component such as a Gaussian process. Limits of censoring are not among them.
     /// An unknown variable has none.
     pub fn predictors(&self, outcome: &str) -> Vec<&str> {
-        let stated = self.0.structure.observations.iter().filter(|stated| stated.name == outcome);
+        let stated = self.structure().observations.iter().filter(|stated| stated.name == outcome);
         let columns = self.inputs_of(
             stated.flat_map(|stated| &stated.uncensored.as_ref().unwrap_or(&stated.term).inputs),
         );
@@ -28,7 +48,7 @@ impl Model {
 
     /// The levels of the factor with this name, if there is one.
     pub fn levels(&self, factor: &str) -> Option<&Dimension> {
-        let structure = &self.0.structure;
+        let structure = self.structure();
         structure.levels_at(structure.inputs.iter().find(|input| input.name == factor)?.node)
     }
 
@@ -48,9 +68,8 @@ impl Model {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn constants(&self) -> Vec<(&str, f64)> {
-        let structure = &self.0.structure;
-        let priors = structure.parameters.iter().map(|parameter| &parameter.term);
-        let terms = priors.chain(structure.observations.iter().map(|stated| &stated.term));
+        let structure = self.structure();
+        let terms = structure.terms();
         let mut compiler = structure.recording.compiler();
         self.inputs_of(terms.flat_map(|term| &term.inputs))
             .filter(|input| input.shape == Shape::Scalar && input.kind == InputKind::Numbers)
@@ -65,7 +84,7 @@ impl Model {
     ///
     /// If the values cannot be computed.
     pub fn data(&self) -> Result<(Data, Data), ModelError> {
-        let structure = &self.0.structure;
+        let structure = self.structure();
         let mut compiler = structure.recording.compiler();
         let (mut observed, mut others) = (Data::new(), Data::new());
         for stated in &structure.observations {
@@ -86,7 +105,7 @@ impl Model {
         &'m self,
         nodes: impl Iterator<Item = &'m NodeId>,
     ) -> impl Iterator<Item = &'m Input> {
-        let structure = &self.0.structure;
+        let structure = self.structure();
         let columns = structure.columns_of(&nodes.copied().collect::<Vec<_>>());
         structure.inputs.iter().filter(move |input| columns.contains(&input.node))
     }

@@ -80,15 +80,14 @@ impl<'s> Rebound<'s> {
         let mut reductions: HashSet<_> =
             structure.recording.reductions_over_rows(arrays).into_iter().collect();
         reductions.retain(|&node| node < structure.end_of_closure);
-        let priors = structure.parameters.iter().map(|parameter| &parameter.term);
-        let terms =
-            priors.chain(structure.observations.iter().map(|observation| &observation.term));
+        let terms = structure.terms();
         let weights = structure.observations.iter().filter_map(|observation| observation.weights);
         let roots: Vec<_> = terms
             .flat_map(|term| term.inputs.iter().copied().chain([term.value]))
             .chain(weights)
             .collect();
-        let mut used = structure.components.sources(structure, &roots, &reductions);
+        let mut used =
+            structure.components.sources(structure, &roots, |node| reductions.contains(&node));
         used.retain(|node| reductions.contains(node));
         used
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use flujo_autodiff::{Compiler, Graph, NodeId, Shape};
-use flujo_core::{Column, Dimension, UnknownName};
+use flujo_core::Dimension;
 
 use crate::builder::ObservationDraft;
 use crate::structure::{InputKind, Observation, Structure};
@@ -98,38 +98,17 @@ impl Model {
         self.observations(true)
     }
 
-    /// A column of the model's data. A factor gives its labels.
-    ///
-    /// # Errors
-    ///
-    /// If there is none of that name, or it has missing values.
-    pub fn column(&self, name: &str) -> Result<Column, ModelError> {
-        let Structure { inputs, recording, .. } = &self.0.structure;
-        let input = inputs.iter().find(|input| input.name == name).ok_or_else(|| {
-            UnknownName::new("column of data", name, inputs.iter().map(|input| &input.name))
-        })?;
-        let values = recording.compiler().constant(input.node)?.ok_or_else(|| {
-            ModelError::invalid(name, "has missing values; choose a column that has none")
-        })?;
-        Ok(match &input.kind {
-            InputKind::Factor(levels) => {
-                Column::Labels(values.iter().map(|&at| levels.label(at as usize)).collect())
-            }
-            _ => Column::Numbers(values),
-        })
-    }
-
     /// The names of the potentials that read a column of data, and so may be likelihood terms that
     /// belong to no row.
     pub fn potentials_of_data(&self) -> Vec<&str> {
-        let structure = &self.0.structure;
+        let structure = self.structure();
         let reads_data = |node| !structure.columns_of(&[node]).is_empty();
         let potentials = structure.potentials.iter().filter(|potential| reads_data(potential.node));
         potentials.map(|potential| potential.name.as_str()).collect()
     }
 
     fn observations(&self, are_predictors: bool) -> Result<Vec<Observations>, ModelError> {
-        let structure = &self.0.structure;
+        let structure = self.structure();
         let compiler = &mut structure.recording.compiler();
         let priors = structure.parameters.iter().flat_map(|parameter| &parameter.term.inputs);
         let in_priors = structure.columns_of(&priors.copied().collect::<Vec<_>>());
@@ -205,7 +184,7 @@ impl Structure {
     /// The columns of data that the nodes are computed from.
     pub(crate) fn columns_of(&self, nodes: &[NodeId]) -> Vec<NodeId> {
         let is_column = |node| self.input_at(node).is_some();
-        let mut sources = self.components.sources_among(self, nodes, is_column);
+        let mut sources = self.components.sources(self, nodes, is_column);
         sources.retain(|&node| is_column(node));
         sources
     }

@@ -1,14 +1,12 @@
 //! What the criteria need of a model besides its pointwise likelihood: densities at single points,
 //! and the rows on which its support rests.
 
-use std::collections::HashMap;
-
 use flujo_autodiff::{Array, NodeId};
 use flujo_core::{Trace, UnknownName};
 
+use crate::draws::States;
 use crate::observed::{known, present_rows};
-use crate::pointwise::{draws_of, nth_draw};
-use crate::structure::{Order, Structure};
+use crate::structure::Order;
 use crate::{Model, ModelError};
 
 const SIZED: &str = "the program gives every element";
@@ -34,8 +32,8 @@ impl Model {
     ///
     /// If the draws lack a parameter, or a row's likelihood has something integrated out.
     pub fn log_likelihood_at_mean(&self, trace: &Trace) -> Result<f64, ModelError> {
-        let (structure, mut total) = (&self.0.structure, 0.0);
-        for observation in structure.observations.iter().filter(|stated| !stated.is_predictor) {
+        let (structure, mut total) = (self.structure(), 0.0);
+        for observation in structure.outcomes() {
             let term = &observation.term;
             let refusal = || {
                 let problem = "has unknowns integrated out of its likelihood, so they have no mean \
@@ -73,9 +71,9 @@ impl Model {
     ///
     /// If the draws lack a parameter.
     pub fn rows_at_a_bound(&self, trace: &Trace) -> Result<Vec<usize>, ModelError> {
-        let structure = &self.0.structure;
+        let structure = self.structure();
         let (mut compiler, mut found, mut first) = (structure.recording.compiler(), Vec::new(), 0);
-        for observation in structure.observations.iter().filter(|stated| !stated.is_predictor) {
+        for observation in structure.outcomes() {
             let (term, rows) = (&observation.term, present_rows(observation, &mut compiler)?);
             let moves = |&bound: &NodeId| {
                 term.event_axes == 0 && !structure.parameters_of(&[bound]).is_empty()
@@ -105,7 +103,7 @@ impl Model {
     /// The first parameter whose prior depends on another, as in a hierarchical model, or else the
     /// first array of standard values that another scales, as in its non-centred form.
     pub fn partially_pooled(&self) -> Option<&str> {
-        let structure = &self.0.structure;
+        let structure = self.structure();
         let mut parameters = structure.sampled();
         let found = parameters.find(|one| !structure.parameters_of(&one.term.inputs).is_empty());
         let candidates = structure.centring.iter().flat_map(|candidates| &candidates.ordered);
@@ -122,20 +120,18 @@ impl Model {
         nodes: &[NodeId],
         mut visit: impl FnMut(&[f64]),
     ) -> Result<(), ModelError> {
-        let structure = &self.0.structure;
-        let (mut compiler, mut state, mut draws) = (structure.recording.compiler(), vec![], vec![]);
-        for index in structure.parameters_of(nodes) {
-            let parameter = &structure.parameters[index];
-            compiler.free(parameter.value, parameter.shape);
-            state.push(parameter.value);
-            draws.push(draws_of(parameter, trace)?);
-        }
+        let structure = self.structure();
+        let needed = structure.parameters_of(nodes);
+        let parameters = needed.iter().map(|&index| &structure.parameters[index]);
+        let (mut compiler, states) =
+            (structure.recording.compiler(), States::new(parameters.clone(), trace)?);
+        parameters.clone().for_each(|parameter| compiler.free(parameter.value, parameter.shape));
+        let state: Vec<_> = parameters.map(|parameter| parameter.value).collect();
         let program = compiler.program(&state, nodes)?;
         let (mut executor, mut given) = (program.executor(), Vec::new());
         let mut values = vec![0.0; program.output_length()];
         for draw in 0..trace.chains() * trace.draws() {
-            given.clear();
-            draws.iter().for_each(|draws| given.extend_from_slice(nth_draw(draws, draw)));
+            states.load(draw, &mut given);
             executor.run(&given, &mut values);
             visit(&values);
         }
@@ -149,7 +145,7 @@ impl Model {
     /// Unless it is a continuous parameter whose stated prior is proper, univariate, of known
     /// numbers and not changed by a potential or an ordering.
     pub fn prior_at(&self, element: &str, point: f64) -> Result<PriorAt, ModelError> {
-        let structure = &self.0.structure;
+        let structure = self.structure();
         let names = || {
             structure.parameters.iter().enumerate().flat_map(|(index, parameter)| {
                 let variable = &parameter.variable;
@@ -190,58 +186,5 @@ impl Model {
         };
         let support = (own(parameter.bounds[0])?, own(parameter.bounds[1])?);
         Ok(PriorAt { log_density: own(parameter.term.log_density)?, support })
-    }
-}
-
-/// One end of a node, which one path at most may pass through: where it is entered, or left.
-type End = (NodeId, bool);
-
-impl Structure {
-    /// The fewest nodes through which the parameters reach `inputs`, as late as can be.
-    ///
-    /// A family holds a rate beside its logarithm, or a probability beside those of both outcomes.
-    /// Their means would not belong together, so only what they all come from is averaged. It is a
-    /// minimum vertex cut, found by augmenting paths from the inputs back to the parameters.
-    fn narrowest_cut(&self, inputs: &[NodeId]) -> Vec<NodeId> {
-        // For each node on a path, the one before it, unless the path starts there.
-        let mut fed_by = HashMap::<NodeId, Option<NodeId>>::new();
-        loop {
-            let mut reached = HashMap::<End, Option<End>>::new();
-            let mut pending = Vec::from_iter(inputs.iter().map(|&input| ((input, false), None)));
-            let mut found = None;
-            while let Some((end @ (node, is_left), before)) =
-                pending.pop().filter(|_| found.is_none())
-            {
-                if reached.contains_key(&end) {
-                    continue;
-                }
-                reached.insert(end, before);
-                let mut go = |next: End| pending.push((next, Some(end)));
-                match (is_left, fed_by.get(&node)) {
-                    (false, None) => go((node, true)),
-                    (false, Some(feeder)) => feeder.iter().for_each(|&feeder| go((feeder, true))),
-                    (true, _) if self.parameter_at(node).is_some() => found = Some(end),
-                    (true, feeder) => {
-                        feeder.iter().for_each(|_| go((node, false)));
-                        self.recording.operands(node).iter().for_each(|&next| go((next, false)));
-                    }
-                }
-            }
-            if found.is_none() {
-                let is_cut = |&node: &NodeId| {
-                    reached.contains_key(&(node, false)) && !reached.contains_key(&(node, true))
-                };
-                let mut cut = Vec::from_iter(fed_by.into_keys().filter(is_cut));
-                cut.sort_unstable();
-                return cut;
-            }
-            let path = std::iter::successors(found, |end| reached[end]);
-            for end @ (node, _) in path.filter(|end| !end.1) {
-                match reached[&end].map(|before| before.0) {
-                    Some(before) if before == node => fed_by.remove(&node),
-                    before => fed_by.insert(node, before),
-                };
-            }
-        }
     }
 }

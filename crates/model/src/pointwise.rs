@@ -9,11 +9,12 @@ use ndarray::{Array3, ArrayView3};
 use rayon::prelude::*;
 
 use crate::component::Goal;
+use crate::draws::{draws_of, nth_draw};
 use crate::error::element_name;
 use crate::observed::present_rows;
-use crate::rebind::{Rebound, shape_of};
+use crate::rebind::Rebound;
 use crate::simulator::fill_with_normals;
-use crate::structure::{Observation, Parameter};
+use crate::structure::Observation;
 use crate::{Model, ModelError, check};
 
 /// The pointwise log likelihood of some data under a posterior, from [`Model::log_likelihood`].
@@ -37,6 +38,8 @@ struct Part<'m> {
     name: &'m str,
     node: NodeId,
     shape: Shape,
+    /// The number of its first row.
+    first: usize,
     elements: Vec<usize>,
 }
 
@@ -52,13 +55,11 @@ impl Model {
         posterior: &'m Trace,
         data: &Data,
     ) -> Result<LogLikelihood<'m>, ModelError> {
-        let structure = &self.0.structure;
+        let structure = self.structure();
         let mut rebound = Rebound::new(structure, data, false)?;
         rebound.forecast(Goal::Likelihood, true)?;
-        let mut parts = Vec::new();
-        for observation in
-            structure.observations.iter().filter(|observation| !observation.is_predictor)
-        {
+        let mut parts = Vec::<Part<'_>>::new();
+        for observation in structure.outcomes() {
             let (name, node) = (&observation.name, observation.pointwise);
             if !rebound.concerns(observation, &[node])? {
                 continue;
@@ -67,7 +68,8 @@ impl Model {
             let shape = rebound.compiler.shape(node)?;
             check::observation(observation, &mut rebound.compiler)?;
             let elements = present_rows(observation, &mut rebound.compiler)?;
-            parts.push(Part { name, node, shape, elements });
+            let first = parts.last().map_or(0, |last| last.first + last.elements.len());
+            parts.push(Part { name, node, shape, first, elements });
         }
         if let Some(error) = rebound.unused_data().filter(|_| parts.is_empty()) {
             return Err(error);
@@ -75,7 +77,7 @@ impl Model {
         let needed =
             structure.parameters_of(&parts.iter().map(|part| part.node).collect::<Vec<_>>());
         let parameters = structure.parameters.iter().enumerate().map(|(index, parameter)| {
-            Ok(match needed.contains(&index) {
+            Ok(match needed.binary_search(&index).is_ok() {
                 true => Ok(draws_of(parameter, posterior)?),
                 false => Err(rebound.parameters[index].size()),
             })
@@ -159,32 +161,38 @@ impl LogLikelihood<'_> {
         } else if size > MAX_SIZE {
             return Err(ModelError::TooLarge { size, limit: MAX_SIZE });
         }
-        let (mut values, mut first) = (vec![0.0; size], 0);
-        for part in &self.parts {
-            let own = rows.iter().enumerate().filter_map(|(column, row)| {
-                Some((column, *part.elements.get(row.checked_sub(first)?)?))
-            });
-            let (columns, elements): (Vec<_>, Vec<_>) = own.unzip();
-            first += part.elements.len();
-            if elements.is_empty() {
-                continue;
-            }
-            let mut compiler = self.compiler.lock().unwrap_or_else(PoisonError::into_inner);
-            let program = compiler.program_of_elements(&self.state, part.node, &elements)?;
-            drop(compiler);
-            let worker = || {
-                (program.executor(), vec![0.0; program.input_length()], vec![0.0; columns.len()])
-            };
-            let draws = values.par_chunks_mut(rows.len()).enumerate().with_min_len(64);
-            draws.for_each_init(worker, |(executor, state, own), (draw, values)| {
-                self.load(draw, state);
-                if own.len() == values.len() {
-                    return executor.run(state, values);
-                }
-                executor.run(state, own);
-                columns.iter().zip(own).for_each(|(&column, value)| values[column] = *value);
-            });
+        let mut asked = vec![(Vec::new(), Vec::new()); self.parts.len()];
+        for (column, &row) in rows.iter().enumerate() {
+            let at = self.parts.partition_point(|part| part.first <= row) - 1;
+            asked[at].0.push(column);
+            asked[at].1.push(self.parts[at].elements[row - self.parts[at].first]);
         }
+        let (mut compiler, mut programs) =
+            (self.compiler.lock().unwrap_or_else(PoisonError::into_inner), Vec::new());
+        for (part, (columns, elements)) in
+            self.parts.iter().zip(asked).filter(|it| !it.1.0.is_empty())
+        {
+            programs
+                .push((compiler.program_of_elements(&self.state, part.node, &elements)?, columns));
+        }
+        drop(compiler);
+        let worker = || {
+            let executors = Vec::from_iter(programs.iter().map(|(program, _)| program.executor()));
+            let length = programs.first().map_or(0, |(program, _)| program.input_length());
+            (executors, vec![0.0; length], vec![0.0; rows.len()])
+        };
+        let mut values = vec![0.0; size];
+        let draws = values.par_chunks_mut(rows.len().max(1)).enumerate().with_min_len(64);
+        draws.for_each_init(worker, |(executors, state, own), (draw, values)| {
+            self.load(draw, state);
+            if let [only] = &mut executors[..] {
+                return only.run(state, values);
+            }
+            for (executor, (_, columns)) in executors.iter_mut().zip(&programs) {
+                executor.run(state, &mut own[..columns.len()]);
+                columns.iter().zip(&*own).for_each(|(&column, value)| values[column] = *value);
+            }
+        });
         Ok(Array3::from_shape_vec((self.chains, self.draws, rows.len()), values)
             .expect("it was sized for these rows"))
     }
@@ -200,32 +208,4 @@ impl LogLikelihood<'_> {
             fill_with_normals(state, &mut self.seed.stream(Purpose::Simulation, draw as u64));
         }
     }
-}
-
-/// A parameter's draws as chain × draw × element, if the trace has them as the model does.
-pub(crate) fn draws_of<'t>(
-    parameter: &Parameter,
-    trace: &'t Trace,
-) -> Result<ArrayView3<'t, f64>, ModelError> {
-    let draws = trace.get(&parameter.variable.name)?;
-    let (ours, theirs) = (&parameter.variable, draws.variable());
-    let same_labels = ours
-        .dimensions
-        .iter()
-        .zip(&theirs.dimensions)
-        .all(|(a, b)| a.labels().zip(b.labels()).is_none_or(|(a, b)| a == b));
-    if ours.shape() != theirs.shape() || !same_labels {
-        let problem = format!(
-            "is {} in the model, but the draws have another shape or other labels; use this model's own draws",
-            shape_of(ours)
-        );
-        return Err(ModelError::invalid(&ours.name, problem));
-    }
-    Ok(draws.flat())
-}
-
-/// The elements in one draw, counting through the chains.
-pub(crate) fn nth_draw<'t>(draws: &ArrayView3<'t, f64>, draw: usize) -> &'t [f64] {
-    let size = draws.dim().2;
-    &draws.to_slice().expect("a trace is stored in row-major order")[draw * size..][..size]
 }

@@ -87,7 +87,7 @@ fn statements(structure: &Structure) -> Vec<Statement> {
 
 impl fmt::Display for Model {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let statements = statements(&self.0.structure);
+        let statements = statements(self.structure());
         let width =
             statements.iter().map(|statement| statement.subject.chars().count()).max().unwrap_or(0);
         let line = |line: &Statement| {
@@ -101,13 +101,13 @@ impl Model {
     /// The lines that the model prints as, each as its subject, `~` or `=`, and the rest.
     pub fn equations(&self) -> Vec<[String; 3]> {
         let parts = |line: Statement| [line.subject, line.relation.to_owned(), line.object];
-        statements(&self.0.structure).into_iter().map(parts).collect()
+        statements(self.structure()).into_iter().map(parts).collect()
     }
 
     /// The model as a graph in Graphviz's DOT language, with an arrow from each column of data or
     /// variable to what depends on it. Observed variables and data are grey.
     pub fn to_dot(&self) -> String {
-        let structure = &self.0.structure;
+        let structure = self.structure();
         let mut statements = statements(structure);
         let stated: Vec<_> = statements.iter().map(|statement| statement.node).collect();
         let columns = structure.inputs.iter().filter(|input| {

@@ -7,7 +7,7 @@ use crate::simulator::{self, Request, Values};
 use crate::structure::{Order, Parameter, Structure};
 
 /// Draws each parameter in turn, given the earlier ones. Potentials count as likelihood.
-pub(crate) struct Prior<'m> {
+pub(crate) struct ForwardPrior<'m> {
     stages: Vec<Stage<'m>>,
     /// A position, followed by the coordinates of the summed-out parameters.
     coordinates: Vec<f64>,
@@ -29,7 +29,7 @@ struct Stage<'m> {
     inverse: Executor,
 }
 
-impl<'m> Prior<'m> {
+impl<'m> ForwardPrior<'m> {
     /// `None` if a prior is improper, or has an order that cannot be drawn forward.
     pub(crate) fn new(structure: &'m Structure) -> Option<Self> {
         let nodes = structure.position(structure.summed_out.len());
@@ -62,7 +62,7 @@ impl<'m> Prior<'m> {
     }
 }
 
-impl PriorDraws for Prior<'_> {
+impl PriorDraws for ForwardPrior<'_> {
     fn draw(&mut self, stream: &mut Stream, position: &mut [f64]) {
         let (length, coordinates) = (self.coordinates.len(), &mut self.coordinates);
         for stage in &mut self.stages {

@@ -1,6 +1,6 @@
 //! A model's graph with its parameters as inputs, and perhaps with new data.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use flujo_autodiff::{Compiler, NodeId, Shape};
 use flujo_core::{Data, Dimension, UnknownName, Variable};
@@ -115,10 +115,10 @@ impl<'s> Rebound<'s> {
 
     /// The columns that the nodes are computed from.
     pub(crate) fn sources(&self, nodes: &[NodeId]) -> Vec<&'s Input> {
-        let inputs = self.structure.inputs.iter().map(|input| input.node);
-        let ends: HashSet<_> = inputs.chain(self.frozen.iter().copied()).collect();
-        let sources = self.structure.components.sources(self.structure, nodes, &ends);
-        self.structure.inputs.iter().filter(|input| sources.contains(&input.node)).collect()
+        let structure = self.structure;
+        let is_end = |node| structure.input_at(node).is_some() || self.frozen.contains(&node);
+        let sources = BTreeSet::from_iter(structure.components.sources(structure, nodes, is_end));
+        sources.into_iter().filter_map(|node| structure.input_at(node)).collect()
     }
 
     pub(crate) fn is_replaced(&self, input: &Input) -> bool {

@@ -20,11 +20,11 @@ impl Model {
     /// [resolutions](Model::at_resolutions), but not with rows masked or outcomes replaced.
     #[must_use]
     pub fn with_recipe(self, recipe: Recipe) -> Self {
-        Self(self.0, Some(Arc::new(recipe)))
+        Self { recipe: Some(Arc::new(recipe)), ..self }
     }
 
     /// The recipe, if one was attached.
     pub fn recipe(&self) -> Option<&Recipe> {
-        self.1.as_deref()
+        self.recipe.as_deref()
     }
 }

@@ -16,7 +16,7 @@ impl Model {
     /// As [`Simulation::run`](crate::Simulation::run), or if the draw would not be one from the
     /// model: when it has no outcome, or when an outcome is also a predictor or sets a prior.
     pub fn simulate_truth(&self, given: Data, seed: u64) -> Result<Trace, ModelError> {
-        let structure = &self.0.structure;
+        let structure = self.structure();
         check_generative(structure)?;
         let drawn = self.simulation().given(given).draws(1).seed(seed).run()?;
         let is_stale = |name: &str| {
@@ -47,9 +47,9 @@ impl Model {
     ///
     /// If an outcome has no draw of its shape, or its distribution cannot give the values drawn.
     pub fn with_outcomes(&self, simulated: &Trace) -> Result<Self, ModelError> {
-        let structure = &self.0.structure;
+        let structure = self.structure();
         let (mut compiler, mut constants) = (structure.recording.compiler(), Vec::new());
-        for Observation { name, shape, data, .. } in outcomes(structure) {
+        for Observation { name, shape, data, .. } in structure.outcomes() {
             let draws = simulated.get(name)?;
             if draws.variable().shape() != shape.axes() || draws.flat().len() < shape.size() {
                 let problem = format!("is {shape} in the model, but has no draw of that shape");
@@ -66,18 +66,14 @@ impl Model {
     }
 }
 
-fn outcomes(structure: &Structure) -> impl Iterator<Item = &Observation> {
-    structure.observations.iter().filter(|observation| !observation.is_predictor)
-}
-
 /// An outcome that the nodes are computed from.
 fn outcome_in<'s>(structure: &'s Structure, nodes: &[NodeId]) -> Option<&'s Observation> {
-    let owner = |node| outcomes(structure).find(|observation| observation.data == node);
+    let owner = |node| structure.outcomes().find(|observation| observation.data == node);
     structure.recording.sources(nodes, |node| owner(node).is_some()).into_iter().find_map(owner)
 }
 
 fn check_generative(structure: &Structure) -> Result<(), ModelError> {
-    if outcomes(structure).next().is_none() {
+    if structure.outcomes().next().is_none() {
         return Err(ModelError::invalid("the model", "has no outcome to simulate; `observe` one"));
     }
     let mut predictors = structure.observations.iter().filter(|stated| stated.is_predictor);
@@ -93,7 +89,7 @@ fn check_generative(structure: &Structure) -> Result<(), ModelError> {
         structure.components.predicted.iter().any(|predicted| predicted.name == stated.name)
     };
     let priors = structure.parameters.iter().map(|p| (&p.variable.name, &p.term));
-    let likelihoods = outcomes(structure).filter(|stated| !is_drawn_by_form(stated));
+    let likelihoods = structure.outcomes().filter(|stated| !is_drawn_by_form(stated));
     for (name, term) in priors.chain(likelihoods.map(|stated| (&stated.name, &stated.term))) {
         if let Some(outcome) = outcome_in(structure, &term.inputs) {
             let problem = format!(

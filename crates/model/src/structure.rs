@@ -168,14 +168,26 @@ impl Structure {
         self.summed_out.iter().any(|summed| summed.parameter == parameter)
     }
 
-    /// The parameters that a sampler moves.
-    pub(crate) fn sampled(&self) -> impl Iterator<Item = &Parameter> {
+    /// The indices of the parameters that a sampler moves.
+    pub(crate) fn sampled_indices(&self) -> impl Iterator<Item = usize> + use<> {
         let mut is_sampled = vec![true; self.parameters.len()];
         self.summed_out.iter().for_each(|summed| is_sampled[summed.parameter] = false);
-        self.parameters
-            .iter()
-            .zip(is_sampled)
-            .filter_map(|(parameter, kept)| kept.then_some(parameter))
+        (0..is_sampled.len()).filter(move |&index| is_sampled[index])
+    }
+
+    pub(crate) fn sampled(&self) -> impl Iterator<Item = &Parameter> {
+        self.sampled_indices().map(|index| &self.parameters[index])
+    }
+
+    /// The observations, less those that only fill the gaps in a predictor.
+    pub(crate) fn outcomes(&self) -> impl Iterator<Item = &Observation> {
+        self.observations.iter().filter(|observation| !observation.is_predictor)
+    }
+
+    /// The priors, and then the likelihoods.
+    pub(crate) fn terms(&self) -> impl Iterator<Item = &Term> {
+        let priors = self.parameters.iter().map(|parameter| &parameter.term);
+        priors.chain(self.observations.iter().map(|observation| &observation.term))
     }
 
     /// The nodes of a position, followed by those of the first `count` parameters drawn back.

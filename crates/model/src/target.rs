@@ -7,15 +7,15 @@ use rand::RngExt;
 use crate::centring::Centring;
 use crate::model::Compiled;
 use crate::structure::{Order, SummedOut};
-use crate::{Model, check, explain};
+use crate::{Model, explain};
 
 impl Target for Model {
     fn layout(&self) -> &Layout {
-        &self.0.layout
+        &self.compiled.layout
     }
 
     fn evaluator(&self) -> Box<dyn Evaluator + '_> {
-        let model = &*self.0;
+        let model = &*self.compiled;
         let most_weights = model.weights.iter().map(Program::output_length).max();
         Box::new(ModelEvaluator {
             model,
@@ -32,54 +32,11 @@ impl Target for Model {
     }
 
     fn place(&self, values: &Data, position: &mut [f64]) -> Result<(), ValueError> {
-        let Compiled { structure, layout, inverses, .. } = &*self.0;
-        // A summed-out parameter needs no start, so one that is given for it is passed over.
-        let summed_out = self.summed_out();
-        let given = values.iter().filter(|(name, _)| !summed_out.contains(name));
-        let values = given.fold(Data::new(), |values, (name, column)| values.with(name, column));
-        for (block, elements) in layout.match_values(&values)? {
-            let variable = &layout.variables()[block.variable];
-            let mut parameters = structure.parameters.iter().zip(inverses);
-            let (parameter, program) = parameters
-                .find(|(p, _)| p.variable.name == variable.name)
-                .expect("a block is a parameter");
-            let program = program.get_or_init(|| {
-                let inputs = [structure.position(0), vec![parameter.inverse.0]].concat();
-                let outputs = [parameter.inverse.1, parameter.bounds[0], parameter.bounds[1]];
-                structure.recording.compiler().program(&inputs, &outputs).ok()
-            });
-            let mut output =
-                vec![
-                    f64::NAN;
-                    program.as_ref().map_or(block.coordinates.len() + 2, Program::output_length)
-                ];
-            if let Some(program) = program {
-                program.executor().run(&[position, &elements[..]].concat(), &mut output);
-            }
-            let (coordinates, bounds) = output.split_at(block.coordinates.len());
-            if let Some(element) = coordinates.iter().position(|coordinate| !coordinate.is_finite())
-            {
-                let lower_count =
-                    structure.recording.shape(parameter.bounds[0]).size().min(bounds.len() - 1);
-                let (lower, upper) = bounds.split_at(lower_count);
-                let range = check::range(
-                    lower[element % lower.len()],
-                    upper[element % upper.len()],
-                    !parameter.term.is_whole,
-                );
-                return Err(ValueError::Outside {
-                    element: variable.element_name(element),
-                    value: elements[element],
-                    support: format!("{}{range}", parameter.condition),
-                });
-            }
-            position[block.coordinates.clone()].copy_from_slice(coordinates);
-        }
-        Ok(())
+        self.compiled.place(values, position)
     }
 
     fn is_normalised(&self) -> bool {
-        let structure = &self.0.structure;
+        let structure = self.structure();
         structure.potentials.is_empty()
             && structure
                 .parameters
@@ -88,19 +45,22 @@ impl Target for Model {
     }
 
     fn prior(&self) -> Option<Box<dyn flujo_core::PriorDraws + '_>> {
-        Some(Box::new(crate::prior::Prior::new(&self.0.structure)?))
+        Some(Box::new(crate::prior::ForwardPrior::new(self.structure())?))
     }
 
     fn gaussian_blocks(&self) -> Vec<usize> {
-        self.0.gaussian_blocks.get_or_init(|| crate::gaussian::blocks(&self.0)).clone()
+        self.compiled
+            .gaussian_blocks
+            .get_or_init(|| crate::gaussian::blocks(&self.compiled))
+            .clone()
     }
 
     fn unsummed(&self) -> Option<Box<dyn Target>> {
-        Some(Box::new(crate::unsummed::model(&self.0.structure)?))
+        Some(Box::new(crate::unsummed::model(self.structure())?))
     }
 
     fn explain(&self, position: &[f64]) -> Option<String> {
-        explain::explain(&self.0.structure, position)
+        explain::explain(self.structure(), position)
     }
 }
 
@@ -192,7 +152,7 @@ impl Evaluator for ModelEvaluator<'_> {
 
     fn better_coordinates(&mut self, draws: &[(&[f64], &[f64])]) -> Option<Coordinates> {
         let Compiled { structure, centring: cache, .. } = self.model;
-        let better = Centring::improve(self.centring.as_ref(), structure, cache, draws)?;
+        let better = Centring::improve(self.centring.as_ref(), self.model, draws)?;
         Centring::new(structure, cache, &better).and(Some(better))
     }
 

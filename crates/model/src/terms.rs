@@ -4,12 +4,12 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use flujo_autodiff::{Compiler, Executor, NodeId};
+use flujo_autodiff::{Executor, NodeId};
 use flujo_core::{Trace, UnknownName, Variable};
-use ndarray::{Array2, ArrayView3};
+use ndarray::Array2;
 use rayon::prelude::*;
 
-use crate::pointwise::{draws_of, nth_draw};
+use crate::draws::{States, on_values};
 use crate::structure::{Parameter, Structure};
 use crate::{Model, ModelError};
 
@@ -39,7 +39,7 @@ pub struct Prior<'m> {
 impl Model {
     /// What is stated about each parameter, in order.
     pub fn priors(&self) -> Vec<Prior<'_>> {
-        let structure = &self.0.structure;
+        let structure = self.structure();
         let (used, scaled) = (structure.ancestors(&structure.evidence()), structure.scaled());
         let mut compiler = structure.recording.compiler();
         let mut bound = |node, open| match compiler.constant(node) {
@@ -69,7 +69,7 @@ impl Model {
     ///
     /// If a name is not that of a parameter, or the draws lack one.
     pub fn log_prior(&self, trace: &Trace, names: &[&str]) -> Result<Array2<f64>, ModelError> {
-        let structure = &self.0.structure;
+        let structure = self.structure();
         let known = || structure.parameters.iter().map(|parameter| &parameter.variable.name);
         if let Some(name) = names.iter().find(|name| known().all(|known| known != *name)) {
             return Err(UnknownName::new("parameter", name, known()).into());
@@ -85,7 +85,7 @@ impl Model {
     ///
     /// If the draws lack a parameter.
     pub fn total_log_likelihood(&self, trace: &Trace) -> Result<Array2<f64>, ModelError> {
-        totals(&self.0.structure, trace, &self.0.structure.evidence())
+        totals(self.structure(), trace, &self.structure().evidence())
     }
 
     /// What bears on each parameter besides its own prior, near these draws.
@@ -94,8 +94,9 @@ impl Model {
     ///
     /// If the draws lack a parameter, or more than 64 priors depend on other parameters.
     pub fn influence<'m>(&'m self, trace: &'m Trace) -> Result<Influence<'m>, ModelError> {
-        let structure = &self.0.structure;
-        let (mut variables, mut draws, mut inputs) = (Vec::new(), Vec::new(), Vec::new());
+        let structure = self.structure();
+        let (mut variables, mut inputs) = (Vec::new(), Vec::new());
+        let states = States::new(structure.sampled(), trace)?;
         let (mut terms, mut end) = (vec![(structure.parts[1], 0..0)], 0);
         for parameter in structure.sampled() {
             let place = end..end + parameter.variable.size();
@@ -106,7 +107,6 @@ impl Model {
                 terms.push((parameter.term.log_density, place.clone()));
             }
             variables.push((&parameter.variable, place));
-            draws.push(draws_of(parameter, trace)?);
             inputs.push(parameter.value);
         }
         if terms.len() > MOST_LEVELS + 1 {
@@ -118,7 +118,7 @@ impl Model {
         let terms = terms.into_iter().map(|(term, own)| {
             Ok::<_, ModelError>((compiler.gradient(term, &inputs)?.executor(), own))
         });
-        Ok(Influence { terms: terms.collect::<Result<_, _>>()?, variables, draws })
+        Ok(Influence { terms: terms.collect::<Result<_, _>>()?, variables, states })
     }
 }
 
@@ -141,8 +141,7 @@ impl Structure {
         });
         let standard: HashSet<_> = standard.map(|parameter| parameter.value).collect();
         let is_standard = |node: &NodeId| standard.contains(node);
-        let priors = self.parameters.iter().map(|parameter| &parameter.term);
-        let terms = priors.chain(self.observations.iter().map(|stated| &stated.term));
+        let terms = self.terms();
         let inputs: Vec<_> = terms.flat_map(|term| term.inputs.iter().copied()).collect();
         let operands = |node| self.recording.operands(node);
         let joins = |node| {
@@ -158,28 +157,6 @@ impl Structure {
     }
 }
 
-/// A compiler whose variables are the values of these parameters.
-pub(crate) fn on_values<'s>(
-    structure: &'s Structure,
-    parameters: impl Iterator<Item = &'s Parameter>,
-) -> Result<Compiler<'s>, ModelError> {
-    let mut compiler = structure.recording.compiler();
-    for parameter in parameters {
-        compiler.free(parameter.value, parameter.shape);
-        // The prior of a matrix may read the factor that it was made from.
-        if parameter.term.event_axes == 2 {
-            compiler.redirect(parameter.inverse.0, parameter.value)?;
-            compiler.redirect(parameter.coordinates, parameter.inverse.1)?;
-        }
-    }
-    Ok(compiler)
-}
-
-fn load(draws: &[ArrayView3<'_, f64>], draw: usize, state: &mut Vec<f64>) {
-    state.clear();
-    draws.iter().for_each(|draws| state.extend_from_slice(nth_draw(draws, draw)));
-}
-
 /// The sum of the terms in each draw.
 fn totals(
     structure: &Structure,
@@ -187,15 +164,14 @@ fn totals(
     terms: &[NodeId],
 ) -> Result<Array2<f64>, ModelError> {
     let parameters = &structure.parameters;
-    let draws = parameters.iter().map(|parameter| draws_of(parameter, trace));
-    let draws: Vec<_> = draws.collect::<Result<_, _>>()?;
+    let states = States::new(parameters, trace)?;
     let inputs: Vec<_> = parameters.iter().map(|parameter| parameter.value).collect();
     let program = on_values(structure, parameters.iter())?.program(&inputs, terms)?;
     let mut sums = vec![0.0; trace.chains() * trace.draws()];
     sums.par_iter_mut().enumerate().with_min_len(64).for_each_init(
         || (program.executor(), Vec::new(), vec![0.0; program.output_length()]),
         |(executor, state, elements), (draw, sum)| {
-            load(&draws, draw, state);
+            states.load(draw, state);
             executor.run(state, elements);
             *sum = elements.iter().sum();
         },
@@ -210,7 +186,7 @@ fn totals(
 /// summed out. They need not lie within their priors' bounds.
 pub struct Influence<'m> {
     variables: Vec<(&'m Variable, Range<usize>)>,
-    draws: Vec<ArrayView3<'m, f64>>,
+    states: States<'m>,
     /// Each with the part of the state whose prior it is.
     terms: Vec<(Executor, Range<usize>)>,
 }
@@ -227,9 +203,7 @@ impl<'m> Influence<'m> {
     ///
     /// If there is no such draw.
     pub fn state(&self, draw: usize) -> Vec<f64> {
-        let mut state = Vec::new();
-        load(&self.draws, draw, &mut state);
-        state
+        self.states.at(draw)
     }
 
     /// The value at a state, and for each element the slope of every term but its own prior.

@@ -108,17 +108,12 @@ impl<'g> Builder<'g> {
             if let Some(parameter) = draft.parameters.last_mut().filter(|_| !rows.is_empty()) {
                 parameter.gaps = Some((filled, rows));
             }
-            let name = name.to_owned();
-            let observation = ObservationDraft {
-                name,
-                law,
-                data,
-                weights: None,
+            let observation = ObservationDraft::new(name, law, data);
+            draft.observations.push(ObservationDraft {
                 allows_missing: true,
                 filled: Some(filled),
-                joint: None,
-            };
-            draft.observations.push(observation);
+                ..observation
+            });
             Ok(filled)
         })
     }

@@ -3,17 +3,19 @@
 mod around;
 mod axes;
 mod inputs;
+mod outcomes;
 mod variables;
 
 use std::cell::RefCell;
 use std::collections::HashSet;
+use std::rc::Rc;
 
 use flujo_autodiff::{Expr, Graph, NodeId};
 use flujo_core::{Column, Variable};
 
 pub use around::Around;
 pub use axes::{Axes, Factor};
-pub use variables::{Observed, Outcome};
+pub use outcomes::{Observed, Outcome};
 
 use crate::ModelError;
 use crate::component::Components;
@@ -54,7 +56,7 @@ pub(crate) struct Draft<'g> {
 
 pub(crate) struct ParameterDraft<'g> {
     pub variable: Variable,
-    pub law: std::rc::Rc<Law<'g>>,
+    pub law: Rc<Law<'g>>,
     pub domain: crate::transform::Domain<'g>,
     pub frame: Option<around::Frame<'g>>,
     pub coordinates: Expr<'g>,
@@ -69,7 +71,7 @@ pub(crate) struct ParameterDraft<'g> {
 
 pub(crate) struct ObservationDraft<'g> {
     pub name: String,
-    pub law: std::rc::Rc<Law<'g>>,
+    pub law: Rc<Law<'g>>,
     /// The data as given, with NaN where they are missing.
     pub data: Expr<'g>,
     pub weights: Option<Expr<'g>>,
@@ -78,6 +80,13 @@ pub(crate) struct ObservationDraft<'g> {
     pub filled: Option<Expr<'g>>,
     /// If the rows are not independent: their joint log density, and each one's given the others.
     pub joint: Option<[Expr<'g>; 2]>,
+}
+
+impl<'g> ObservationDraft<'g> {
+    fn new(name: &str, law: Rc<Law<'g>>, data: Expr<'g>) -> Self {
+        let (weights, filled, joint) = (None, None, None);
+        Self { name: name.to_owned(), law, data, weights, allows_missing: false, filled, joint }
+    }
 }
 
 impl<'g> Builder<'g> {

@@ -10,12 +10,14 @@
 mod choose;
 mod find;
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use flujo_autodiff::{Array, Compiler, Executor, GraphError, NodeId, Program};
 use flujo_core::Coordinates;
 
+use crate::model::Compiled;
 use crate::structure::Structure;
 use choose::{Likelihood, Measure, choose};
 use find::Candidate;
@@ -101,16 +103,16 @@ impl Centring {
     /// Coordinates that would suit these positions and gradients much better than `present`.
     pub(crate) fn improve(
         present: Option<&Self>,
-        structure: &Structure,
-        cache: &Cache,
+        model: &Compiled,
         draws: &[(&[f64], &[f64])],
     ) -> Option<Coordinates> {
+        let Compiled { structure, centring: cache, .. } = model;
         let numbers = present.map_or(&[][..], |present| &present.programs.coordinates.settings);
         let mut choice = Choice::read(structure, numbers)?;
         let draws: Vec<_> = draws.iter().step_by(draws.len().div_ceil(MOST_DRAWS).max(1)).collect();
         let program = present.map_or(&cache.measures, |present| &present.programs.measures);
         let program = program.get_or_init(|| choice.compile_measures().ok()).as_ref();
-        let measured = choice.measure(program.filter(|_| !draws.is_empty())?, &draws);
+        let measured = choice.measure(model, program.filter(|_| !draws.is_empty())?, &draws);
         let mut has_changed = false;
         for (likelihoods, measures) in choice.likelihoods.iter_mut().zip(measured) {
             if let Some(better) = choose(&measures, draws.len()) {
@@ -125,7 +127,7 @@ impl crate::Model {
     /// The coordinates in which every location-scale variable is standardised, if there is one.
     pub fn non_centred(&self) -> Option<Coordinates> {
         let (structure, none) =
-            (&self.0.structure, Likelihood { precision: 0.0, anchor: 0.0, slope: 0.0 });
+            (self.structure(), Likelihood { precision: 0.0, anchor: 0.0, slope: 0.0 });
         let candidates = structure.centring.as_ref()?;
         let count = |one: &Candidate| structure.parameters[one.parameter].coordinate_count;
         let likelihoods = candidates.ordered.iter().map(|one| Some(vec![none; count(one)]));
@@ -243,11 +245,16 @@ impl<'m> Choice<'m> {
     }
 
     /// For each candidate, the measures of one element after those of another.
-    fn measure(&self, program: &Program, draws: &[&(&[f64], &[f64])]) -> Vec<Vec<Measure>> {
+    fn measure(
+        &self,
+        model: &Compiled,
+        program: &Program,
+        draws: &[&(&[f64], &[f64])],
+    ) -> Vec<Vec<Measure>> {
         let (mut executor, mut output) = (program.executor(), vec![0.0; program.output_length()]);
-        let places = places(self.structure);
+        let blocks: HashMap<_, _> = model.blocks().collect();
         let places: Vec<_> =
-            self.candidates.ordered.iter().map(|it| &places[it.parameter]).collect();
+            self.candidates.ordered.iter().map(|it| &blocks[&it.parameter].coordinates).collect();
         let room = |place: &&Range<usize>| vec![Measure::default(); place.len() * draws.len()];
         let mut measured: Vec<_> = places.iter().map(room).collect();
         for (draw, (position, gradient)) in draws.iter().enumerate() {
@@ -273,15 +280,4 @@ impl<'m> Choice<'m> {
 
 fn numbers(likelihood: &Likelihood) -> [f64; 3] {
     [likelihood.precision, likelihood.anchor, likelihood.slope]
-}
-
-/// Where each parameter lies in a position.
-fn places(structure: &Structure) -> Vec<Range<usize>> {
-    let mut end = 0;
-    let place = |(index, parameter): (usize, &crate::structure::Parameter)| {
-        let start = end;
-        end += if structure.is_summed_out(index) { 0 } else { parameter.coordinate_count };
-        start..end
-    };
-    structure.parameters.iter().enumerate().map(place).collect()
 }

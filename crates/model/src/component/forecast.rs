@@ -43,16 +43,6 @@ impl Components {
         &self,
         structure: &Structure,
         nodes: &[NodeId],
-        ends: &HashSet<NodeId>,
-    ) -> Vec<NodeId> {
-        self.sources_among(structure, nodes, |node| ends.contains(&node))
-    }
-
-    /// [`Components::sources`], at a cost that does not grow with the ends or the parameters.
-    pub(crate) fn sources_among(
-        &self,
-        structure: &Structure,
-        nodes: &[NodeId],
         is_end: impl Fn(NodeId) -> bool,
     ) -> Vec<NodeId> {
         let stops = self.own_stops();
@@ -70,15 +60,14 @@ impl Components {
 
     /// Whether a quantity uses no form but its own, so that its stated variance is all of it.
     pub(crate) fn has_whole_variance(&self, structure: &Structure, predicted: &Predicted) -> bool {
-        let sources =
-            self.sources(structure, &[predicted.value, predicted.variance], &HashSet::new());
+        let sources = self.sources(structure, &[predicted.value, predicted.variance], |_| false);
         let forms = self.steps.iter().filter(|step| matches!(step.action, Action::Switch { .. }));
         forms.filter(|form| sources.contains(&form.outputs[0])).count() <= predicted.own_forms
     }
 
     /// Whether the nodes are computed from one that has a form for rows that are left out.
     pub(crate) fn has_left_out_form(&self, structure: &Structure, nodes: &[NodeId]) -> bool {
-        let sources = self.sources(structure, nodes, &HashSet::new());
+        let sources = self.sources(structure, nodes, |_| false);
         self.steps.iter().any(|step| {
             matches!(step.action, Action::Switch { left_out: Some(_), .. })
                 && sources.contains(&step.outputs[0])

@@ -7,7 +7,7 @@ use flujo_core::{Column, Data, Dimension, RunWarning, Trace, WarningKind};
 use ndarray::{ArcArray1, Array2};
 
 use super::{Action, Opaque};
-use crate::pointwise::{draws_of, nth_draw};
+use crate::draws::States;
 use crate::structure::Structure;
 use crate::{Builder, Distribution, Model, ModelError};
 
@@ -135,11 +135,7 @@ impl Review<'_> {
     }
 
     fn state(&self, draw: usize) -> Result<Vec<f64>, ModelError> {
-        let mut state = Vec::new();
-        for parameter in &self.structure.parameters {
-            state.extend(nth_draw(&draws_of(parameter, self.trace)?, draw));
-        }
-        Ok(state)
+        Ok(States::new(&self.structure.parameters, self.trace)?.at(draw))
     }
 }
 
@@ -186,7 +182,7 @@ pub struct Reviewed {
 impl Model {
     /// Checks the model's approximations against draws from its posterior.
     pub fn review(&self, trace: &Trace) -> Reviewed {
-        let structure = &self.0.structure;
+        let structure = self.structure();
         let mut reviewed =
             Reviewed { notes: structure.components.notes.clone(), ..Reviewed::default() };
         let mut revisions = Vec::new();
@@ -221,7 +217,7 @@ impl Model {
 
     /// The settings of each [resolution](Builder::resolution) that has a check, by name.
     pub fn resolutions(&self) -> Data {
-        let Structure { components, recording, .. } = &self.0.structure;
+        let Structure { components, recording, .. } = self.structure();
         let (mut compiler, mut resolutions) = (recording.compiler(), Data::new());
         for check in &components.checks {
             if let Ok(Some(settings)) = compiler.constant(check.resolution) {
@@ -238,7 +234,7 @@ impl Model {
     ///
     /// If the settings are not of a resolution's shape, or the model cannot be built with them.
     pub fn at_resolutions(&self, resolutions: &Data) -> Result<Self, ModelError> {
-        let Structure { components, recording, .. } = &self.0.structure;
+        let Structure { components, recording, .. } = self.structure();
         let (own, mut revisions) = (self.resolutions(), Vec::new());
         for check in &components.checks {
             let name = recording.formula(check.resolution);
@@ -260,8 +256,8 @@ impl Model {
     }
 
     fn revised(&self, resolutions: Vec<(NodeId, Array)>) -> Result<Self, ModelError> {
-        let Self(compiled, _) = Self::compile(revise(&self.0.structure, resolutions)?)?;
-        Ok(Self(compiled, self.1.clone()))
+        let revised = Self::compile(revise(self.structure(), resolutions)?)?;
+        Ok(Self { recipe: self.recipe.clone(), ..revised })
     }
 }
 

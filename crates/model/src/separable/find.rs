@@ -4,6 +4,7 @@ use flujo_autodiff::{Executor, NodeId, Program};
 use ndarray::ArrayView2;
 
 use crate::ModelError;
+use crate::model::Compiled;
 use crate::structure::Structure;
 
 /// So many parameters are examined, the largest first.
@@ -48,17 +49,16 @@ pub(super) struct Grouping {
 /// The groupings, those with the most groups first. Parameters that are grouped alike, such as the
 /// intercepts and the slopes of one factor, share one.
 pub(super) fn groupings(
-    structure: &Structure,
+    model: &Compiled,
     terms: &Terms,
     positions: ArrayView2<'_, f64>,
 ) -> Vec<Grouping> {
-    let (mut candidates, mut start) = (Vec::new(), 0);
-    for parameter in &structure.parameters {
-        let count = parameter.coordinate_count;
+    let mut candidates = Vec::new();
+    for (index, block) in model.blocks() {
+        let (parameter, count) = (&model.structure.parameters[index], block.coordinates.len());
         if count > 1 && count == parameter.shape.size() && !parameter.term.is_whole {
-            candidates.push((start, parameter.shape.as_columns()));
+            candidates.push((block.coordinates.start, parameter.shape.as_columns()));
         }
-        start += count;
     }
     candidates.sort_by_key(|&(_, (rows, columns))| std::cmp::Reverse(rows * columns));
     let mut found = Vec::<Grouping>::new();

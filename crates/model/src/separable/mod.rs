@@ -49,7 +49,7 @@ impl Model {
     ///
     /// If the draws lack a parameter.
     pub fn separable(&self, trace: &Trace) -> Result<Vec<Separable<'_>>, ModelError> {
-        let structure = &self.0.structure;
+        let structure = self.structure();
         // A draw that has been rounded onto a bound has no position.
         let (true, Ok(positions)) = (structure.summed_out.is_empty(), self.positions(trace)) else {
             return Ok(Vec::new());
@@ -72,7 +72,7 @@ impl Model {
             let present = present_rows(stated, &mut compiler)?.into_iter();
             rows.extend(present.map(|row| (start + row, weights[row % weights.len()])));
         }
-        let groupings = find::groupings(structure, &terms, positions.view());
+        let groupings = find::groupings(&self.compiled, &terms, positions.view());
         let shared =
             Arc::new(Shared { model: self, terms, chains: trace.chains(), positions, rows });
         let with = |grouping| Separable { shared: Arc::clone(&shared), grouping };
@@ -172,6 +172,6 @@ impl Separable<'_> {
             Line { group, term, share: weight.max(1.0).recip(), coordinates, direction }
         };
         let lines = round.iter().map(line).collect();
-        Lines::new(&model.0.structure, terms, &self.grouping, positions.view(), lines)
+        Lines::new(model.structure(), terms, &self.grouping, positions.view(), lines)
     }
 }

@@ -30,7 +30,7 @@ fn refuse<T>(name: &str, problem: &str) -> Result<T, ModelError> {
 
 /// What the ranks must have in common, and then the rows that they must not.
 pub(super) fn outline(model: &Model) -> Result<Vec<Fact>, ModelError> {
-    let structure = &model.0.structure;
+    let structure = model.structure();
     check_statements(model)?;
     let flow = follow_rows(structure)?;
     let mut facts = Vec::new();
@@ -42,7 +42,7 @@ pub(super) fn outline(model: &Model) -> Result<Vec<Fact>, ModelError> {
             note(LEVELS, &input.name, hash((levels.length(), levels.labels())));
         }
     }
-    for variable in model.0.layout.variables() {
+    for variable in model.compiled.layout.variables() {
         let axes = variable.dimensions.iter().map(|axis| (axis.length(), axis.labels()));
         note(SHAPE, &variable.name, hash(Vec::from_iter(axes)));
     }
@@ -74,7 +74,7 @@ fn hash(value: impl Hash) -> u64 {
 }
 
 fn check_statements(model: &Model) -> Result<(), ModelError> {
-    let structure = &model.0.structure;
+    let structure = model.structure();
     if structure.observations.is_empty() || model.is_masked() {
         return refuse("the model", "it needs observed rows, none of them masked");
     }

@@ -10,8 +10,8 @@ use flujo_autodiff::{Executor, Gradients, Inputs, NodeId, Operation, Shape};
 use flujo_core::Group;
 
 use crate::ModelError;
+use crate::draws::on_values;
 use crate::structure::Structure;
-use crate::terms::on_values;
 
 const END: &[u8] = b"rows:end";
 

@@ -34,7 +34,7 @@ impl Model {
     /// On every rank alike: if the models differ in anything but their rows, two ranks hold the
     /// same rows, or anything but a row's own likelihood depends on that row.
     pub fn sharded(self, group: Arc<dyn Group>) -> Result<Option<Self>, ModelError> {
-        let mut structure = self.0.structure.clone();
+        let mut structure = self.structure().clone();
         let prepared = check::outline(&self).and_then(|outline| {
             drop(self);
             let likelihood = add_likelihood(&mut structure)?;
@@ -50,7 +50,7 @@ impl Model {
 
     /// Whether the model's rows are [held by several processes](Model::sharded).
     pub fn is_sharded(&self) -> bool {
-        self.0.structure.components.is_sharded
+        self.structure().components.is_sharded
     }
 }
 

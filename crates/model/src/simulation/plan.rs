@@ -9,11 +9,12 @@ use ndarray::ArrayView3;
 
 use super::{Simulation, outcome, predicted};
 use crate::component::Goal;
+use crate::draws::draws_of;
 use crate::rebind::{Rebound, shape_of};
 use crate::shapes::Source;
 use crate::simulator::{self, Request, Simulator};
 use crate::structure::{Order, Term};
-use crate::{ModelError, check, pointwise};
+use crate::{ModelError, check};
 
 pub(super) struct Plan<'m> {
     pub chains: usize,
@@ -66,7 +67,7 @@ pub(super) struct Draw {
 impl<'m> Plan<'m> {
     pub(super) fn new(request: &Simulation<'m>) -> Result<Self, ModelError> {
         let mut rebound =
-            Rebound::new(&request.model.0.structure, &request.data, request.allows_new_groups)?;
+            Rebound::new(request.model.structure(), &request.data, request.allows_new_groups)?;
         let goal = match (request.wants_moments, request.leaves_out && !rebound.has_new_data()) {
             (true, _) => Goal::Moments,
             (false, true) => rebound.leave_rows_out().map(|()| Goal::LeftOut)?,
@@ -131,7 +132,7 @@ fn stages<'m>(
             .posterior
             .filter(|_| stage.fixed.is_none() && !rebound.renewed.contains(&index));
         if let Some(trace) = posterior {
-            let draws = pointwise::draws_of(parameter, trace)?;
+            let draws = draws_of(parameter, trace)?;
             stage.copied =
                 Some((draws, parameter.shape.as_rows().1.max(1), shape.as_rows().1.max(1)));
         }
@@ -259,8 +260,7 @@ fn outputs(
     if !request.only_missing {
         outputs.extend(predicted::outputs(rebound, false)?);
     }
-    for observation in structure.observations.iter().filter(|observation| !observation.is_predictor)
-    {
+    for observation in structure.outcomes() {
         let observation = &*outcome::as_requested(request, rebound, observation);
         if rebound.concerns(observation, &observation.term.inputs)? || reaches_all {
             outputs.extend(outcome::output(request, rebound, observation)?);

@@ -163,7 +163,7 @@ impl<'p, 'm> Worker<'p, 'm> {
                 slot.copy_from_slice(values);
             }
             if let Some((draws, old_width, new_width)) = &stage.copied {
-                let values = crate::pointwise::nth_draw(draws, draw);
+                let values = crate::draws::nth_draw(draws, draw);
                 for (old, new) in values.chunks(*old_width).zip(slot.chunks_mut(*new_width)) {
                     new[..old.len()].copy_from_slice(old);
                 }
