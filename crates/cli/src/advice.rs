@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use flujo::io::{TableError, TableProblem};
+use flujo::io::{TableCell, TableError, TableProblem};
 
 /// Where the library's advice names a setting in Rust, the flag that stands for it. A phrase
 /// comes before any that is a part of it.
@@ -45,10 +45,21 @@ pub(crate) fn with_way_out(error: TableError) -> String {
         Problem::AmbiguousMark(_) | Problem::Thousands(_) => "--decimal point, or comma".to_owned(),
         Problem::MixedMarks { .. } => "--decimal point, comma or either".to_owned(),
         Problem::Missing { .. } => "--drop-missing".to_owned(),
+        Problem::NumbersOrLabels { cell, .. } if !cell.text.contains(char::is_numeric) => {
+            format!("--missing {:?}, or --labels {:?}", cell.text, cell.column)
+        }
+        Problem::BadCell { cell, .. } if !cell.text.contains(char::is_numeric) => {
+            format!("--missing {:?}", cell.text)
+        }
+        Problem::Words(_) => {
+            "an outcome of labels needs --family bernoulli, categorical or ordinal".to_owned()
+        }
         Problem::NumbersOrLabels { cell, .. } | Problem::SimilarLabels(cell, _) => {
             format!("--labels {:?}", cell.column)
         }
-        Problem::ShortRow { line, .. } => format!("--last-line {}", line - 1),
+        Problem::ShortRow { line, .. } | Problem::TotalsLabel(TableCell { line, .. }) => {
+            format!("--last-line {}", line - 1)
+        }
         Problem::Totals { line, .. } => format!("--last-line {}, or {line}", line - 1),
         Problem::HeaderOrRow { .. } => "--names".to_owned(),
         Problem::UnknownColumn(unknown)

@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 use flujo::core::{Column, Data, UnknownName};
+use flujo::formula::FormulaError;
 use flujo::io::{ColumnUse, Table};
 
+use crate::predict::select;
 use crate::results::Results;
 use crate::saved::Loaded;
 use crate::{Result, Status, console, paths};
@@ -64,7 +66,7 @@ pub(crate) fn run(arguments: &EffectsArguments) -> Result<Status> {
         let (column, value) = setting.split_once('=').ok_or("write --hold as COLUMN=VALUE")?;
         held.insert(column.trim(), values(&loaded, column.trim(), &[value])?);
     }
-    let mut effects = loaded.fit.effects().holding(held);
+    let mut effects = loaded.fit.effects().holding(held.clone());
     effects = arguments.by.iter().fold(effects, |it, column| it.by(column));
     if arguments.typical {
         effects = effects.typical();
@@ -74,7 +76,9 @@ pub(crate) fn run(arguments: &EffectsArguments) -> Result<Status> {
     }
     let covariate = [along, contrast, ratio, slope].into_iter().find_map(Option::as_ref);
     if let Some(covariate) = covariate.filter(|_| !arguments.at.is_empty()) {
-        effects = effects.at(values(&loaded, covariate, &arguments.at)?);
+        let at = values(&loaded, covariate, &arguments.at)?;
+        held.insert(covariate, &at);
+        effects = effects.at(at);
     }
     let effect = match covariate {
         None => effects.average(),
@@ -82,7 +86,8 @@ pub(crate) fn run(arguments: &EffectsArguments) -> Result<Status> {
         Some(covariate) if contrast.is_some() => effects.contrasts(covariate),
         Some(covariate) if ratio.is_some() => effects.ratios(covariate),
         Some(covariate) => effects.slopes(covariate),
-    }?;
+    };
+    let effect = effect.or_else(|error| check(&loaded, &held).and(Err(error.into())))?;
 
     console::tell(effect.description());
     if let Some(dates) = covariate.filter(|covariate| loaded.is_date(covariate)) {
@@ -91,6 +96,22 @@ pub(crate) fn run(arguments: &EffectsArguments) -> Result<Status> {
     results.print(results.summarise(effect.trace())?)?;
     results.export(effect.trace())?;
     Ok(loaded.status())
+}
+
+/// Refuses a value from the command line as it would be in a new row. The model's own error would
+/// name a row that the user never wrote.
+fn check(loaded: &Loaded, given: &Data) -> Result<()> {
+    for (name, values) in given.iter() {
+        let count = match values {
+            Column::Numbers(numbers) => numbers.len(),
+            Column::Labels(labels) => labels.len(),
+        };
+        let rows = select(loaded.regression.data(), &vec![0; count]).with(name, values);
+        if let Err(FormulaError::Row { column, problem, .. }) = loaded.regression.new_rows(&rows) {
+            return Err(format!("`{column}` {problem}").into());
+        }
+    }
+    Ok(())
 }
 
 /// Values from the command line, as the kind of value that the column had in the fit.

@@ -17,7 +17,7 @@ use crate::{Result, Status, paths, sampler, saved};
 
 #[derive(Args)]
 pub(crate) struct FitArguments {
-    /// Such as "y ~ x + (1 | g)"; that of another parameter follows a semicolon
+    /// In quotes, such as "y ~ x + (1 | g)"; that of another parameter follows a semicolon
     formula: String,
     /// The table, or - for standard input
     file: PathBuf,
@@ -112,14 +112,16 @@ pub(crate) fn run(arguments: &FitArguments, group: Option<&dyn Group>) -> Result
 
 fn prepare(arguments: &FitArguments, writes: bool) -> Result<Job> {
     let sampler = sampler::choose(&arguments.sampling)?;
+    if !arguments.formula.contains('~') && arguments.file.to_string_lossy().contains('~') {
+        return Err("the formula comes first, and then the table: flujo fit FORMULA FILE".into());
+    }
     let formula = Formula::parse(&arguments.formula)?.family(arguments.family);
     let formula = arguments.link.into_iter().fold(formula, Formula::link);
     let formula = arguments.prior.iter().fold(formula, |formula, prior| formula.prior(prior));
     if writes {
         let (out, draws) = (arguments.out.as_ref(), arguments.results.export_draws.as_ref());
         paths::check(&[&arguments.file], &[("--out", out), ("--export-draws", draws)])?;
-        if out.and_then(|path| path.extension()).is_some_and(|end| end.eq_ignore_ascii_case("csv"))
-        {
+        if out.is_some_and(|path| paths::is_csv(path)) {
             return Err("--out writes netCDF; for CSV, use --csv or --export-draws".into());
         }
     }

@@ -11,6 +11,10 @@ pub(crate) fn is_stream(path: &Path) -> bool {
     path == Path::new("-")
 }
 
+pub(crate) fn is_csv(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"))
+}
+
 /// What a regular file is on its disk, which links and other spellings share.
 fn identity(path: &Path) -> Option<Handle> {
     // Opening a named pipe would disturb its writer.

@@ -115,7 +115,8 @@ fn check_dates(loaded: &Loaded, table: &Table, name: &str) -> Result<()> {
     Err(format!("{}: `{name}` holds {found}, but in the fit it held {had}", table.file()).into())
 }
 
-fn select(data: &Data, rows: &[usize]) -> Data {
+/// These rows of the columns.
+pub(crate) fn select(data: &Data, rows: &[usize]) -> Data {
     data.iter().fold(Data::new(), |part, (name, column)| match column {
         Column::Labels(labels) => {
             part.with(name, Vec::from_iter(rows.iter().map(|&row| &*labels[row])))

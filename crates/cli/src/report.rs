@@ -22,8 +22,7 @@ pub(crate) struct ReportArguments {
 
 pub(crate) fn run(arguments: &ReportArguments) -> Result<Status> {
     paths::check(&Vec::from_iter(&arguments.fits), &[("--out", Some(&arguments.out))])?;
-    let is_stan =
-        |path: &PathBuf| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("csv"));
+    let is_stan = |path: &PathBuf| paths::is_csv(path);
     let (report, is_reliable) = if arguments.fits.len() == 1 || arguments.fits.iter().all(is_stan) {
         let saved = open(&arguments.fits)?;
         tell(diagnosis(&saved));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use flujo::prelude::*;
 
 use crate::console::tell;
-use crate::{Result, Status};
+use crate::{Result, Status, paths};
 
 /// The text that lists, in JSON, the columns that were dates.
 const DATES: &str = "date_columns";
@@ -28,6 +28,10 @@ pub(crate) struct Loaded {
 
 impl Loaded {
     pub(crate) fn open(path: &Path) -> Result<Self> {
+        if paths::is_csv(path) {
+            let wanted = "the first argument must be a fit that `flujo fit --out` has saved";
+            return Err(format!("{} is CSV, but {wanted}", path.display()).into());
+        }
         let saved = Saved::open(&[path])?;
         let dates = saved.text(DATES).map(serde_json::from_str);
         let dates = dates.transpose().map_err(|error| format!("{}: {error}", path.display()))?;

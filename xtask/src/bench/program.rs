@@ -30,6 +30,11 @@ pub(super) fn tables() -> Result<()> {
                 all.clone(),
             ),
             (
+                "yes and no",
+                table(rows, 10, |_, value| if value > 0.0 { "yes" } else { "no" }.to_owned())?,
+                all.clone(),
+            ),
+            (
                 "quoted labels",
                 table(rows, 4, |_, value| format!("\"site {value:.1}\""))?,
                 all.clone(),

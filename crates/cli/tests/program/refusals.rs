@@ -13,8 +13,10 @@ fn errors_about_a_row_give_the_files_line_and_the_column() {
     folder.refuses("fit n~log(x) t.csv --drop-missing", "line 7: `");
     folder.refuses("fit n~w t.csv", "`oops` (line 7, column `w`)");
     folder.refuses("fit n~w t.csv", "--labels \"w\"");
+    folder.refuses("fit n~w t.csv", "--missing \"oops\"");
     folder.refuses("fit n~v t.csv", "--decimal");
     folder.write("regions.csv", "y,region\n1,EU\n2,NA\n");
+    folder.refuses("fit region~y regions.csv", "--family bernoulli");
     folder.refuses("fit y~region regions.csv", "if NA is a label, give --missing \"\"");
 }
 
@@ -22,6 +24,7 @@ fn errors_about_a_row_give_the_files_line_and_the_column() {
 fn slips_on_the_command_line_are_named() {
     let folder = Folder::new();
     folder.refuses("fit y~x+ line.csv", "^");
+    folder.refuses("fit line.csv y~x", "the formula comes first");
     folder.refuses("fit y~xx line.csv", "did you mean `x`");
     folder.refuses("fit y~x absent.csv", "absent.csv");
     folder.refuses("fit y~x line.csv --family poison", "poisson");

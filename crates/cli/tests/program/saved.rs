@@ -102,6 +102,8 @@ fn a_row_beyond_a_basis_is_refused_by_its_line() {
     );
     folder.write("new.csv", "x\n3\n\n1000\n");
     folder.refuses("predict curve.nc new.csv", "new.csv: line 4: `x` is 1000, but the process");
+    folder.refuses("effects curve.nc --along x --at 3,1000", "error: `x` is 1000, but the process");
+    folder.refuses("predict new.csv curve.nc", "the first argument must be a fit");
 }
 
 #[test]

@@ -64,7 +64,7 @@ impl<'t> Parser<'t> {
         let previous = self.next.checked_sub(1).map(|at| self.tokens[at].symbol);
         let hint = match (previous, symbol) {
             (Some(Symbol::Name(_)), Symbol::Name(_) | Symbol::Number(_)) => {
-                "; a name with spaces needs backticks, as in `body mass`"
+                "; a name with spaces needs backticks or quotes, as in 'body mass'"
             }
             _ => "",
         };

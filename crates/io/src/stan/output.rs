@@ -174,7 +174,7 @@ fn read_row(
                 true => CUT_SHORT.to_owned(),
                 false => format!(
                     "`{}` is {shown:?}, which is no number as Stan writes one; give the file that \
-                     Stan wrote",
+                     Stan wrote or, if this is a table of data, a saved fit of it",
                     names[column]
                 ),
             }));

@@ -50,6 +50,9 @@ pub(super) fn number(text: &str, decimal: Option<DecimalMark>) -> Option<f64> {
 pub(super) fn short_number(text: &[u8]) -> Option<(f64, Option<u8>)> {
     const POWERS: [f64; 15] =
         [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14];
+    if let [digit @ b'0'..=b'9'] = *text {
+        return Some((f64::from(digit - b'0'), None));
+    }
     let is_negative = text.first() == Some(&b'-');
     let unsigned = &text[usize::from(is_negative)..];
     if unsigned.len() > POWERS.len() || !unsigned.last()?.is_ascii_digit() {

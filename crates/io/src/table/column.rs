@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::error::{TableCell, TableProblem};
 use super::marks::Marks;
-use super::{ColumnKind, ColumnUse, DecimalMark, cell};
+use super::records::Record;
+use super::{ColumnKind, ColumnUse, DecimalMark, cell, totals};
 
 /// After this many values a column that looks numeric is taken to be, and its text is let go.
 const TRIAL: usize = 1000;
@@ -78,19 +79,19 @@ impl Gatherer {
     #[inline]
     pub(super) fn push(
         &mut self,
-        text: &str,
-        line: usize,
+        record: &Record,
+        position: usize,
         context: &mut Context,
     ) -> Result<(), TableProblem> {
         if self.kind == ColumnKind::Numbers
             && context.missing.is_none()
-            && let Some((value, mark)) = cell::short_number(text.as_bytes())
+            && let Some((value, mark)) = cell::short_number(record.bytes(position))
             && mark.is_none_or(|mark| context.marks.knows(mark))
         {
             self.values.push(value);
             return Ok(());
         }
-        self.push_any(text, line, context)
+        self.push_any(record.get(position), record.line, context)
     }
 
     #[inline(never)]
@@ -161,6 +162,9 @@ impl Gatherer {
     #[cold]
     fn refuse(&self, text: &str, line: usize, context: &Context) -> TableProblem {
         let cell = TableCell::new(line, &self.name, text);
+        if totals::announces(text) {
+            return TableProblem::TotalsLabel(cell);
+        }
         let expected = match (self.kind, context.decimal) {
             (ColumnKind::Booleans, _) => "TRUE or FALSE, as others in its column are",
             (ColumnKind::Dates, _) if cell::moment(text).is_some() => {
@@ -181,7 +185,16 @@ impl Gatherer {
     /// Turns the text gathered so far into values, unless it is labels.
     fn decide(&mut self, context: &mut Context) -> Result<(), TableProblem> {
         self.kind = match self.usage {
-            ColumnUse::Any | ColumnUse::Numbers => self.vote(),
+            ColumnUse::Any => self.vote(),
+            ColumnUse::Numbers => match self.vote() {
+                ColumnKind::Labels => {
+                    let is_word = |it: &&Level| cell::kind(&it.text) == ColumnKind::Labels;
+                    let word = self.levels.iter().find(is_word).unwrap_or(&self.levels[0]);
+                    let cell = TableCell::new(word.line, &self.name, &word.text);
+                    return Err(TableProblem::Words(cell));
+                }
+                kind => kind,
+            },
             ColumnUse::Categories if self.is_numbered(context.decimal) => ColumnKind::Numbers,
             ColumnUse::Categories
                 if self.levels.iter().all(|it| cell::boolean(&it.text).is_some()) =>
@@ -229,7 +242,7 @@ impl Gatherer {
             }
         }
         let words_win = word_cells > cells.iter().sum() && words > distinct;
-        if self.usage == ColumnUse::Any && (words_win || (has_placeholder && distinct == 0)) {
+        if words_win || (self.usage == ColumnUse::Any && has_placeholder && distinct == 0) {
             return ColumnKind::Labels;
         }
         let votes = KINDS.into_iter().zip(cells);

@@ -95,6 +95,10 @@ pub enum TableProblem {
          above; delete it, or set the last line to leave it out or to keep it"
     )]
     Totals { line: usize, column: String, statistic: &'static str },
+    #[error("{0} seems to begin a row of totals; delete that row, or set the last line above it")]
+    TotalsLabel(TableCell),
+    #[error("{0} is text, as most of its column is, but numbers are needed")]
+    Words(TableCell),
     #[error("{cell} is not {expected}; correct it, or write NA if the value is missing")]
     BadCell { cell: TableCell, expected: &'static str },
     #[error(

@@ -168,7 +168,7 @@ impl TableReader {
             widths.check(&record)?;
             check_quotes(&record, header.separator)?;
             for (column, &position) in columns.iter_mut().zip(&positions) {
-                column.push(record.get(position), record.line, &mut context)?;
+                column.push(&record, position, &mut context)?;
             }
             if !context.marks.is_settled() {
                 witnesses.consult(&record, &header);

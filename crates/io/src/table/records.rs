@@ -26,6 +26,7 @@ pub(super) struct Record {
     pub opens_quoted: bool,
     text: String,
     cells: Vec<Range<usize>>,
+    filled: usize,
 }
 
 impl Record {
@@ -39,13 +40,19 @@ impl Record {
         self.cells.get(index).map_or("", |cell| trim(&self.text[cell.clone()]))
     }
 
+    /// The cell at `index` with any outer spaces, which is quicker to get.
+    #[inline]
+    pub(super) fn bytes(&self, index: usize) -> &[u8] {
+        self.cells.get(index).map_or(&[], |cell| &self.text.as_bytes()[cell.clone()])
+    }
+
     pub(super) fn iter(&self) -> impl Iterator<Item = &str> {
         (0..self.len()).map(|index| self.get(index))
     }
 
     /// The number of cells up to the last that is not empty.
     pub(super) fn filled(&self) -> usize {
-        (0..self.len()).rfind(|&index| !self.get(index).is_empty()).map_or(0, |last| last + 1)
+        self.filled
     }
 }
 
@@ -151,7 +158,9 @@ impl<'a> Records<'a> {
                     (record.line, record.is_multiline) = (self.next.line, lines > 1);
                     self.next.offset += length;
                     self.next.line += lines;
-                    if record.filled() > 0 {
+                    let last = (0..record.len()).rfind(|&index| !record.get(index).is_empty());
+                    if let Some(last) = last {
+                        record.filled = last + 1;
                         return Ok(true);
                     }
                 }

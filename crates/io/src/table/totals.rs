@@ -33,6 +33,18 @@ impl Tail {
     }
 }
 
+/// Whether a cell is a few words, of which one is among the `known`.
+fn says(text: &str, known: &str) -> bool {
+    let text = cell::folded(text);
+    let mut words = text.split([' ', ':', '(']).filter(|word| !word.is_empty());
+    words.clone().count() <= 3 && words.any(|word| known.split(' ').any(|it| it == word))
+}
+
+/// Whether a cell is such as `Total` or `Mean:`.
+pub(super) fn announces(text: &str) -> bool {
+    says(text, SUMS) || says(text, MEANS)
+}
+
 /// A row that says that it is totals needs one column that agrees. One that does not must be the
 /// last, and needs all of them to agree exactly, over enough values to rule out chance. A word that
 /// also stands in the rows `before`, such as the rating `average`, is a label and so a sign of data.
@@ -45,13 +57,7 @@ fn check(
     let words = record.iter().enumerate().filter(|(_, text)| text.contains(char::is_alphabetic));
     let (labels, new): (Vec<_>, Vec<_>) =
         words.partition(|&(at, text)| before.iter().any(|(_, above)| above.get(at) == text));
-    let says = |known: &str| {
-        new.iter().map(|(_, text)| cell::folded(text)).any(|text| {
-            let mut words = text.split([' ', ':', '(']).filter(|word| !word.is_empty());
-            words.clone().count() <= 3 && words.any(|word| known.split(' ').any(|it| it == word))
-        })
-    };
-    let (says_sum, says_mean) = (says(SUMS), says(MEANS));
+    let [says_sum, says_mean] = [SUMS, MEANS].map(|known| new.iter().any(|it| says(it.1, known)));
     let totals = |column: &str, statistic| {
         Err(TableProblem::Totals { line: record.line, column: column.to_owned(), statistic })
     };

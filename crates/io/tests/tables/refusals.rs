@@ -28,7 +28,7 @@ fn a_bad_cell_never_makes_a_numeric_column_a_factor() {
         column(ColumnUse::Any, &["TRUE", "flase", "FALSE"]),
         "`flase` (line 3, column `x`) is not TRUE",
     );
-    refused(column(ColumnUse::Numbers, &["a", "b"]), "`a` (line 2");
+    refused(column(ColumnUse::Numbers, &["a", "b"]), "`a` (line 2, column `x`) is text");
     for place in [0, 998, 999, 1000, 2999] {
         let mut cells = vec!["1"; 3000];
         cells[place] = "oops";
@@ -148,6 +148,7 @@ fn a_row_of_totals_is_not_data() {
             "line 7 looks like a row of totals",
         );
     }
+    refused(read(&all(), "day,x\n2024-01-01,1\n2024-01-02,2\nTotal,3\n"), "row of totals");
     let rows_with = |reader, last| read(&reader, format!("{rows}{last}")).unwrap().rows();
     assert_eq!(rows_with(all().last_line(6), "Total,25\n"), 5);
     assert_eq!(rows_with(all().last_line(7), "Total,25\n"), 6);
