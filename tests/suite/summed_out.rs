@@ -151,3 +151,28 @@ fn indicators_in_one_term_do_not_multiply_without_end() {
     });
     assert!((1..=5).contains(&model.unwrap().summed_out().len()));
 }
+
+#[test]
+fn a_loop_of_scalar_labels_is_the_mixture_of_each_row() {
+    let (outcomes, mu) = (noise(1, 1000), 0.7);
+    let model = Model::build(|m| {
+        let mu = m.param("mu", Normal::new(0.0, 1.0));
+        for (row, &y) in outcomes.iter().enumerate() {
+            let label = m.param(&format!("label_{row}"), Bernoulli::new(0.3));
+            m.observe(&format!("y_{row}"), Normal::new(mu * label, 1.0), y);
+        }
+    });
+    let (model, density) = (model.unwrap(), |z| Normal::STANDARD.density(z));
+    let rows = outcomes.iter().map(|y| (0.7 * density(*y) + 0.3 * density(y - mu)).ln());
+    let expected = density(mu).ln() + rows.sum::<f64>();
+    assert_relative_eq!(log_density(&model, &[mu]).0, expected, max_relative = 1e-12);
+
+    // Rows of several outcomes come in the order asked for, each given its own label.
+    let draw = model.simulation().draws(1).seed(1).run().unwrap();
+    let value = |name: &str| draw.element(name).unwrap()[[0, 0]];
+    let (rows, pointwise) = ([999, 0, 500, 0], model.log_likelihood(&draw, &Data::new()).unwrap());
+    for (row, found) in rows.into_iter().zip(pointwise.at(&rows).unwrap()) {
+        let mean = value("mu") * value(&format!("label_{row}"));
+        assert_relative_eq!(found, density(outcomes[row] - mean).ln(), max_relative = 1e-12);
+    }
+}

@@ -71,5 +71,7 @@ fn it_passes_the_shared_checks() {
     assert_conforms!(|scale| Rayleigh::new(scale), [[0.01], [2.0], [300.0]]);
     let family = Rayleigh::new(2.0).unwrap();
     flujo::model::assert_graph_agrees(&family);
+    let refusal = flujo::model::Model::build(|m| _ = m.param("r", Rayleigh::new(0.0))).unwrap_err();
+    assert!(refusal.to_string().contains("`r`, Rayleigh's `scale` is 0"), "{refusal}");
     assert!((family.mean().unwrap() - std::f64::consts::TAU.sqrt()).abs() < 1e-9);
 }
