@@ -24,7 +24,6 @@ pub use kinds::lines::{line, mean_sd, points};
 pub use kinds::matrices::{heat_map, network, shares, surface};
 pub use kinds::posterior::{Posterior, pairs, posterior, prior_posterior};
 pub use kinds::samples::{ecdf, histogram, histogram_with, kde, kde_with};
-pub use kinds::selection::trace_of;
 pub use kinds::survival::{kaplan_meier, survival};
 pub use kinds::uniformity::{calibration_ranks, pit, pit_by};
 pub use ndarray;

@@ -25,7 +25,9 @@ pub(crate) type Result<T, E = WorkflowError> = std::result::Result<T, E>;
 ///
 /// fn analyse(y: &[f64]) -> Result<(f64, f64), WorkflowError> {
 ///     let prior = Normal::<f64>::new(0.0, 10.0)?;
-///     let model = Model::build(|m| _ = m.observe("y", Normal::new(m.param("mu", prior), 1.0), y))?;
+///     let model = Model::build(|m| {
+///         m.observe("y", Normal::new(m.param("mu", prior), 1.0), y);
+///     })?;
 ///     let fit = model.fit(Nuts::default().seed(1))?;
 ///     Ok((fit.summary().row("mu")?.mean?, fit.loo()?.total()))
 /// }

@@ -47,8 +47,9 @@ pub trait FitModel {
     /// Reads a [saved](Fit::save) fit of this model, which then does all that it did before.
     ///
     /// The model is checked against the file: its data, its shapes, and each of its statements at
-    /// three of the draws. An approximation takes the resolution that the fit ended with. Refits, as
-    /// in [`Fit::loo`], are by the default [NUTS](flujo_samplers::Nuts), whichever method made the draws.
+    /// three of the draws. An approximation takes the resolution that the fit ended with. Refits,
+    /// as in [`Fit::loo`], are by the default [`Nuts`](flujo_samplers::Nuts), whichever method made
+    /// the draws.
     ///
     /// # Errors
     ///

@@ -27,14 +27,15 @@ pub(crate) fn find(model: &Model, name: &str) -> Result<Observations> {
 /// The label of each row of the outcome, in a column that has one for each step of its first axis.
 pub(crate) fn labels(model: &Model, outcome: &Observations, name: &str) -> Result<Vec<String>> {
     let column = model.column(name)?;
-    let labels = columns::labels(&column);
-    let shape = column.numbers().map_or(vec![labels.len()], |numbers| numbers.shape().to_vec());
+    let shape = column.numbers().map(|numbers| numbers.shape().to_vec());
+    let shape = shape.unwrap_or_else(|| Vec::from_iter(columns::length(&column)));
     if shape != [outcome.length] {
         let Observations { name: outcome, length, .. } = outcome;
         let problem =
             format!("`{name}` has the shape {shape:?}, but `{outcome}` has {length} rows");
         return refuse(problem, "choose a column with one entry for each row");
     }
+    let labels = columns::labels(&column);
     Ok(outcome.steps.iter().map(|&step| labels[step].clone()).collect())
 }
 

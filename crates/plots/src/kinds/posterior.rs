@@ -23,7 +23,7 @@ pub fn posterior(trace: &Trace, names: &[&str]) -> Result<Figure> {
 /// The settings of [`posterior`].
 ///
 /// ```
-/// # let trace = flujo_plots::trace_of("beta", &ndarray::array![[-0.1, 0.4, 0.2, 0.3]]);
+/// # let trace = flujo_plots::Trace::from_arrays([("beta", [-0.1, 0.4, 0.2, 0.3])])?;
 /// let figure = flujo_plots::Posterior::default().mass(0.8).reference(0.0).plot(&trace, &["beta"])?;
 /// assert!(figure.panels[0].subtitle.ends_with("25.0% < 0 < 75.0%"));
 /// # Ok::<(), flujo_plots::PlotError>(())

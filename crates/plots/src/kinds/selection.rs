@@ -2,22 +2,10 @@
 
 use flujo_core::{Draws, Origin, Trace};
 use flujo_diagnostics::Undefined;
-use ndarray::{ArrayView2, AsArray, Ix2};
+use ndarray::ArrayView2;
 
 use super::require_some;
 use crate::error::{Result, unsuitable};
-
-/// A trace of one scalar, so that a chain × draw array can go into any figure of a trace.
-///
-/// ```
-/// let draws = ndarray::array![[0.1, 0.4, 0.2], [0.3, 0.9, 0.5]];
-/// let figure = flujo_plots::trace(&flujo_plots::trace_of("x", &draws), &[])?;
-/// # Ok::<(), flujo_plots::PlotError>(())
-/// ```
-pub fn trace_of<'a>(name: &str, draws: impl AsArray<'a, f64, Ix2>) -> Trace {
-    let draws: ArrayView2<'_, f64> = draws.into();
-    Trace::from_arrays([(name, draws)]).expect("one matrix is a trace")
-}
 
 pub(super) struct Element<'a> {
     pub name: String,

@@ -2,7 +2,7 @@
 
 use flujo_core::{Data, Dimension, Role, Trace, Variable};
 use flujo_diagnostics::Predictive;
-use flujo_plots::{self as plots, Axis, Checks, Curves, Figure, Mark, Panel, PlotError, trace_of};
+use flujo_plots::{self as plots, Axis, Checks, Curves, Figure, Mark, Panel, PlotError};
 use ndarray::{Array2, Array3};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

@@ -2,7 +2,7 @@
 
 use flujo_diagnostics::Summary;
 use flujo_model_comparison::{Elpd, compare};
-use flujo_plots::{self as plots, Color, Figure, Mark, Panel, trace_of};
+use flujo_plots::{self as plots, Color, Figure, Mark, Panel};
 
 use crate::support::*;
 

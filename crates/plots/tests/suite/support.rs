@@ -5,6 +5,10 @@ use flujo_distributions::{Normal, Univariate};
 use flujo_plots::{Figure, Geometry, Panel, Point, Ticks};
 use ndarray::{Array2, Array3};
 
+pub(crate) fn trace_of(name: &str, draws: &Array2<f64>) -> Trace {
+    Trace::from_arrays([(name, draws)]).unwrap()
+}
+
 pub(crate) fn normals(count: usize, index: u64) -> Vec<f64> {
     Normal::STANDARD
         .draw_array(count, &mut Seed(1).stream(Purpose::Simulation, index))

@@ -2,7 +2,7 @@
 
 use flujo_core::Origin;
 use flujo_diagnostics as diagnostics;
-use flujo_plots::{self as plots, Forest, Geometry, Posterior, Ticks, trace_of};
+use flujo_plots::{self as plots, Forest, Geometry, Posterior, Ticks};
 use ndarray::Array2;
 
 use crate::support::*;

@@ -121,7 +121,7 @@ impl<'f> Predictor<'f> {
 
     /// Predicts some training rows twice, and then in reverse.
     fn probe(&mut self, length: usize) -> Result<()> {
-        if self.columns.iter().next().is_none() {
+        if self.columns.is_empty() {
             return Ok(());
         }
         let trace = self.few_draws();

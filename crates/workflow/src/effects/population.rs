@@ -78,11 +78,7 @@ impl Population {
         let shares =
             members.iter().zip(weights).map(|(&group, weight)| (group, weight / totals[group]));
         let population = Self { data, groups, shares: shares.collect() };
-        Ok(if is_drawn || predictors.iter().next().is_none() {
-            population
-        } else {
-            population.merged()
-        })
+        Ok(if is_drawn || predictors.is_empty() { population } else { population.merged() })
     }
 
     pub(super) fn rows(&self) -> usize {

@@ -58,7 +58,7 @@ impl Sample {
         }
         outcome.values = kept.iter().map(|&value| whole.values[value]).collect();
         outcome.elements = kept.iter().map(|&value| whole.elements[value]).collect();
-        if data.iter().next().is_some() {
+        if !data.is_empty() {
             (outcome.elements, outcome.length) = ((0..most).collect(), most);
         } else if whole.values.len() * FEWEST_DRAWS > MOST_SIMULATED {
             let problem = format!(

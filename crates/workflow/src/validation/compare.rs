@@ -110,7 +110,7 @@ fn predict(fit: &Fit, data: &Data) -> Result<Trace> {
     let mut own = columns.fold(Data::new(), |own, (name, column)| own.with(name, column));
     let rows = data.iter().find_map(|(_, column)| length(column));
     // A model with no predictors learns the number of new rows from a stand-in for its outcome.
-    if let Some(rows) = rows.filter(|_| own.iter().next().is_none()) {
+    if let Some(rows) = rows.filter(|_| own.is_empty()) {
         for outcome in fit.model().outcomes()? {
             own.insert(&outcome.name, vec![outcome.values.first().copied().unwrap_or(0.0); rows]);
         }
