@@ -119,8 +119,10 @@ def ln_urn_series(m: mp.mpf, a: mp.mpf, c: mp.mpf, b: mp.mpf) -> mp.mpf:
 
 def gamma_points() -> Iterator[Point]:
     """Each shape with points in both tails, in the middle, and where the method changes."""
-    for a in SHAPES:
-        central = [a + z * math.sqrt(a) for z in (-8, -3.01, -2.99, -0.4, 0, 1.5, 2.99, 3.01, 30)]
+    for a in [*SHAPES, 0.201, 4.4, 75, 299]:
+        scores = (-8, -3.01, -2.99, -0.4, 0, 1.5, 2.99, 3.01, 30)
+        central = [a + z * math.sqrt(a) for z in scores]
+        central += [a + math.sqrt(a) + 0.99, a + math.sqrt(a) + 1.01]
         others = [
             1e-300,
             1e-9,
@@ -137,7 +139,7 @@ def gamma_points() -> Iterator[Point]:
 
 def beta_points() -> Iterator[Point]:
     """The same for pairs of shapes."""
-    shapes = [1e-10, 0.02, 0.5, 1, 3, 30.5, 990, 1100, 1e7, 1e15]
+    shapes = [1e-10, 0.02, 0.201, 0.5, 1, 3, 30.5, 299, 990, 1100, 1e7, 1e15]
     for a, b in product(shapes, repeat=2):
         n = a + b
         sd = math.sqrt(a * b / (n + 1)) / n

@@ -19,6 +19,8 @@ pub(crate) struct Compiled {
     /// The stretches of the input that the code takes, end to end.
     pub reads: Vec<Range<usize>>,
     pub input_length: usize,
+    /// What runs instead when the first output is NaN, because an assumption of the code failed.
+    pub fallback: Option<Program>,
 }
 
 impl Program {
@@ -42,7 +44,8 @@ impl Program {
         let mut memory = Memory::new(self.0.code.size);
         self.0.code.prepare(memory.arena());
         let teams = self.0.code.splits.iter().map(|split| Team::new(split, level)).collect();
-        Executor { program: Arc::clone(&self.0), level, memory, teams }
+        let fallback = self.0.fallback.as_ref().map(|whole| Box::new(whole.executor_at(level)));
+        Executor { program: Arc::clone(&self.0), level, memory, teams, fallback }
     }
 }
 
@@ -56,6 +59,7 @@ pub struct Executor {
     level: Level,
     memory: Memory,
     teams: Vec<Arc<Team>>,
+    fallback: Option<Box<Executor>>,
 }
 
 impl Executor {
@@ -66,6 +70,11 @@ impl Executor {
     /// Unless both slices have the program's lengths.
     pub fn run(&mut self, input: &[f64], output: &mut [f64]) {
         self.compute(input, 0, output);
+        if let Some(fallback) = &mut self.fallback
+            && output[0].is_nan()
+        {
+            fallback.run(input, output);
+        }
     }
 
     /// For a [gradient](crate::Compiler::gradient): returns the value, and writes the rest.
@@ -76,12 +85,16 @@ impl Executor {
     /// the other outputs.
     pub fn gradient(&mut self, input: &[f64], gradient: &mut [f64]) -> f64 {
         self.compute(input, 1, gradient);
-        self.memory.arena()[self.program.code.scattered_outputs[0].0]
+        let value = self.memory.arena()[self.program.code.scattered_outputs[0].0];
+        match &mut self.fallback {
+            Some(fallback) if value.is_nan() => fallback.gradient(input, gradient),
+            _ => value,
+        }
     }
 
     #[inline]
     fn compute(&mut self, input: &[f64], skipped: usize, output: &mut [f64]) {
-        let Compiled { code, reads, input_length } = &*self.program;
+        let Compiled { code, reads, input_length, .. } = &*self.program;
         assert_eq!(input.len(), *input_length, "the input's length");
         assert_eq!(output.len() + skipped, code.output_length, "the output's length");
         let arena = self.memory.arena();

@@ -1,5 +1,6 @@
 //! Operations on whole arrays, which users can write too.
 
+use std::any::Any;
 use std::fmt::Debug;
 use std::sync::Arc;
 
@@ -38,7 +39,7 @@ use crate::Shape;
 /// assert_eq!(gradient, [0.0, 1.0]);
 /// # Ok::<(), flujo_autodiff::GraphError>(())
 /// ```
-pub trait Operation: Debug + Send + Sync + 'static {
+pub trait Operation: Any + Debug + Send + Sync {
     /// The shape of the output.
     ///
     /// # Errors
@@ -116,7 +117,7 @@ impl Gradients<'_> {
 }
 
 /// An operation at particular shapes.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Call {
     pub operation: Arc<dyn Operation>,
     pub inputs: Vec<Shape>,

@@ -98,7 +98,7 @@ impl<R: Real> Odds<R> {
     /// A tail of Beta(a, b) at p, even if p or q has underflowed.
     #[inline]
     pub(crate) fn beta_tail(self, tail: Tail, a: R, b: R) -> R {
-        self.p.min(self.q).at_least(TINY).branch(
+        self.p.min(self.q).at_least(TINY).usually().branch(
             || beta_tail(tail, a, b, self.p, self.q),
             || {
                 self.p.less_than(0.5).branch(
@@ -160,9 +160,9 @@ pub(crate) fn by_smaller<R: Real>(tail: Tail, first: Tail, formula: impl Fn(Tail
 /// A tail of Gamma(a, 1) at y. Its logarithm serves where y has underflowed.
 #[inline]
 pub(crate) fn gamma_tail<R: Real>(tail: Tail, a: R, y: R, ln_y: impl FnOnce() -> R) -> R {
-    y.less_than(TINY).branch(
-        || tail.given(Tail::Lower, a * ln_y() - ln_factorial(a)),
+    y.at_least(TINY).usually().branch(
         || if tail == Tail::Lower { y.ln_gamma_lower(a) } else { y.ln_gamma_upper(a) },
+        || tail.given(Tail::Lower, a * ln_y() - ln_factorial(a)),
     )
 }
 

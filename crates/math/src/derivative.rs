@@ -38,9 +38,8 @@ impl Function {
             (Self::Div, _) => -(value / x[1]),
             (Self::Abs, _) => x[0].greater_than(0.0) - x[0].less_than(0.0),
             (Self::Sqrt, _) => R::from(0.5) / value,
-            (Self::Floor | Self::Less | Self::LessOrEqual | Self::Equal, _) | (Self::Select, 0) => {
-                zero
-            }
+            (Self::Floor | Self::Less | Self::LessOrEqual | Self::Equal | Self::Usually, _)
+            | (Self::Select, 0) => zero,
             (Self::Min, 0) => x[0].less_than(x[1]),
             (Self::Min, _) => x[1].at_most(x[0]),
             (Self::Max, 0) => x[0].greater_than(x[1]),

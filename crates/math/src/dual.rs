@@ -30,6 +30,11 @@ impl Dual {
     pub const fn variable(value: f64) -> Self {
         Self::new(value, 1.0)
     }
+
+    /// The derivative, which is NaN if the value is.
+    pub(crate) fn slope(self) -> f64 {
+        if self.value.is_nan() { f64::NAN } else { self.derivative }
+    }
 }
 
 impl From<f64> for Dual {
@@ -86,48 +91,3 @@ impl Real for Dual {
 }
 
 real_operators!([] Dual);
-
-/// One number, with or without a derivative, on which an algorithm can branch and loop.
-pub(crate) trait Point: Real {
-    fn value(self) -> f64;
-
-    /// The same number, with a more accurate value.
-    fn with_value(self, value: f64) -> Self;
-
-    /// Whether adding this to `sum` changes it by no more than rounding does.
-    fn is_lost_in(self, sum: Self) -> bool;
-}
-
-impl Point for f64 {
-    #[inline(always)]
-    fn value(self) -> f64 {
-        self
-    }
-
-    #[inline(always)]
-    fn with_value(self, value: f64) -> f64 {
-        value
-    }
-
-    #[inline(always)]
-    fn is_lost_in(self, sum: f64) -> bool {
-        self.abs() <= 0.5 * f64::EPSILON * sum.abs()
-    }
-}
-
-impl Point for Dual {
-    #[inline(always)]
-    fn value(self) -> f64 {
-        self.value
-    }
-
-    #[inline(always)]
-    fn with_value(self, value: f64) -> Self {
-        Self { value, ..self }
-    }
-
-    #[inline(always)]
-    fn is_lost_in(self, sum: Self) -> bool {
-        self.value.is_lost_in(sum.value) && self.derivative.is_lost_in(sum.derivative)
-    }
-}

@@ -7,9 +7,8 @@ use fearless_simd::{Level, Simd, SimdBase, dispatch, f64x2, f64x8};
 use crate::Dual;
 use crate::lanes::Lanes;
 use crate::special::arithmetic::{self, indicator};
-use crate::special::{
-    bessel, elementary, gamma, incomplete_beta, incomplete_gamma, normal, trigonometric, urn,
-};
+use crate::special::ordinary_tails::{self, IN_A, IN_B, IN_X, VALUE};
+use crate::special::{bessel, elementary, gamma, normal, trigonometric, urn};
 use crate::wide::{self, Floats, WIDTH};
 
 /// The most arguments that a [`Function`] takes.
@@ -109,6 +108,7 @@ functions! {
     inlined Less(x, y) = indicator(x, x.less(y));
     inlined LessOrEqual(x, y) = indicator(x, x.at_most(y));
     inlined Equal(x, y) = indicator(x, x.equals(y));
+    inlined Usually(condition) = indicator(condition, !condition.is(0.0));
     inlined Select(condition, x, y) = arithmetic::select(condition, x, y);
     inlined TimesOrZero(x, y) = arithmetic::times_or_zero(x, y);
 
@@ -142,28 +142,21 @@ functions! {
     outlined LnNormalCdf(x) = normal::ln_cdf(x);
     outlined LnNormalCdfScaled(x) = normal::ln_cdf_scaled(x);
     looped LnBesselI0Scaled(x) = bessel::ln_i0_scaled(x);
-    looped LnBesselI0ScaledSlope(x) = slope(bessel::ln_i0_scaled(Dual::variable(x)));
+    looped LnBesselI0ScaledSlope(x) = bessel::ln_i0_scaled(Dual::variable(x)).slope();
 
-    looped LnGammaLower(x, a) = incomplete_gamma::ln_lower(x, a);
-    looped LnGammaLowerInX(x, a) = slope(incomplete_gamma::ln_lower(Dual::variable(x), a.into()));
-    looped LnGammaLowerInA(x, a) = slope(incomplete_gamma::ln_lower(x.into(), Dual::variable(a)));
-    looped LnGammaUpper(x, a) = incomplete_gamma::ln_upper(x, a);
-    looped LnGammaUpperInX(x, a) = slope(incomplete_gamma::ln_upper(Dual::variable(x), a.into()));
-    looped LnGammaUpperInA(x, a) = slope(incomplete_gamma::ln_upper(x.into(), Dual::variable(a)));
-    looped LnBetaLower(x, y, a, b) = incomplete_beta::ln_lower(x, y, a, b);
-    looped LnBetaLowerInX(x, y, a, b) =
-        slope(incomplete_beta::ln_lower(Dual::variable(x), Dual::new(y, -1.0), a.into(), b.into()));
-    looped LnBetaLowerInA(x, y, a, b) =
-        slope(incomplete_beta::ln_lower(x.into(), y.into(), Dual::variable(a), b.into()));
-    looped LnBetaLowerInB(x, y, a, b) =
-        slope(incomplete_beta::ln_lower(x.into(), y.into(), a.into(), Dual::variable(b)));
+    outlined LnGammaLower(x, a) = ordinary_tails::gamma::<_, true, VALUE>(x, a);
+    outlined LnGammaLowerInX(x, a) = ordinary_tails::gamma::<_, true, IN_X>(x, a);
+    outlined LnGammaLowerInA(x, a) = ordinary_tails::gamma::<_, true, IN_A>(x, a);
+    outlined LnGammaUpper(x, a) = ordinary_tails::gamma::<_, false, VALUE>(x, a);
+    outlined LnGammaUpperInX(x, a) = ordinary_tails::gamma::<_, false, IN_X>(x, a);
+    outlined LnGammaUpperInA(x, a) = ordinary_tails::gamma::<_, false, IN_A>(x, a);
+    outlined LnBetaLower(x, y, a, b) = ordinary_tails::beta::<_, VALUE>(x, y, a, b);
+    outlined LnBetaLowerInX(x, y, a, b) = ordinary_tails::beta::<_, IN_X>(x, y, a, b);
+    outlined LnBetaLowerInA(x, y, a, b) = ordinary_tails::beta::<_, IN_A>(x, y, a, b);
+    outlined LnBetaLowerInB(x, y, a, b) = ordinary_tails::beta::<_, IN_B>(x, y, a, b);
     looped LnUrnSeries(m, a, c, b) = urn::ln_series(m, a, c, b);
-    looped LnUrnSeriesInA(m, a, c, b) = slope(urn::ln_series(m, Dual::variable(a), c, b.into()));
-    looped LnUrnSeriesInB(m, a, c, b) = slope(urn::ln_series(m, a.into(), c, Dual::variable(b)));
-}
-
-fn slope(result: Dual) -> f64 {
-    if result.value.is_nan() { f64::NAN } else { result.derivative }
+    looped LnUrnSeriesInA(m, a, c, b) = urn::ln_series(m, Dual::variable(a), c, b.into()).slope();
+    looped LnUrnSeriesInB(m, a, c, b) = urn::ln_series(m, a.into(), c, Dual::variable(b)).slope();
 }
 
 /// The kernel of a function that has only a scalar form.
@@ -234,7 +227,7 @@ impl Function {
     pub fn range(self) -> (f64, f64) {
         match self {
             Self::Abs | Self::Sqrt => (0.0, f64::INFINITY),
-            Self::Less | Self::LessOrEqual | Self::Equal => (0.0, 1.0),
+            Self::Less | Self::LessOrEqual | Self::Equal | Self::Usually => (0.0, 1.0),
             Self::Exp | Self::Softplus => (f64::MIN_POSITIVE, f64::INFINITY),
             Self::ExpM1 => (-1.0, f64::INFINITY),
             Self::Sin | Self::Cos | Self::Tanh => (-1.0, 1.0),

@@ -51,8 +51,8 @@ pub(crate) trait Lanes:
     fn shift_left(self, places: u32) -> Self;
     fn shift_right(self, places: u32) -> Self;
 
-    /// `function` of each pair of lanes in turn.
-    fn each(self, other: Self, function: fn(f64, f64) -> f64) -> Self;
+    /// `function` of each lane in turn.
+    fn each<const N: usize>(arguments: [Self; N], function: fn([f64; N]) -> f64) -> Self;
 
     #[inline(always)]
     fn below(self, bound: f64) -> Self::Mask {
@@ -159,6 +159,10 @@ impl Lanes for f64 {
         fn and_bits(self, bits: u64) -> f64 = f64::from_bits(self.to_bits() & bits);
         fn shift_left(self, places: u32) -> f64 = f64::from_bits(self.to_bits() << places);
         fn shift_right(self, places: u32) -> f64 = f64::from_bits(self.to_bits() >> places);
-        fn each(self, other: f64, function: fn(f64, f64) -> f64) -> f64 = function(self, other);
+    }
+
+    #[inline(always)]
+    fn each<const N: usize>(arguments: [f64; N], function: fn([f64; N]) -> f64) -> f64 {
+        function(arguments)
     }
 }

@@ -210,6 +210,14 @@ pub trait Real:
         }
     }
 
+    /// This condition, with the hint that it fails only at extreme values. The gradient of a graph
+    /// then pays for the other side of its [branch](Real::branch) only when some element takes it.
+    #[inline(always)]
+    #[must_use]
+    fn usually(self) -> Self {
+        self
+    }
+
     /// `options[self]`, counting from 0, and `otherwise` if there is no such option.
     #[inline(always)]
     #[track_caller]

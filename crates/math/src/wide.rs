@@ -117,16 +117,18 @@ impl<S: Simd, F: Floats<S>> Lanes for Wide<S, F> {
     }
 
     #[inline(always)]
-    fn each(self, other: Self, function: fn(f64, f64) -> f64) -> Self {
+    fn each<const N: usize>(arguments: [Self; N], function: fn([f64; N]) -> f64) -> Self {
         // Copies, so that only this rare path needs the vectors in memory.
-        let (mut values, others) = (self.0, other.0);
-        each(values.as_mut_slice(), others.as_slice(), function);
+        let (mut values, copies) = (arguments[0].0, arguments);
+        each(values.as_mut_slice(), copies.each_ref().map(|copy| copy.0.as_slice()), function);
         Self::new(values)
     }
 }
 
 #[cold]
 #[inline(never)]
-fn each(values: &mut [f64], others: &[f64], function: fn(f64, f64) -> f64) {
-    values.iter_mut().zip(others).for_each(|(value, &other)| *value = function(*value, other));
+fn each<const N: usize>(values: &mut [f64], arguments: [&[f64]; N], function: fn([f64; N]) -> f64) {
+    for (lane, value) in values.iter_mut().enumerate() {
+        *value = function(arguments.map(|argument| argument[lane]));
+    }
 }

@@ -12,6 +12,7 @@ mod files;
 mod formulas;
 mod gaussian_processes;
 mod kernels;
+mod likelihoods;
 mod many;
 mod models;
 mod particles;
@@ -39,6 +40,7 @@ const AREAS: &[Area] = &[
     ("diagnostics", diagnostics::run),
     ("gaussian-processes", gaussian_processes::run),
     ("formulas", formulas::run),
+    ("likelihoods", likelihoods::run),
     ("comparison", comparison::run),
     ("approximations", approximations::run),
     ("diagnosis", diagnosis::run),

@@ -6,6 +6,7 @@ mod revise;
 use std::ops::Range;
 use std::sync::Arc;
 
+use flujo_math::Function::{Select, TimesOrZero};
 use rustc_hash::FxHashSet;
 
 use crate::executor::Compiled;
@@ -123,7 +124,7 @@ impl Compiler<'_> {
             outputs.iter().map(|&node| Ok((self.lower(node)?, self.settled_shape(node).size())));
         let outputs = outputs.collect::<Result<Vec<_>, GraphError>>()?;
         let inputs = self.variables(inputs)?;
-        self.finish(&inputs, &outputs)
+        self.finish(&inputs, &outputs, None)
     }
 
     /// The program that takes `inputs`, and gives the elements of `output` at these positions. If
@@ -144,7 +145,7 @@ impl Compiler<'_> {
         }
         let taken = self.ir.restrict(rows, positions);
         let inputs = self.variables(inputs)?;
-        self.finish(&inputs, &[(taken, positions.len())])
+        self.finish(&inputs, &[(taken, positions.len())], None)
     }
 
     /// The program that takes `inputs`, and gives the sum of `output` and then its gradient.
@@ -154,8 +155,7 @@ impl Compiler<'_> {
     /// As [`Compiler::program`].
     pub fn gradient(&mut self, output: NodeId, inputs: &[NodeId]) -> Result<Program, GraphError> {
         let (value, inputs) = (self.total(output)?, self.variables(inputs)?);
-        let outputs = [vec![(value, 1)], self.gradients(value, &inputs)].concat();
-        self.finish(&inputs, &outputs)
+        self.with_gradient(&[value], &inputs, &[])
     }
 
     /// The program that takes `inputs` and then a weight for each of `outputs`. It gives the sum of
@@ -170,17 +170,46 @@ impl Compiler<'_> {
         outputs: &[NodeId],
         inputs: &[NodeId],
     ) -> Result<Program, GraphError> {
-        let (mut sum, mut totals, mut weights) = (self.ir.number(0.0), Vec::new(), Vec::new());
-        for &output in outputs {
-            let (total, weight) = (self.total(output)?, self.ir.leaf(1));
-            let term = self.ir.map(flujo_math::Function::TimesOrZero, &[weight, total]);
-            sum = self.ir.add(sum, term);
-            totals.push((total, 1));
-            weights.push(weight);
-        }
+        let totals = outputs.iter().map(|&output| self.total(output));
+        let totals = totals.collect::<Result<Vec<_>, GraphError>>()?;
+        let weights: Vec<_> = totals.iter().map(|_| self.ir.leaf(1)).collect();
         let inputs = self.variables(inputs)?;
-        totals.extend(self.gradients(sum, &inputs));
-        self.finish(&[inputs, weights].concat(), &totals)
+        self.with_gradient(&totals, &inputs, &weights)
+    }
+
+    /// The program for the `totals` and the gradient of their weighted sum. One total needs no
+    /// weight.
+    fn with_gradient(
+        &mut self,
+        totals: &[Id],
+        inputs: &[Id],
+        weights: &[Id],
+    ) -> Result<Program, GraphError> {
+        let given = [inputs, weights].concat();
+        let outputs = self.totals_and_gradients(totals, inputs, weights);
+        let whole = self.finish(&given, &outputs, None)?;
+        let Some((usual, holds)) = self.ir.assuming_the_usual(totals) else { return Ok(whole) };
+        let usual: Vec<_> = usual.into_iter().map(|total| self.ir.collect_terms(total)).collect();
+        let mut outputs = self.totals_and_gradients(&usual, inputs, weights);
+        let undefined = self.ir.number(f64::NAN);
+        outputs[0].0 = self.ir.map(Select, &[holds, usual[0], undefined]);
+        self.finish(&given, &outputs, Some(whole))
+    }
+
+    fn totals_and_gradients(
+        &mut self,
+        totals: &[Id],
+        inputs: &[Id],
+        weights: &[Id],
+    ) -> Vec<(Id, usize)> {
+        let (zero, one) = (self.ir.number(0.0), self.ir.number(1.0));
+        let sum = totals.iter().enumerate().fold(zero, |sum, (at, &total)| {
+            let term = self.ir.map(TimesOrZero, &[*weights.get(at).unwrap_or(&one), total]);
+            self.ir.add(sum, term)
+        });
+        let gradients = self.ir.pull_back(sum, one, inputs).into_iter();
+        let gradients = gradients.zip(inputs.iter().map(|&input| self.ir[input].length));
+        totals.iter().map(|&total| (total, 1)).chain(gradients).collect()
     }
 
     /// The sum of a node's elements, with like terms collected.
@@ -188,12 +217,6 @@ impl Compiler<'_> {
         let rows = self.lower(node)?;
         let sum = self.ir.sum(rows, self.settled_shape(node).size());
         Ok(self.ir.collect_terms(sum))
-    }
-
-    fn gradients(&mut self, value: Id, inputs: &[Id]) -> Vec<(Id, usize)> {
-        let one = self.ir.number(1.0);
-        let gradients = self.ir.pull_back(value, one, inputs);
-        gradients.into_iter().zip(inputs.iter().map(|&input| self.ir[input].length)).collect()
     }
 
     fn variables(&mut self, nodes: &[NodeId]) -> Result<Vec<Id>, GraphError> {
@@ -204,7 +227,12 @@ impl Compiler<'_> {
         nodes.iter().map(variable).collect()
     }
 
-    fn finish(&self, inputs: &[Id], outputs: &[(Id, usize)]) -> Result<Program, GraphError> {
+    fn finish(
+        &self,
+        inputs: &[Id],
+        outputs: &[(Id, usize)],
+        fallback: Option<Program>,
+    ) -> Result<Program, GraphError> {
         let roots: Vec<_> = outputs.iter().map(|output| output.0).collect();
         let needed = self.ir.needed(&roots, |_| false).into_iter();
         let mut missing: FxHashSet<_> = needed.filter(|&id| self.ir.is_leaf(id)).collect();
@@ -228,7 +256,7 @@ impl Compiler<'_> {
             );
         }
         let code = Code::new(&self.ir, &used, outputs)?;
-        Ok(Program(Arc::new(Compiled { code, reads, input_length: end })))
+        Ok(Program(Arc::new(Compiled { code, reads, input_length: end, fallback })))
     }
 
     fn misuse(&self, node: NodeId, problem: &str) -> GraphError {

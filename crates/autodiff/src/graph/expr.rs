@@ -93,6 +93,11 @@ impl Real for Expr<'_> {
         }
     }
 
+    #[track_caller]
+    fn usually(self) -> Self {
+        Self::apply(Function::Usually, &[self])
+    }
+
     /// One lookup in a table, where the default would compare with every option in turn.
     #[track_caller]
     fn choose(self, options: &[Self], otherwise: f64) -> Self {

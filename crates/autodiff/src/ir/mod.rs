@@ -5,6 +5,7 @@
 //! simplify, so the reverse pass is simplified as it is written.
 
 mod columns;
+mod duration;
 mod elementwise;
 mod index;
 mod linear;
@@ -18,6 +19,7 @@ mod rows;
 mod squares;
 mod sum;
 mod term;
+mod usual;
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -211,7 +213,7 @@ impl Ir {
     }
 
     /// The one node with this operation and these operands, as it stands.
-    fn node(&mut self, op: Op, operands: &[Id], length: usize) -> Id {
+    pub(crate) fn node(&mut self, op: Op, operands: &[Id], length: usize) -> Id {
         self.answer(Node { op, operands: operands.to_vec(), length }, |_| None)
     }
 

@@ -120,6 +120,11 @@ impl Ir {
         }
     }
 
+    /// A scalar that is 0 if any element of `condition` is.
+    pub(super) fn all(&mut self, condition: Id) -> Id {
+        self.holds_everywhere(condition, self[condition].length, DEPTH)
+    }
+
     /// A scalar that is 0 if any of the `count` elements of `condition` is.
     fn holds_everywhere(&mut self, condition: Id, count: usize, depth: usize) -> Id {
         let node = self[condition].clone();

@@ -1,7 +1,9 @@
 //! Compiling a recurrence, so that as little as possible runs step by step.
 
 mod linear;
+mod step;
 mod stepwise;
+mod tiled;
 
 use std::sync::Arc;
 
@@ -12,6 +14,7 @@ use crate::ir::{Id, Ir, Op};
 use crate::operation::Call;
 use crate::{GraphError, Operation, Shape};
 use linear::LinearRecurrence;
+use step::Step;
 use stepwise::Stepwise;
 
 /// A scan whose step has been lowered. `carry` and each current item are leaves.
@@ -54,7 +57,10 @@ impl Recurrence {
         let mut inputs = vec![(self.initial, ir[self.carry].length)];
         inputs.extend(items.iter().map(|item| (body.lifted[item], self.steps * ir[*item].length)));
         inputs.extend(captures.iter().map(|&capture| (capture, ir[capture].length)));
-        let operation = Stepwise::new(ir, &self, &items, &captures)?;
+        let wanted: Vec<_> = inputs.iter().map(|input| !ir.is_known(input.0)).collect();
+        let given = [&[self.carry], &items[..], &captures].concat();
+        let step = Step::new(ir, &given, items.len(), &body.sequential[1..], self.next);
+        let operation = Stepwise::new(ir, &step, self.steps, &wanted)?;
         Ok(self.call(ir, operation, &inputs))
     }
 

@@ -2,15 +2,17 @@
 
 use flujo_math::simd;
 
-use super::Recurrence;
+use super::step::Step;
+use super::tiled::Tiled;
 use crate::ir::{Id, Ir};
 use crate::program::Code;
 use crate::{Gradients, GraphError, Inputs, Operation, Shape, execute};
 
-/// Its inputs are the first carry, the sequences, and the values that the step captures.
-///
-/// Both programs take one step's worth of each, in that order. The backward one takes the next
-/// carry's adjoint too, computes the step again, and gives the adjoint of each.
+/// What it costs to start a program and to move its inputs and outputs, as [`Ir::duration`] counts.
+const STEP_COST: f64 = 20.0;
+
+/// Its inputs are the first carry, the sequences, and the values that the step captures. A program
+/// for one step takes one step's worth of each, in that order.
 #[derive(Debug)]
 pub(super) struct Stepwise {
     steps: usize,
@@ -18,29 +20,49 @@ pub(super) struct Stepwise {
     widths: Vec<usize>,
     sequences: usize,
     forward: Code,
-    backward: Code,
+    backward: Backward,
+}
+
+#[derive(Debug)]
+enum Backward {
+    /// It takes the next carry's adjoint too, computes the step again, and gives each input's.
+    OneStep(Code),
+    Tiled(Box<Tiled>),
 }
 
 impl Stepwise {
+    /// `wanted` tells for each input whether its gradient may be read.
     pub(super) fn new(
         ir: &mut Ir,
-        scan: &Recurrence,
-        items: &[Id],
-        captures: &[Id],
+        step: &Step,
+        steps: usize,
+        wanted: &[bool],
     ) -> Result<Self, GraphError> {
-        let inputs = [&[scan.carry], items, captures].concat();
-        let widths: Vec<_> = inputs.iter().map(|&input| ir[input].length).collect();
-        let seed = ir.leaf(widths[0]);
-        let next = ir.fill(scan.next, widths[0]);
+        let widths: Vec<_> = step.inputs.iter().map(|&input| ir[input].length).collect();
+        let is_small = step.is_small(ir);
+
+        // An instruction on a few numbers takes longer to start than to do one by one.
+        let mut next = vec![(step.next, widths[0])];
+        if is_small
+            && let Some(scalars) = in_scalars(ir, step)
+            && ir.duration(&scalars) < ir.duration(&next)
+        {
+            next = scalars;
+        }
+        let forward = Code::new(ir, &step.inputs, &next)?;
+
+        let (seed, whole) = (ir.leaf(widths[0]), ir.fill(step.next, widths[0]));
         let adjoints: Vec<_> =
-            ir.pull_back(next, seed, &inputs).into_iter().zip(widths.clone()).collect();
-        Ok(Self {
-            steps: scan.steps,
-            sequences: items.len(),
-            forward: Code::new(ir, &inputs, &[(scan.next, widths[0])])?,
-            backward: Code::new(ir, &[&inputs[..], &[seed]].concat(), &adjoints)?,
-            widths,
-        })
+            ir.pull_back(whole, seed, &step.inputs).into_iter().zip(widths.clone()).collect();
+        let backward = match if is_small { Tiled::new(ir, step, steps, wanted)? } else { None } {
+            Some((tiled, cost)) if cost < ir.duration(&adjoints) + STEP_COST => {
+                Backward::Tiled(Box::new(tiled))
+            }
+            _ => {
+                Backward::OneStep(Code::new(ir, &[&step.inputs[..], &[seed]].concat(), &adjoints)?)
+            }
+        };
+        Ok(Self { steps, widths, sequences: step.sequences, forward, backward })
     }
 
     /// Where each input but the carry starts in a program's input, with its number and its width.
@@ -80,6 +102,12 @@ impl Stepwise {
     }
 }
 
+fn in_scalars(ir: &mut Ir, step: &Step) -> Option<Vec<(Id, usize)>> {
+    let elements = |&input: &Id| (0..ir[input].length).map(|at| ir.view(input, at, 1)).collect();
+    let inputs: Vec<_> = step.inputs.iter().map(elements).collect();
+    Some(step.by_elements(ir, &inputs)?.into_iter().map(|element| (element, 1)).collect())
+}
+
 /// These are a few numbers, for which a call to `memcpy` would cost more than the copy.
 #[inline(always)]
 fn copy(values: &[f64], to: &mut [f64]) {
@@ -96,7 +124,10 @@ impl Operation for Stepwise {
     }
 
     fn scratch(&self, _: &[Shape]) -> usize {
-        self.forward.size.max(self.backward.size + self.backward.output_length)
+        self.forward.size.max(match &self.backward {
+            Backward::OneStep(code) => code.size + code.output_length,
+            Backward::Tiled(tiled) => tiled.scratch(),
+        })
     }
 
     fn value(&self, inputs: Inputs<'_>, output: &mut [f64], arena: &mut [f64]) {
@@ -109,17 +140,21 @@ impl Operation for Stepwise {
     }
 
     fn pullback(&self, inputs: Inputs<'_>, gradients: &mut Gradients<'_>, scratch: &mut [f64]) {
+        let code = match &self.backward {
+            Backward::OneStep(code) => code,
+            Backward::Tiled(tiled) => return tiled.pullback(inputs, gradients, scratch),
+        };
         let width = self.widths[0];
-        let (adjoints, arena) = scratch.split_at_mut(self.backward.output_length);
-        self.prepare(&self.backward, inputs, arena);
+        let (adjoints, arena) = scratch.split_at_mut(code.output_length);
+        self.prepare(code, inputs, arena);
         adjoints.fill(0.0);
         for step in (0..self.steps).rev() {
             let seed = arena[adjoints.len()..].iter_mut().zip(&adjoints[..width]);
             for ((seed, later), own) in seed.zip(&gradients.adjoint[step * width..]) {
                 *seed = later + own;
             }
-            self.run(&self.backward, step, inputs, gradients.output, arena);
-            self.backward.read_output(arena, 0, adjoints);
+            self.run(code, step, inputs, gradients.output, arena);
+            code.read_output(arena, 0, adjoints);
             let mut start = width;
             for (place, input, width) in self.places() {
                 let (offset, length) = if input <= self.sequences {

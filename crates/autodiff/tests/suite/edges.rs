@@ -18,6 +18,36 @@ macro_rules! assert_point {
     };
 }
 
+/// The first point takes the usual side in every row, the second in some, and the third in none.
+#[test]
+fn a_usual_condition_changes_no_value_and_no_gradient() {
+    for shift in [0.0, 1.5, 4.0] {
+        let point: Vec<_> = crate::numbers(1, 40).iter().map(|x| x + shift).collect();
+        crate::check(
+            40,
+            &point,
+            |graph, x| {
+                let rows = x.less_than(2.0).usually().select(x.exp(), x.sqrt());
+                let level = x.at(0).less_than(3.0).usually().select(1.0, x.at(1));
+                let shuffled = graph.constant(vec![7.0, 3.0, 3.0, 39.0]);
+                let path = graph.scan(level, [rows], |sum, [row]| (sum + row).sin());
+                path.sum() + rows.take(shuffled).log_sum_exp() + (rows * level).sum()
+            },
+            |x| {
+                let rows: Vec<_> =
+                    x.iter().map(|&x| if x < 2.0 { x.exp() } else { x.sqrt() }).collect();
+                let level = if x[0] < 3.0 { 1.0 } else { x[1] };
+                let path = rows.iter().scan(level, |sum, row| {
+                    *sum = (*sum + row).sin();
+                    Some(*sum)
+                });
+                let taken: f64 = [7, 3, 3, 39].iter().map(|&at| rows[at].exp()).sum();
+                path.sum::<f64>() + taken.ln() + level * rows.iter().sum::<f64>()
+            },
+        );
+    }
+}
+
 #[test]
 fn the_branch_not_taken_leaves_no_nan() {
     assert_point!(x = -4.0, x.greater_than(0.0).select(x.sqrt(), 3.0 * x) => -12.0, 3.0);

@@ -163,7 +163,11 @@ impl Case {
                 Add | Sub | Mul | Neg | TimesOrZero | Sin | Cos | Atan | Tanh | Sigmoid | Softplus,
                 _,
             ) => line,
-            (Select, 0) => self.apply(Less, &[line, shift]),
+            (Usually, _) => self.apply(Less, &[line, shift]),
+            (Select, 0) => {
+                let condition = self.apply(Less, &[line, shift]);
+                if self.rng.random() { self.apply(Usually, &[condition]) } else { condition }
+            }
             (Select, _) => line,
             (Abs | Floor | Min | Max | Less | LessOrEqual | Equal, _) => {
                 self.apply(Sub, &[line, shift])

@@ -53,21 +53,28 @@ fn steps_that_are_not() {
 }
 
 #[test]
+fn a_step_may_capture_what_the_simplifier_can_take_apart() {
+    check_step!(|v, y, a, b| (v * (2.0 * a)).tanh() + y * (-b) + (v * (0.2 * y)).sin());
+}
+
+#[test]
 fn steps_that_ignore_or_keep_the_carry() {
     check_step!(|_v, y, a, _b| y * a);
     check_step!(|_v, _y, a, _b| a);
     check_step!(|v, _y, _a, _b| v);
 }
 
+/// Few states run as scalars and are differentiated across steps. Many run as arrays.
 #[test]
 fn a_hidden_markov_model_with_a_vector_carry() {
-    for length in [1, 2, 50] {
-        let data = numbers(2, length);
+    for (states, length) in [(3, 1), (3, 2), (2, 129), (3, 300), (6, 50), (13, 9)] {
+        let (data, moves) = (numbers(2, length), states * states);
         check(
-            12,
-            &numbers(1, 12),
+            moves + states,
+            &numbers(1, moves + states),
             |graph, x| {
-                let (transition, means) = (x.slice(..9).reshape((3, 3)), x.slice(9..));
+                let transition = x.slice(..moves as isize).reshape((states, states));
+                let means = x.slice(moves as isize..);
                 let forward =
                     graph.scan(means * 0.5, [graph.constant(data.clone())], |before, [y]| {
                         (transition + before.as_rows_of(transition)).log_sum_exp()
@@ -76,15 +83,89 @@ fn a_hidden_markov_model_with_a_vector_carry() {
                 forward.at(-1).log_sum_exp()
             },
             |x| {
-                let mut forward: Vec<_> = x[9..].iter().map(|mean| (mean * 0.5).exp()).collect();
+                let means = &x[moves..];
+                let mut forward: Vec<_> = means.iter().map(|mean| (mean * 0.5).exp()).collect();
                 for y in &data {
                     let reach = |to: usize| {
-                        (0..3).map(|from| forward[from] * x[3 * to + from].exp()).sum::<f64>()
+                        let row = x[states * to..].iter().zip(&forward);
+                        row.map(|(weight, before)| weight.exp() * before).sum::<f64>()
                     };
-                    forward =
-                        (0..3).map(|to| reach(to) * (-(y - x[9 + to]).powi(2)).exp()).collect();
+                    forward = (0..states)
+                        .map(|to| reach(to) * (-(y - means[to]).powi(2)).exp())
+                        .collect();
                 }
                 forward.iter().sum::<f64>().ln()
+            },
+        );
+    }
+}
+
+/// The chain moves only to the right, so the last state has a logarithm of −∞ at first.
+#[test]
+fn states_that_cannot_be_reached_leave_no_nan() {
+    let data = numbers(2, 20);
+    let allowed = [1.0, 0.0, 0.0, 1.0, 1.0, 0.0, 0.0, 1.0, 1.0];
+    check(
+        3,
+        &[0.3, 0.7, -0.4],
+        |graph, means| {
+            let transition = graph.constant(allowed.to_vec()).reshape((3, 3)).ln();
+            let first = graph.constant(vec![1.0, 0.0, 0.0]).ln();
+            let forward = graph.scan(first, [graph.constant(data.clone())], |before, [y]| {
+                (transition + before.as_rows_of(transition)).log_sum_exp() - (y - means).square()
+            });
+            forward.at(-1).log_sum_exp()
+        },
+        |means| {
+            let last = data.iter().fold([1.0, 0.0, 0.0], |[a, b, c], y| {
+                let reach = [a, a + b, b + c];
+                std::array::from_fn(|to| reach[to] * (-(y - means[to]).powi(2)).exp())
+            });
+            last.iter().sum::<f64>().ln()
+        },
+    );
+}
+
+/// Every operation that is written out element by element, with known and unknown matrices.
+#[test]
+fn a_recurrent_network_over_rows() {
+    let known = numbers(3, 16);
+    let times = |matrix: &[f64], vector: &[f64], strides: [usize; 2]| -> Vec<f64> {
+        let term = |row: usize, at: usize| matrix[row * strides[0] + at * strides[1]] * vector[at];
+        (0..4).map(|row| (0..4).map(|at| term(row, at)).sum()).collect()
+    };
+    for steps in [1, 7, 131] {
+        check(
+            16 + 4 * steps,
+            &numbers(1, 16 + 4 * steps),
+            |graph, x| {
+                let (weights, rows) = (x.slice(..16).reshape((4, 4)), x.slice(16..));
+                let known = graph.constant(known.clone()).reshape((4, 4));
+                graph.scan(weights.at(0), [rows.reshape((steps, 4))], |state, [row]| {
+                    let mixed = weights.dot(state) + known.dot(state) - state.dot(known);
+                    let shifted = graph.concatenate([state.slice(1..), row.slice(..1)]);
+                    let spread = (weights * state.as_rows_of(weights)).square().row_sums();
+                    (0.2 * (mixed + shifted * row + spread + state.sum())).sin()
+                })
+            },
+            |x| {
+                let (mut state, mut sum) = (x[..4].to_vec(), 0.0);
+                for row in x[16..].chunks(4) {
+                    let [free, fixed, turned] =
+                        [(x, [4, 1]), (&known[..], [4, 1]), (&known[..], [1, 4])]
+                            .map(|(matrix, strides)| times(matrix, &state, strides));
+                    let next = |to: usize| {
+                        let shifted = state.get(to + 1).unwrap_or(&row[0]);
+                        let spread: f64 =
+                            (0..4).map(|at| (x[4 * to + at] * state[at]).powi(2)).sum();
+                        let mixed = free[to] + fixed[to] - turned[to];
+                        (0.2 * (mixed + shifted * row[to] + spread + state.iter().sum::<f64>()))
+                            .sin()
+                    };
+                    state = (0..4).map(next).collect();
+                    sum += state.iter().sum::<f64>();
+                }
+                sum
             },
         );
     }

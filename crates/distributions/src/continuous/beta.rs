@@ -51,7 +51,7 @@ impl<R: Real> Density<R> for Beta<R> {
         let Self { alpha, beta } = *self;
         within(x, is_between(x, 0.0, 1.0), || {
             let odds = Odds::new(x);
-            alpha.min(beta).less_than(LARGE).branch(
+            alpha.min(beta).less_than(LARGE).usually().branch(
                 || {
                     (alpha - 1.0).times_or_zero(odds.ln_p) + (beta - 1.0).times_or_zero(odds.ln_q)
                         - alpha.ln_beta(beta)

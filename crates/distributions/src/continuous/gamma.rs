@@ -48,7 +48,7 @@ impl<R: Real> Density<R> for Gamma<R> {
     fn log_density(&self, x: R) -> R {
         let Self { shape, rate } = *self;
         within(x, is_non_negative(x), || {
-            shape.less_than(LARGE).branch(
+            shape.less_than(LARGE).usually().branch(
                 || (shape - 1.0).x_ln_y(x) - rate * x + (shape * rate.ln() - shape.ln_gamma()),
                 || {
                     within(x, x.greater_than(0.0), || {
@@ -129,7 +129,7 @@ impl<R: Real> Density<R> for InverseGamma<R> {
     fn log_density(&self, x: R) -> R {
         let Self { shape, scale } = *self;
         within(x, is_positive(x), || {
-            shape.less_than(LARGE).branch(
+            shape.less_than(LARGE).usually().branch(
                 || (shape * scale.ln() - shape.ln_gamma()) - (shape + 1.0) * x.ln() - scale / x,
                 || gamma_kernel(shape, scale / x, scale.ln() - x.ln()) - x.ln(),
             )

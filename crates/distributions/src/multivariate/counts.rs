@@ -235,7 +235,7 @@ impl<R: Algebra> Joint<R> for DirichletMultinomial<R> {
     fn log_density_inside(&self, x: &R::Array) -> R {
         let (n, a) = (self.n, &self.prior.a);
         let total = sum::<R>(a);
-        n.less_than(LARGE).or(total.less_than(LARGE)).branch(
+        n.less_than(LARGE).or(total.less_than(LARGE)).usually().branch(
             || R::total([a, x], |[a, x]| ln_arrangements(a, x)) - ln_arrangements(total, n),
             || self.log_density_of_large(x),
         )

@@ -74,7 +74,7 @@ impl<R: Algebra> Joint<R> for Dirichlet<R> {
 
     fn log_density_inside(&self, x: &R::Array) -> R {
         let total = sum::<R>(&self.a);
-        total.less_than(LARGE).branch(
+        total.less_than(LARGE).usually().branch(
             || {
                 R::total([&self.a, x], |[a, x]| (a - 1.0).x_ln_y(x))
                     + (Real::ln_gamma(total) - R::total([&self.a], |[a]| Real::ln_gamma(a)))

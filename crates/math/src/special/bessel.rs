@@ -1,7 +1,7 @@
 //! The modified Bessel function I₀.
 
 use super::HALF_LN_TAU;
-use crate::dual::Point;
+use super::term::Point;
 
 /// ln I₀(x) − x: the power series below 20, and from there the asymptotic one, whose least term is
 /// about e⁻²ˣ.
@@ -13,7 +13,7 @@ pub(crate) fn ln_i0_scaled<P: Point>(x: P) -> P {
     for k in (1..=40).map(f64::from) {
         term = term * factor * if small { 1.0 / (k * k) } else { (2.0 * k - 1.0).powi(2) / k };
         sum = sum + term;
-        if term.is_lost_in(sum) {
+        if term.unless_lost_in(sum).is_none() {
             break;
         }
     }

@@ -31,7 +31,7 @@ fn reduced_exp_m1<V: Lanes>(r: V) -> V {
 #[inline(always)]
 pub(crate) fn exp<V: Lanes>(x: V) -> V {
     if V::SINGLE {
-        return x.each(x, |x, _| x.exp());
+        return V::each([x], |[x]| x.exp());
     }
     let (k, r) = reduce(x);
     let (fraction, scale) = (reduced_exp_m1(r), power_of_two(k));
@@ -87,7 +87,7 @@ fn with_edges_of_ln<V: Lanes>(x: V, value: V) -> V {
 #[inline(always)]
 pub(crate) fn ln<V: Lanes>(x: V) -> V {
     if V::SINGLE {
-        return x.each(x, |x, _| x.ln());
+        return V::each([x], |[x]| x.ln());
     }
     let (mut k, mut m) = decompose(x);
     let usual = V::all(x.above(f64::MIN_POSITIVE) & x.below(f64::INFINITY));
@@ -136,7 +136,7 @@ pub(crate) fn pow<V: Lanes>(x: V, y: V) -> V {
     /// Keeps 26 bits, so that the product of two such numbers is exact.
     const HALF: u64 = !0 << 27;
     if V::SINGLE {
-        return x.each(y, f64::powf);
+        return V::each([x, y], |[x, y]| x.powf(y));
     }
     let (k, m) = decompose(x);
     let f = m - 1.0;
@@ -153,7 +153,7 @@ pub(crate) fn pow<V: Lanes>(x: V, y: V) -> V {
         & x.below(f64::INFINITY)
         & exponent.abs().below(708.0)
         & (y * shortfall).abs().below(1.0);
-    patch!(value.except(zero, 0.0), !(usual | zero) => x.each(y, f64::powf))
+    patch!(value.except(zero, 0.0), !(usual | zero) => V::each([x, y], |[x, y]| x.powf(y)))
 }
 
 #[inline(always)]

@@ -95,7 +95,7 @@ fn growth<V: Lanes>(a: V, k: V) -> (V, V, V) {
     let (mut ln_growth, mut minus) = ln_1p_and_minus(t);
     let extreme = t.below(-0.9) | t.above(f64::MAX);
     if V::any(extreme) {
-        ln_growth = V::select(extreme, a.each(k, |a, k| (a + k).ln() - a.ln()), ln_growth);
+        ln_growth = V::select(extreme, V::each([a, k], |[a, k]| (a + k).ln() - a.ln()), ln_growth);
         minus = V::select(extreme, ln_growth - t, minus);
     }
     (t, ln_growth, minus)
@@ -109,13 +109,13 @@ pub(crate) fn ln_gamma_ratio<V: Lanes>(a: V, k: V) -> V {
     let bend = V::select(t.abs().below(1e-100), k * t * -0.5, a * minus);
     let bend = V::select(t.above(1e100), -k, bend);
     let close = k.abs().below(1.0 / 64.0) & t.abs().below(1.0 / 64.0) & !k.is(0.0);
-    let change = branch!(a, close => a.each(k, small_change_in_remainder),
+    let change = branch!(a, close => V::each([a, k], small_change_in_remainder),
         stirling_remainder(a + k) - stirling_remainder(a));
     (k - 0.5).times_plus(ln_growth, bend) + change
 }
 
 /// S(a + k) − S(a) as the integral of S′, where the difference would cancel.
-fn small_change_in_remainder(a: f64, k: f64) -> f64 {
+fn small_change_in_remainder([a, k]: [f64; 2]) -> f64 {
     let slope = |x| Function::StirlingSlope.scalar(&[x]);
     GAUSS_3.iter().map(|(node, weight)| k * weight * slope(a + k * node)).sum()
 }
@@ -158,10 +158,10 @@ pub(crate) fn ln_beta<V: Lanes>(a: V, b: V) -> V {
     let ordered = a.less(b);
     let (small, large) = (V::select(ordered, a, b), V::select(ordered, b, a));
     let value = ln_gamma(small) - small * ln(large) - ln_gamma_ratio(large, small);
-    patch!(value, small.above(1e10) | small.is(0.0) => small.each(large, ln_beta_of_extremes))
+    patch!(value, small.above(1e10) | small.is(0.0) => V::each([small, large], ln_beta_of_extremes))
 }
 
-fn ln_beta_of_extremes(small: f64, large: f64) -> f64 {
+fn ln_beta_of_extremes([small, large]: [f64; 2]) -> f64 {
     if small == 0.0 {
         return if large.is_nan() { large } else { f64::INFINITY };
     }

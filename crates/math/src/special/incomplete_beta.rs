@@ -1,13 +1,25 @@
 //! The logarithm of the regularised incomplete beta function Iₓ(a, b).
 
 use super::HALF_LN_TAU;
+use super::ordinary_tails::{IN_A, IN_X, VALUE};
 use super::tail::{
     bell_integral, complement, continued_fraction, deviance, is_central, ln_gamma_1p, series,
 };
-use crate::dual::Point;
+use super::term::{Point, Term};
+use crate::Dual;
+
+/// The value or a derivative, at any point.
+pub(super) fn careful<const WANTED: u8>([x, y, a, b]: [f64; 4]) -> f64 {
+    match WANTED {
+        VALUE => ln_lower(x, y, a, b),
+        IN_X => ln_lower(Dual::variable(x), Dual::new(y, -1.0), a.into(), b.into()).slope(),
+        IN_A => ln_lower(x.into(), y.into(), Dual::variable(a), b.into()).slope(),
+        _ => ln_lower(x.into(), y.into(), a.into(), Dual::variable(b)).slope(),
+    }
+}
 
 /// ln Iₓ(a, b), where y = 1 − x. The smaller of x and y is taken as exact.
-pub(crate) fn ln_lower<P: Point>(x: P, y: P, a: P, b: P) -> P {
+fn ln_lower<P: Point>(x: P, y: P, a: P, b: P) -> P {
     let is_shape = |shape: P| shape.value() > 0.0 && shape.value() < f64::INFINITY;
     if x.value().is_nan() || y.value().is_nan() || ![a, b, a + b].into_iter().all(is_shape) {
         return P::from(f64::NAN);
@@ -64,13 +76,21 @@ fn ln_near_tail<P: Point>(x: P, y: P, a: P, b: P, gap: P) -> P {
         };
         return leading + bell_integral(variance, relative).ln();
     }
-    // The even part of the usual fraction, written in the gap so that nothing cancels near the mean.
-    let first = gap + 1.0;
-    let fraction = continued_fraction(first * (a / (a + 1.0)), |m| {
-        let unit = (a + (2.0 * m - 1.0)).recip();
-        let shared = (b - m) * x * unit * m;
-        let last = (a + m) / (a + (2.0 * m + 1.0)) * (first + (y + 1.0) * m);
-        ((a + (m - 1.0)) * unit * ((total + (m - 1.0)) * x) * shared, shared + last + m)
-    });
-    leading - fraction.ln()
+    leading - fraction(x, y, a, b, gap).ln()
+}
+
+/// The even part of the usual fraction, written in the gap so that nothing cancels near the mean.
+#[inline(always)]
+pub(super) fn fraction<T: Term>(x: T, y: T, a: T, b: T, gap: T) -> T {
+    let (first, total) = (gap + 1.0, a + b);
+    continued_fraction(
+        first * (a / (a + 1.0)),
+        #[inline(always)]
+        |m| {
+            let unit = a.one() / (a + (2.0 * m - 1.0));
+            let shared = (b - m) * x * unit * m;
+            let last = (a + m) / (a + (2.0 * m + 1.0)) * (first + (y + 1.0) * m);
+            ((a + (m - 1.0)) * unit * ((total + (m - 1.0)) * x) * shared, shared + last + m)
+        },
+    )
 }

@@ -1,18 +1,31 @@
 //! The logarithms of the regularised incomplete gamma functions P(a, x) and Q(a, x) = 1 − P(a, x).
 
 use super::HALF_LN_TAU;
+use super::ordinary_tails::{IN_X, VALUE};
 use super::tail::{
     MOST_TERMS, bell_integral, complement, continued_fraction, deviance, is_central, ln_gamma_1p,
     series,
 };
-use crate::dual::Point;
+use super::term::{Point, Term};
+use crate::Dual;
 
-pub(crate) fn ln_lower<P: Point>(x: P, a: P) -> P {
+/// The value or a derivative, at any point.
+pub(super) fn careful<const LOWER: bool, const WANTED: u8>([x, a]: [f64; 2]) -> f64 {
+    let of_duals = if LOWER { ln_lower::<Dual> } else { ln_upper };
+    match WANTED {
+        VALUE if LOWER => ln_lower(x, a),
+        VALUE => ln_upper(x, a),
+        IN_X => of_duals(Dual::variable(x), a.into()).slope(),
+        _ => of_duals(x.into(), Dual::variable(a)).slope(),
+    }
+}
+
+fn ln_lower<P: Point>(x: P, a: P) -> P {
     let (value, is_lower) = ln_near_tail(x, a);
     if is_lower { value } else { complement(value) }
 }
 
-pub(crate) fn ln_upper<P: Point>(x: P, a: P) -> P {
+fn ln_upper<P: Point>(x: P, a: P) -> P {
     if x.value() == 0.0 && a.value() > 0.0 {
         // 0, with the one-sided derivative in x.
         return -x.pow(a);
@@ -37,10 +50,6 @@ fn ln_near_tail<P: Point>(x: P, a: P) -> (P, bool) {
         let sum = series(a, |n| x * (-1.0 / n));
         return (a * x.ln() - ln_gamma_1p(a) + (a * sum).ln_1p(), true);
     }
-    if (1.0..20.0).contains(&shape) && excess.value() < 1.0 + shape.sqrt() {
-        // At so small a shape the plain terms cancel little.
-        return (a * x.ln() - x - (a + 1.0).ln_gamma() + kummer(x, a).ln(), true);
-    }
     // ln(xᵃ e⁻ˣ / Γ(a)).
     let leading = deviance(a, excess, x, P::from(1.0)) + a.ln() * 0.5
         - (a.stirling_remainder() + HALF_LN_TAU);
@@ -52,26 +61,34 @@ fn ln_near_tail<P: Point>(x: P, a: P) -> (P, bool) {
     } else if is_lower {
         -lower_fraction(x, a, excess).ln()
     } else {
-        // Legendre's fraction, divided through by its first term so that nothing overflows.
-        let first = excess + 1.0;
-        let unit = first.recip();
-        let terms = |m: f64| ((a - m) * unit * (unit * m), unit * (2.0 * m) + 1.0);
-        -(first * continued_fraction(P::from(1.0), terms)).ln()
+        -legendre(a, excess).ln()
     };
     (leading + rest, is_lower)
 }
 
+/// Legendre's fraction for Q, divided through by its first term so that nothing overflows.
+#[inline(always)]
+pub(super) fn legendre<T: Term>(a: T, excess: T) -> T {
+    let first = excess + 1.0;
+    let unit = a.one() / first;
+    first
+        * continued_fraction(
+            a.one(),
+            #[inline(always)]
+            |m| ((a - m) * unit * (unit * m), unit * (2.0 * m) + 1.0),
+        )
+}
+
 /// Σ xⁿ / ((a + 1) … (a + n)). It takes more terms than a fraction, but none waits for a division.
-fn kummer<P: Point>(x: P, a: P) -> P {
-    let (mut term, mut sum) = (P::from(1.0), P::from(1.0));
+#[inline(always)]
+pub(super) fn kummer<T: Term>(x: T, a: T) -> T {
+    let (mut term, mut sum) = (a.one(), a.one());
     for n in (1..MOST_TERMS).step_by(2).map(f64::from) {
         let next = a + (n + 1.0);
         let share = x / ((a + n) * next);
         sum = sum + term * (share * (next + x));
-        term = term * (share * x);
-        if term.is_lost_in(sum) {
-            break;
-        }
+        let Some(rest) = (term * (share * x)).unless_lost_in(sum) else { break };
+        term = rest;
     }
     sum
 }

@@ -8,7 +8,9 @@ pub(crate) mod gamma;
 pub(crate) mod incomplete_beta;
 pub(crate) mod incomplete_gamma;
 pub(crate) mod normal;
+pub(crate) mod ordinary_tails;
 mod tail;
+mod term;
 pub(crate) mod trigonometric;
 pub(crate) mod urn;
 

@@ -4,7 +4,7 @@
 //! fraction, and the other tail from that. Run on a dual number, the same steps give derivatives.
 
 use super::coefficients::GAUSS_28;
-use crate::dual::Point;
+use super::term::{Point, Term};
 
 /// More terms than any series or fraction takes within its region.
 pub(super) const MOST_TERMS: u32 = 500;
@@ -17,20 +17,19 @@ pub(super) fn is_central(least_shape: f64, offset: f64, variance: f64) -> bool {
 
 /// b₀ + a₁/(b₁ + a₂/(b₂ + …)) by Steed's method, where `terms(m)` is (aₘ, bₘ).
 #[inline(always)]
-pub(super) fn continued_fraction<P: Point>(first: P, terms: impl Fn(f64) -> (P, P)) -> P {
+pub(super) fn continued_fraction<P: Term>(first: P, terms: impl Fn(f64) -> (P, P)) -> P {
     let (numerator, denominator) = terms(1.0);
-    let mut ratio = denominator.recip();
+    let mut ratio = first.one() / denominator;
     let mut change = numerator * ratio;
     let mut sum = first + change;
     for m in 2..MOST_TERMS {
         let (numerator, denominator) = terms(f64::from(m));
         let carried = numerator * ratio;
-        ratio = (denominator + carried).recip();
+        ratio = first.one() / (denominator + carried);
         change = -(change * carried * ratio);
         sum = sum + change;
-        if change.is_lost_in(sum) {
-            break;
-        }
+        let Some(rest) = change.unless_lost_in(sum) else { break };
+        change = rest;
     }
     sum
 }
@@ -43,7 +42,7 @@ pub(super) fn series<P: Point>(a: P, ratio: impl Fn(f64) -> P) -> P {
         term = term * ratio(n);
         let change = term / (a + n);
         sum = sum + change;
-        if change.is_lost_in(sum) {
+        if change.unless_lost_in(sum).is_none() {
             break;
         }
     }

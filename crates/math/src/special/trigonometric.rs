@@ -32,10 +32,10 @@ pub(crate) fn turned_sine<V: Lanes>(x: V, quarters: u64) -> V {
 
 #[inline(always)]
 pub(crate) fn sin<V: Lanes>(x: V) -> V {
-    branch!(x, !x.abs().below(1e6) => x.each(x, |x, _| x.sin()), turned_sine(x, 0))
+    branch!(x, !x.abs().below(1e6) => V::each([x], |[x]| x.sin()), turned_sine(x, 0))
 }
 
 #[inline(always)]
 pub(crate) fn cos<V: Lanes>(x: V) -> V {
-    branch!(x, !x.abs().below(1e6) => x.each(x, |x, _| x.cos()), turned_sine(x, 1))
+    branch!(x, !x.abs().below(1e6) => V::each([x], |[x]| x.cos()), turned_sine(x, 1))
 }

@@ -1,7 +1,7 @@
 //! The terminating series that is a tail of a beta-binomial or a hypergeometric distribution,
 //! relative to its first mass.
 
-use crate::dual::Point;
+use super::term::Point;
 
 /// The most terms of a series that may have to be added to its end.
 const LONGEST: f64 = 1e8;
@@ -19,7 +19,7 @@ pub(crate) fn ln_series<P: Point>(m: f64, a: P, c: f64, b: P) -> P {
     let (mut term, mut sum, mut ln_scale) = (P::from(1.0), P::from(0.0), P::from(0.0));
     for j in (0..10 * LONGEST as u32).map(f64::from) {
         let left = m - j;
-        if left == 0.0 || !may_rise && j > 0.0 && (term * left).is_lost_in(sum) {
+        if left == 0.0 || !may_rise && j > 0.0 && (term * left).unless_lost_in(sum).is_none() {
             return if ln_scale.value() == 0.0 { sum.ln_1p() } else { ln_scale + sum.ln() };
         }
         term = term * ((a + j) / (b + (left - 1.0))) * (left / (c + j));
