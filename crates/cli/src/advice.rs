@@ -45,6 +45,11 @@ pub(crate) fn with_way_out(error: TableError) -> String {
         Problem::AmbiguousMark(_) | Problem::Thousands(_) => "--decimal point, or comma".to_owned(),
         Problem::MixedMarks { .. } => "--decimal point, comma or either".to_owned(),
         Problem::Missing { .. } => "--drop-missing".to_owned(),
+        // Line 1 is a row only in a table that is said to have no header.
+        Problem::ShortRow { line: 1, .. } => "--names must list each column".to_owned(),
+        Problem::BadCell { cell, .. } | Problem::NumbersOrLabels { cell, .. } if cell.line == 1 => {
+            "if that line is a header, give --first-line 2".to_owned()
+        }
         Problem::NumbersOrLabels { cell, .. } if !cell.text.contains(char::is_numeric) => {
             format!("--missing {:?}, or --labels {:?}", cell.text, cell.column)
         }

@@ -75,10 +75,12 @@ pub(crate) fn run(arguments: &EffectsArguments) -> Result<Status> {
         effects = effects.new_groups();
     }
     let covariate = [along, contrast, ratio, slope].into_iter().find_map(Option::as_ref);
-    if let Some(covariate) = covariate.filter(|_| !arguments.at.is_empty()) {
+    if let Some(covariate) = covariate {
         let at = values(&loaded, covariate, &arguments.at)?;
-        held.insert(covariate, &at);
-        effects = effects.at(at);
+        if !arguments.at.is_empty() {
+            held.insert(covariate, &at);
+            effects = effects.at(at);
+        }
     }
     let effect = match covariate {
         None => effects.average(),
@@ -114,7 +116,7 @@ fn check(loaded: &Loaded, given: &Data) -> Result<()> {
     Ok(())
 }
 
-/// Values from the command line, as the kind of value that the column had in the fit.
+/// Values from the command line for a predictor, as the kind of value that it had in the fit.
 fn values(loaded: &Loaded, column: &str, texts: &[impl AsRef<str>]) -> Result<Column> {
     let known = loaded.regression.predictors();
     let unknown = || UnknownName::new("predictor", column, known.iter().map(|(name, _)| name));

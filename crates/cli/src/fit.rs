@@ -103,7 +103,7 @@ pub(crate) fn run(arguments: &FitArguments, group: Option<&dyn Group>) -> Result
         None => Ok(fit.summary()),
         Some(_) => arguments.results.summarise(fit.trace()),
     };
-    let printed = summary.and_then(|all| print(arguments, &job.regression, all));
+    let printed = summary.and_then(|all| print(arguments, &job.regression, &all));
     tell(fit.diagnosis());
     let saved = arguments.out.as_ref().map_or(Ok(()), |path| save(&fit, path, &job.contents));
     let exported = arguments.results.export(fit.trace());
@@ -121,8 +121,10 @@ fn prepare(arguments: &FitArguments, writes: bool) -> Result<Job> {
     if writes {
         let (out, draws) = (arguments.out.as_ref(), arguments.results.export_draws.as_ref());
         paths::check(&[&arguments.file], &[("--out", out), ("--export-draws", draws)])?;
-        if out.is_some_and(|path| paths::is_csv(path)) {
+        if out.is_some_and(|path| paths::has_extension(path, "csv")) {
             return Err("--out writes netCDF; for CSV, use --csv or --export-draws".into());
+        } else if out.is_some_and(|path| paths::has_extension(path, "html")) {
+            return Err("--out writes netCDF; `flujo report` makes a page of that file".into());
         }
     }
 
@@ -157,11 +159,14 @@ fn agreed<T>(own: Result<T>, group: Option<&dyn Group>) -> Result<T> {
 }
 
 /// A misspelt `--only` is an error, but must not cost the results.
-fn print(arguments: &FitArguments, regression: &Regression, summary: Summary) -> Result<()> {
+fn print(arguments: &FitArguments, regression: &Regression, summary: &Summary) -> Result<()> {
     let named = if arguments.only.is_empty() { &arguments.long_run.keep } else { &arguments.only };
-    match saved::select(&summary, Some(regression), named) {
+    match saved::select(summary, Some(regression), named) {
         Ok(rows) => arguments.results.print(rows),
-        Err(error) => arguments.results.print(summary).and(Err(error)),
+        Err(error) => {
+            arguments.results.print(saved::select(summary, Some(regression), &[])?)?;
+            Err(error)
+        }
     }
 }
 
@@ -208,7 +213,7 @@ fn draw_prior(arguments: &FitArguments, job: &Job) -> Result<Status> {
     let trace = flags.seed.into_iter().fold(simulation, |it, seed| it.seed(seed)).run()?;
     tell(saved::method(&trace));
     let printed =
-        arguments.results.summarise(&trace).and_then(|all| print(arguments, regression, all));
+        arguments.results.summarise(&trace).and_then(|all| print(arguments, regression, &all));
     let seed = trace.run.seed.map_or(0, |seed| seed.0);
     match regression.prior_check(&regression.formula().outcome(), seed) {
         Ok(check) => tell(check),

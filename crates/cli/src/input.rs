@@ -25,7 +25,7 @@ pub(crate) struct Layout {
     #[arg(long)]
     drop_missing: bool,
     /// What marks a missing value, in place of NA and its like; may be repeated
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(long, value_name = "TEXT", allow_negative_numbers = true)]
     missing: Vec<String>,
     /// The decimal mark; the other then separates thousands [default: as the cells show]
     #[arg(long, value_name = "MARK")]

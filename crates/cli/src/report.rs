@@ -22,7 +22,7 @@ pub(crate) struct ReportArguments {
 
 pub(crate) fn run(arguments: &ReportArguments) -> Result<Status> {
     paths::check(&Vec::from_iter(&arguments.fits), &[("--out", Some(&arguments.out))])?;
-    let is_stan = |path: &PathBuf| paths::is_csv(path);
+    let is_stan = |path: &PathBuf| paths::has_extension(path, "csv");
     let (report, is_reliable) = if arguments.fits.len() == 1 || arguments.fits.iter().all(is_stan) {
         let saved = open(&arguments.fits)?;
         tell(diagnosis(&saved));

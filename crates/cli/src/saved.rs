@@ -28,7 +28,7 @@ pub(crate) struct Loaded {
 
 impl Loaded {
     pub(crate) fn open(path: &Path) -> Result<Self> {
-        if paths::is_csv(path) {
+        if paths::has_extension(path, "csv") {
             let wanted = "the first argument must be a fit that `flujo fit --out` has saved";
             return Err(format!("{} is CSV, but {wanted}", path.display()).into());
         }

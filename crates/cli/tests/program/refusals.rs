@@ -35,6 +35,9 @@ fn slips_on_the_command_line_are_named() {
     folder.refuses("fit y~x line.csv --method laplace --warmup 10", "--warmup");
     folder.refuses("fit y~x line.csv --time-limit soon", "10m");
     folder.refuses("fit y~x line.csv --out fit.csv", "--export-draws");
+    folder.refuses("fit y~x line.csv --out fit.html", "flujo report");
+    folder.refuses("fit y~x line.csv --names x,y,g,z", "--first-line 2");
+    folder.refuses("fit y~x line.csv --names x,y,g,z,w", "--names must list");
     folder.refuses("summary line.nc", "line.nc");
 }
 

@@ -62,6 +62,7 @@ fn ids_keep_their_spelling_and_a_new_group_must_be_asked_for() {
     folder.refuses("effects groups.nc --hold g=077", "--new-groups");
     let effect = folder.run(0, "effects groups.nc --hold g=077 --new-groups --json").json();
     assert!(effect[0]["sd"].as_f64().unwrap() > 2.0 * rows[0]["sd"].as_f64().unwrap());
+    folder.refuses("effects groups.nc --along z", "there is no predictor `z`");
     folder.refuses("effects groups.nc --slope g", "use --contrast");
     folder.write("other.csv", "x\n1\n");
     assert!(!folder.run(2, "predict groups.nc other.csv").err.contains("--separator"));

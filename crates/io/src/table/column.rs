@@ -101,14 +101,15 @@ impl Gatherer {
         line: usize,
         context: &mut Context,
     ) -> Result<(), TableProblem> {
-        let missing = context.is_missing(text);
+        let known = self.positions.get(text).copied();
+        let missing = known.is_none() && context.is_missing(text);
         if self.kind != ColumnKind::Labels {
             let value = if missing { f64::NAN } else { self.value(text, line, context)? };
             self.values.push(value);
         } else if missing {
             self.codes.push(MISSING);
         } else {
-            self.push_text(text, line);
+            self.push_text(text, known, line);
             // A sorted column may begin with a long run of the label `None`.
             if self.present == TRIAL
                 && matches!(self.usage, ColumnUse::Any | ColumnUse::Numbers)
@@ -120,8 +121,8 @@ impl Gatherer {
         Ok(())
     }
 
-    fn push_text(&mut self, text: &str, line: usize) {
-        let code = self.positions.get(text).copied().unwrap_or_else(|| {
+    fn push_text(&mut self, text: &str, known: Option<u32>, line: usize) {
+        let code = known.unwrap_or_else(|| {
             let (composed, next) = (cell::composed(text), self.levels.len() as u32);
             let code = *self.positions.entry(composed.clone()).or_insert(next);
             if composed != text {
