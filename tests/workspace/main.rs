@@ -73,7 +73,21 @@ fn no_crate_reaches_what_it_must_not_know() {
     );
 }
 
-fn pages(folder: &Path) -> Vec<PathBuf> {
+#[test]
+fn every_dependency_is_used() {
+    for (user, used) in dependencies() {
+        let folder = root().join("crates").join(user.strip_prefix("flujo-").unwrap_or(&user));
+        let sources = files(&folder.join("src"), "rs").into_iter();
+        let code: String = sources.map(|path| read_to_string(path).unwrap()).collect();
+        for name in used.iter().map(|name| name.replace('-', "_")) {
+            let is_named =
+                [format!("{name}::"), format!("use {name}")].map(|text| code.contains(&text));
+            assert!(is_named.contains(&true), "{user} does not use {name}");
+        }
+    }
+}
+
+fn files(folder: &Path, ending: &str) -> Vec<PathBuf> {
     let paths = read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let is_ours = |path: &PathBuf| {
         let name = path.file_name().unwrap().to_string_lossy();
@@ -81,14 +95,14 @@ fn pages(folder: &Path) -> Vec<PathBuf> {
     };
     let found = paths
         .filter(is_ours)
-        .flat_map(|path| if path.is_dir() { pages(&path) } else { vec![path] });
-    found.filter(|path| path.extension().is_some_and(|extension| extension == "md")).collect()
+        .flat_map(|path| if path.is_dir() { files(&path, ending) } else { vec![path] });
+    found.filter(|path| path.extension().is_some_and(|extension| extension == ending)).collect()
 }
 
 #[test]
 fn links_lead_somewhere_and_the_code_of_every_page_is_run() {
     let tested = read_to_string(root().join("tests/docs.rs")).unwrap();
-    for page in pages(root()) {
+    for page in files(root(), "md") {
         let text = read_to_string(&page).unwrap();
         let prose: String =
             text.split("```").step_by(2).flat_map(|part| part.split('`').step_by(2)).collect();

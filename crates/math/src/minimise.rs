@@ -5,6 +5,8 @@ use std::cell::RefCell;
 use argmin::core::{CostFunction, Error, Executor, Gradient};
 use argmin::solver::linesearch::MoreThuenteLineSearch;
 use argmin::solver::quasinewton::LBFGS;
+// It gives argmin the arithmetic of `Vec`.
+use argmin_math as _;
 
 /// The most evaluations that [`minimise`] makes.
 const MOST_EVALUATIONS: usize = 20_000;

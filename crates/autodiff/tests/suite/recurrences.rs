@@ -1,8 +1,10 @@
 //! `scan` against plain loops.
 
-use flujo_autodiff::Real;
+use approx::assert_relative_eq;
+use flujo_autodiff::{Expr, Graph, Real};
+use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 
-use crate::{check, numbers};
+use crate::{check, evaluate, numbers};
 
 const LENGTHS: [usize; 6] = [0, 1, 2, 9, 40, 301];
 
@@ -194,4 +196,68 @@ fn a_scan_over_rows_with_a_scan_inside() {
             sum
         },
     );
+}
+
+/// A step of random operations on the carry, the row, and values computed from `x` outside the scan.
+fn random_step<'g>(
+    graph: &'g Graph,
+    seed: u64,
+    x: Expr<'g>,
+    carry: Expr<'g>,
+    row: Expr<'g>,
+) -> Expr<'g> {
+    let mut rng = ChaCha8Rng::seed_from_u64(seed);
+    let width = carry.shape().size();
+    let square = x.slice(..width * width).reshape((width, width));
+    let known = graph.constant(numbers(seed, width * width)).reshape((width, width));
+    let mut values = vec![-x.at(1), 2.0 * x.slice(..width), x.at(2).exp(), row, row.at(0), carry];
+    for _ in 0..rng.random_range(1..8) {
+        let a = values[values.len() - rng.random_range(1..3)].filling(carry);
+        let b = values[rng.random_range(0..values.len())];
+        values.push(match rng.random_range(0..14) {
+            0 => a * b,
+            1 => a - b,
+            2 => a / (2.0 + b.sin()),
+            3 => (a.exp() + b.exp()).ln(),
+            4 => a.less_than(0.3).select(a, b),
+            5 => a.less_than(0.9).usually().select(a.square(), b),
+            6 => (a + b).sum(),
+            7 => a.at(-1) * b,
+            8 => square.dot(a),
+            9 => known.dot(a) + a.dot(known),
+            10 => (square + a.as_rows_of(square)).log_sum_exp(),
+            11 => graph.concatenate([a.slice(1..), b.filling(carry).slice(..1)]),
+            12 => a.softmax() * b,
+            _ => a.cumulative_sum(),
+        });
+    }
+    (0.3 * values[values.len() - 1]).sin().filling(carry)
+}
+
+#[test]
+fn random_steps_agree_with_the_same_steps_written_out() {
+    for seed in 0..400 {
+        let (width, steps) = ([1, 2, 3, 5, 11][seed as usize % 5], [1, 4, 9][seed as usize % 3]);
+        let steps = if seed % 50 == 1 { 135 } else { steps };
+        let point = numbers(seed, 3 + width * width.max(steps));
+        let [scanned, written] = [true, false].map(|is_scan| {
+            evaluate(point.len(), &point, |graph, x| {
+                let first = x.slice(3..3 + width).square();
+                let rows = (x.slice(3..3 + width * steps) * x.at(0)).reshape((steps, width));
+                let step = |carry, row| random_step(graph, seed, x, carry, row);
+                if is_scan {
+                    return graph.scan(first, [rows], |carry, [row]| step(carry, row)).exp();
+                }
+                let mut carry = first;
+                graph.stack((0..steps).map(|at| {
+                    carry = step(carry, rows.at(at));
+                    carry.exp()
+                }))
+            })
+        });
+        assert_relative_eq!(scanned.0, written.0, max_relative = 1e-12);
+        for (found, expected) in scanned.1.iter().zip(&written.1) {
+            assert!((found - expected).abs() < 1e-11 * (1.0 + expected.abs()), "seed {seed}");
+        }
+    }
 }
