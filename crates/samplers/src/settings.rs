@@ -121,7 +121,6 @@ macro_rules! markov_chain_sampler {
                 self.sample_with(target, &flujo_core::Controls::default().progress(progress))
             }
 
-
             fn sample_with(
                 &self,
                 target: &dyn flujo_core::Target,

@@ -184,7 +184,7 @@ impl Trace {
         self.index_names();
     }
 
-    /// Adds a [statistic](statistic) of the sampler, as chain × draw.
+    /// Adds a [statistic] of the sampler, as chain × draw.
     ///
     /// # Errors
     ///

@@ -1,7 +1,7 @@
 //! What the rest of the model says of each element, from draws and their gradients.
 //!
 //! Write an element as θ = μ + σz, and let g = ∂ ln p / ∂z. If the rest of the model gives θ the
-//! precision q, then E[g²] = 1 + qσ² and E[gz] = −1. So q follows from g (g + z), which has little
+//! precision q, then E(g²) = 1 + qσ² and E(gz) = −1. So q follows from g (g + z), which has little
 //! noise where the data are weak, and the slope that they give θ is (g + z) / σ. Comparing the
 //! spreads of several centrings would fail for many groups, where σ hardly varies.
 
