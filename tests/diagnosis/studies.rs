@@ -2,7 +2,7 @@
 
 use flujo::core::{Progress, SampleError, Seed, Target};
 use flujo::prelude::*;
-use flujo::workflow::{Calibration, WorkflowError};
+use flujo::workflow::Calibration;
 
 use crate::support::{assert_mentions, assert_moments, noise, on_threads};
 

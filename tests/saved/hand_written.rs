@@ -4,7 +4,7 @@ use flujo::core::{Role, Variable};
 use flujo::io::Archive;
 use flujo::ndarray::Array3;
 use flujo::prelude::*;
-use flujo::workflow::{Cause, WorkflowError};
+use flujo::workflow::Cause;
 
 use crate::{assert_mentions, quickly, saved};
 

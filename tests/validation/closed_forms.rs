@@ -104,6 +104,9 @@ fn folds_and_forecasts() {
         by_pair,
         0.3,
     );
+    let backwards = LeaveFutureOut::after(4).times(Vec::from_iter((0..16).rev()));
+    let hindcasts: f64 = (0..12).map(|row| exact.score(row, row + 1..16)).sum();
+    assert_near(fit.leave_future_out_with(backwards).unwrap().total(), hindcasts, 0.3);
 }
 
 #[test]

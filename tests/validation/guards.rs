@@ -1,7 +1,6 @@
 //! What is refused, and what is said, where a score would mislead.
 
 use flujo::prelude::*;
-use flujo::workflow::WorkflowError;
 
 use crate::exact::assert_near;
 use crate::support::{assert_mentions, fit, noise, on_threads};

@@ -6,10 +6,9 @@ use clap::{Args, ValueEnum};
 use flujo::core::{Group, SampleError};
 use flujo::io::{Archive, ColumnKind};
 use flujo::prelude::*;
-use flujo::workflow::WorkflowError;
 
 use crate::console::tell;
-use crate::input::Layout;
+use crate::input::{Layout, located};
 use crate::long_run::LongRun;
 use crate::results::Results;
 use crate::sampler::Sampling;
@@ -131,7 +130,7 @@ fn prepare(arguments: &FitArguments, writes: bool) -> Result<Job> {
     let (table, complete) = arguments.layout.read(&arguments.file, &formula.columns())?;
     // The formula drops the rows itself, so that a saved fit knows which they were.
     let formula = if complete.dropped() > 0 { formula.drop_missing() } else { formula };
-    let regression = formula.on_table(&table)?;
+    let regression = formula.on(table.data()).map_err(|error| located(error, &table))?;
     tell(&regression);
 
     let names = table.data().iter().map(|(name, _)| name);

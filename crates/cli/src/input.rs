@@ -4,6 +4,7 @@ use std::path::Path;
 
 use clap::{Args, ValueEnum};
 use flujo::core::UnknownName;
+use flujo::formula::FormulaError;
 use flujo::io::{ColumnUse, DecimalMark, Table, TableProblem, TableReader};
 
 use crate::advice::with_way_out;
@@ -109,4 +110,9 @@ fn separator(text: &str) -> Result<u8, &'static str> {
         &[byte] => Ok(byte),
         _ => Err("write one ASCII character, or `tab`"),
     }
+}
+
+/// An error about a row of `table`, with the file's line in its place.
+pub(crate) fn located(error: FormulaError, table: &Table) -> FormulaError {
+    error.in_file(table.file(), |row| table.line(row))
 }

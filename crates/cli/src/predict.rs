@@ -5,14 +5,13 @@ use std::path::PathBuf;
 use clap::Args;
 use flujo::core::{Column, Data};
 use flujo::diagnostics::Summary;
-use flujo::diagnostics::support::printable;
+use flujo::diagnostics::support::{printable, text_table};
 use flujo::formula::FormulaError;
 use flujo::io::{ColumnKind, Table};
 use flujo::ndarray::Axis;
 use serde_json::Value;
-use unicode_width::UnicodeWidthStr;
 
-use crate::input::Layout;
+use crate::input::{Layout, located};
 use crate::results::{self, Record, Results, record};
 use crate::saved::Loaded;
 use crate::{Result, Status, console, paths};
@@ -50,7 +49,7 @@ pub(crate) fn run(arguments: &PredictArguments) -> Result<Status> {
     let (_, table) = arguments.layout.read(&arguments.file, &predictors)?;
     let predictors: Vec<_> = predictors.into_iter().map(|(name, _)| name).collect();
     predictors.iter().try_for_each(|name| check_dates(&loaded, &table, name))?;
-    let data = loaded.regression.new_rows(table.data()).map_err(|error| error.in_table(&table))?;
+    let data = loaded.regression.new_rows(table.data()).map_err(|error| located(error, &table))?;
 
     // The mean of a category's number says nothing, so categories get their probabilities.
     let levels = loaded.regression.levels().filter(|levels| levels.len() > 2);
@@ -93,7 +92,7 @@ pub(crate) fn run(arguments: &PredictArguments) -> Result<Status> {
             if let FormulaError::Row { row, .. } = &mut error {
                 *row += first;
             }
-            error.in_table(&table)
+            located(error, &table)
         })?;
         output.parts.push(results.summarise(&draws)?);
         results.export(&draws)?;
@@ -190,13 +189,6 @@ impl Output<'_> {
             }
         }
         lines.iter_mut().flatten().for_each(|cell| *cell = printable(cell));
-        let width = |column| {
-            lines.iter().filter_map(|line| line.get(column)).map(|cell: &String| cell.width()).max()
-        };
-        let widths: Vec<_> = (0..).map_while(width).collect();
-        let pad = |(cell, width): (&String, &usize)| " ".repeat(width - cell.width()) + cell;
-        let line =
-            |cells: &Vec<_>| cells.iter().zip(&widths).map(pad).collect::<Vec<_>>().join("  ");
-        lines.iter().map(|cells| line(cells) + "\n").collect()
+        text_table(&lines, &[]) + "\n"
     }
 }

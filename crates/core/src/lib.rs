@@ -2,6 +2,7 @@
 
 mod buffer;
 mod column;
+mod column_use;
 mod controls;
 mod data;
 mod fingerprint;
@@ -25,6 +26,7 @@ mod warning;
 
 pub use buffer::Buffer;
 pub use column::{Column, Element};
+pub use column_use::ColumnUse;
 pub use controls::Controls;
 pub use data::{ColumnError, Data};
 pub use fingerprint::Fingerprint;

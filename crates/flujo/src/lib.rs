@@ -66,6 +66,6 @@ pub mod prelude {
     pub use flujo_workflow::Explorer;
     #[cfg(feature = "plots")]
     pub use flujo_workflow::comparison_report;
-    pub use flujo_workflow::{ExportCsv, Save, Saved};
+    pub use flujo_workflow::{ExportCsv, Save, Saved, WorkflowError};
     pub use flujo_workflow::{Fit, FitModel, ManyFits, average_predictions, compare};
 }

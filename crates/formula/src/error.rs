@@ -1,7 +1,6 @@
 //! What can be wrong with a formula, its priors or its data.
 
 use flujo_core::UnknownName;
-use flujo_io::Table;
 use flujo_model::ModelError;
 use unicode_width::UnicodeWidthStr;
 
@@ -62,12 +61,12 @@ impl FormulaError {
         }
     }
 
-    /// Replaces a row of `table` by its line in the file.
+    /// Replaces a row by its `line` in a file.
     #[must_use]
-    pub fn in_table(self, table: &Table) -> Self {
-        match (self.row().and_then(|(_, row)| table.line(row)), self) {
+    pub fn in_file(self, file: &str, line: impl FnOnce(usize) -> Option<usize>) -> Self {
+        match (self.row().and_then(|(_, row)| line(row)), self) {
             (Some(line), Self::Row { column, problem, .. }) => {
-                Self::Line { file: table.file().to_owned(), line, column, problem }
+                Self::Line { file: file.to_owned(), line, column, problem }
             }
             (_, other) => other,
         }

@@ -5,7 +5,6 @@ use std::fmt;
 use std::str::FromStr;
 
 use flujo_core::Data;
-use flujo_io::Table;
 use flujo_model::{Builder, Expr};
 
 use crate::error::Result;
@@ -95,7 +94,8 @@ impl Formula {
         crate::model::variable_name(&self.response.name)
     }
 
-    /// The columns that a fit reads, the outcome's first, for [`flujo_io::TableReader::of`].
+    /// The columns that a fit reads, the outcome's first, with what a reader of tables
+    /// must know of each.
     pub fn columns(&self) -> Vec<(String, ColumnUse)> {
         usages(&self.uses())
     }
@@ -114,26 +114,6 @@ impl Formula {
     /// setting does not suit the family.
     pub fn on(&self, data: &Data) -> Result<Regression> {
         Regression::build(Plan::new(self, data)?)
-    }
-
-    /// [`Formula::on`] for a table from a file. An error about a cell gives the file's line.
-    ///
-    /// ```
-    /// # use flujo_formula::Formula;
-    /// # use flujo_io::TableReader;
-    /// let formula = Formula::parse("sold ~ log(price)")?;
-    /// let text = "Sold;Price\n31;1,5\n18;0\n";
-    /// let table = TableReader::of(formula.columns()).read_from(text.as_bytes(), "shop.csv")?;
-    /// let error = formula.on_table(&table).unwrap_err();
-    /// assert!(error.to_string().starts_with("shop.csv: line 3: `price` is 0"));
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// As [`Formula::on`].
-    pub fn on_table(&self, table: &Table) -> Result<Regression> {
-        self.on(table.data()).map_err(|error| error.in_table(table))
     }
 
     /// States the columns and the variables of the first formula's right side, and returns its linear

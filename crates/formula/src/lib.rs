@@ -13,7 +13,7 @@ mod regression;
 pub use design::DesignMatrix;
 pub use error::FormulaError;
 pub use family::{Likelihood, Link};
-pub use flujo_io::ColumnUse;
+pub use flujo_core::ColumnUse;
 pub use formula::Formula;
 pub use model::{Expressions, StatedPrior};
 pub use regression::Regression;

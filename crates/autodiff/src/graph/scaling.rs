@@ -111,7 +111,9 @@ impl<'r> Uses<'r> {
                     common.factors.retain(|factor| path.factors.contains(factor));
                     common.offsets.clear();
                 }
-                common.offsets.retain(|offset| path.offsets.contains(offset));
+                if !path.offsets.starts_with(&common.offsets) {
+                    common.offsets.retain(|offset| path.offsets.contains(offset));
+                }
             }
         };
         let (mut pending, mut steps) = (vec![(value, Path::default())], 0);

@@ -16,7 +16,8 @@ use std::path::Path;
 use flujo_core::{Column, Data, UnknownName};
 
 pub use error::{TableCell, TableError, TableProblem};
-pub use reader::{ColumnUse, DecimalMark, TableReader};
+pub use flujo_core::ColumnUse;
+pub use reader::{DecimalMark, TableReader};
 
 /// What a column was found to hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use flujo_core::Data;
 
+use super::ColumnUse;
 use super::column::{Context, Gatherer};
 use super::error::{TableError, TableProblem, clip};
 use super::header::{self, Header};
@@ -13,23 +14,6 @@ use super::marks::Marks;
 use super::records::{Record, Records};
 use super::totals::Tail;
 use super::{Lines, Table, cell};
-
-/// How a column will be used, which decides what its cells may be.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum ColumnUse {
-    /// As its cells suggest. It holds labels only if words outnumber the other cells, both counted
-    /// as they stand and with each distinct one counted once, and do so in its first 1,000 values
-    /// too. Otherwise a cell that is not a number is an error.
-    #[default]
-    Any,
-    /// As numbers, which dates and `TRUE` and `FALSE` also give.
-    Numbers,
-    /// To tell groups apart. Plain numbers stay numbers, so that 2 sorts before 10, and `TRUE` and
-    /// `FALSE` are 1 and 0; with any other cell, such as `007` or `2a`, all are labels as written.
-    Categories,
-    /// As labels, whatever they look like. Only this keeps `Male` and `male` apart without an error.
-    Labels,
-}
 
 /// The mark between the whole and the fractional part of a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -228,10 +228,16 @@ impl Scenario {
         (outputs, width): (usize, usize),
         sums: &mut [f64],
     ) {
-        for (row, (&(group, share), values)) in
-            population.shares.iter().zip(values.chunks_exact(width)).enumerate()
-        {
-            let weight = share * self.factors.as_ref().map_or(1.0, |factors| factors[row]);
+        let weights = population.shares.iter().enumerate().map(|(row, &(group, share))| {
+            (group, share * self.factors.as_ref().map_or(1.0, |factors| factors[row]))
+        });
+        if sums.len() == outputs {
+            // With one group and one category, the sum can stay in a register.
+            let terms = weights.zip(values).map(|((_, weight), value)| weight * value);
+            sums[self.output] += terms.sum::<f64>();
+            return;
+        }
+        for ((group, weight), values) in weights.zip(values.chunks_exact(width)) {
             let sums = &mut sums[(group * outputs + self.output) * width..][..width];
             sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += weight * value);
         }
