@@ -119,7 +119,7 @@ impl Regression {
     }
 
     /// Picks from a table the columns that a prediction needs, and checks them. A label that reads
-    /// as the same number as a level becomes that level, so 7 finds `007`.
+    /// as the same whole number as a level becomes that level, so `7` finds `007`. So does any number.
     ///
     /// # Errors
     ///

@@ -22,6 +22,8 @@ pub(crate) struct Field {
     pub levels: Vec<String>,
     /// Whether a term has a coefficient for its levels, so that it can get no new ones.
     pub is_closed: bool,
+    /// Whether the levels came as numbers, and so have no spelling.
+    is_numeric: bool,
     by_label: HashMap<String, usize>,
     /// `None` where two labels read as one number, as `07` and `7` do.
     by_number: HashMap<u64, Option<usize>>,
@@ -70,7 +72,13 @@ fn distinct(column: &Column) -> Vec<String> {
 }
 
 impl Field {
-    fn new(name: &str, is_factor: bool, is_closed: bool, levels: Vec<String>) -> Self {
+    fn new(
+        name: &str,
+        is_factor: bool,
+        is_closed: bool,
+        is_text: bool,
+        levels: Vec<String>,
+    ) -> Self {
         let mut by_number = HashMap::new();
         for (at, number) in
             levels.iter().enumerate().filter_map(|(at, l)| Some((at, number_in(l)?)))
@@ -78,17 +86,42 @@ impl Field {
             by_number.entry(key(number)).and_modify(|place| *place = None).or_insert(Some(at));
         }
         let by_label = levels.iter().cloned().zip(0..).collect();
-        Self { name: name.to_owned(), is_factor, levels, is_closed, by_label, by_number }
+        let (name, is_numeric) = (name.to_owned(), !is_text);
+        Self { name, is_factor, levels, is_closed, is_numeric, by_label, by_number }
     }
 
     fn place_of_number(&self, number: f64) -> Option<usize> {
         *self.by_number.get(&key(number))?
     }
 
-    /// A label that is no level stands for the one that reads as the same small number.
+    /// A label that is no level stands for the one that reads as the same small number. Where both
+    /// are text that must be whole and have no exponent: `1.10` is not `1.1`, nor `2E1` `20`.
     fn place_of(&self, label: &str) -> Option<usize> {
-        let number = || number_in(label).filter(|number| number.abs() < 2.0_f64.powi(53));
-        self.by_label.get(label).copied().or_else(|| self.place_of_number(number()?))
+        self.by_label.get(label).copied().or_else(|| {
+            let number = number_in(label).filter(|number| number.abs() < 2.0_f64.powi(53))?;
+            let place = self.place_of_number(number)?;
+            let has_exponent =
+                [label, &self.levels[place]].iter().any(|it| it.contains(['e', 'E']));
+            (self.is_numeric || number.fract() == 0.0 && !has_exponent).then_some(place)
+        })
+    }
+
+    /// Refuses two labels of one column that would become one level.
+    fn check_spellings(&self, labels: &[String], places: &[Option<usize>]) -> Result<()> {
+        let mut spellings = vec![None; self.levels.len()];
+        for (row, (label, place)) in labels.iter().zip(places).enumerate() {
+            let Some(&place) = place.as_ref() else { continue };
+            let first = *spellings[place].get_or_insert(label);
+            if first != label {
+                let problem = format!(
+                    "is `{label}`, and an earlier row has `{first}`, but both read as the level \
+                     `{}`; spell them alike, or give the one that is new another name",
+                    self.levels[place]
+                );
+                return Err(FormulaError::in_row(&self.name, row, problem));
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn level(&self, label: &str) -> Result<usize> {
@@ -145,6 +178,9 @@ impl Field {
                 number_in(level).is_some_and(|number| (number + 0.0).to_string() != *level)
             }),
         };
+        if let (true, Column::Labels(labels)) = (is_respelt, column) {
+            self.check_spellings(labels, &places)?;
+        }
         let spelt = |(row, place): (usize, &Option<usize>)| {
             place.map_or_else(|| label_at(column, row), |at| self.levels[at].clone())
         };
@@ -269,7 +305,7 @@ impl Table {
                 None if is_factor || is_closed => distinct(column),
                 None => Vec::new(),
             };
-            fields.push(Arc::new(Field::new(&name, is_factor, is_closed, levels)));
+            fields.push(Arc::new(Field::new(&name, is_factor, is_closed, is_text, levels)));
         }
         Self::read(fields, data)
     }

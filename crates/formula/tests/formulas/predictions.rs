@@ -69,6 +69,26 @@ fn an_id_is_found_whether_it_comes_as_text_or_as_a_number() {
 }
 
 #[test]
+fn labels_that_only_read_as_one_number_stay_apart() {
+    let data = Data::new().with("y", [1, 3, 2, 5]).with("id", ["1.1", "20", "1.1", "20"]);
+    let rows = |ids: [&str; 2]| Data::new().with("id", ids);
+    let (groups, common) = (gaussian("y ~ (1 | id)", &data), gaussian("y ~ C(id)", &data));
+    for new in ["1.10", "2E1"] {
+        let read = groups.new_rows(&rows([new, "1.1"])).unwrap();
+        assert_eq!(read.get("id"), rows([new, "1.1"]).get("id"));
+        let error = common.new_rows(&rows([new, "1.1"])).unwrap_err().to_string();
+        assert!(error.contains(&format!("`{new}`, which is none of the levels")), "{error}");
+    }
+    let error = groups.new_rows(&rows(["020", "20"])).unwrap_err().to_string();
+    assert!(error.contains("both read as the level `20`"), "{error}");
+
+    // Levels that came as numbers have no spelling.
+    let doses = gaussian("y ~ (1 | id)", &data.with("id", [0.5, 1.0, 0.5, 1.0]));
+    let read = doses.new_rows(&rows(["0.50", "none"])).unwrap();
+    assert_eq!(read.get("id"), rows(["0.5", "none"]).get("id"));
+}
+
+#[test]
 fn a_new_combination_is_a_new_group() {
     let data = Data::new()
         .with("y", [1, 3, 2, 5])
