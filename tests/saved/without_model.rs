@@ -75,7 +75,22 @@ fn files_compare_across_programs_unless_their_data_differ() {
     let table = Saved::compare(&[("flujo", &ours), ("pymc", &pymc), ("stan", &stan)]).unwrap();
     assert_mentions(table, "only the numbers of rows were checked");
     let refusal = Saved::compare(&[("flujo", &other), ("pymc", &pymc)]).unwrap_err();
-    assert_mentions(refusal, "the observed values differ, or their order does");
+    assert_mentions(refusal, "the observed values differ, or their order");
+}
+
+#[test]
+fn a_file_with_no_model_is_taken_to_be_censored_as_the_fit_beside_it() {
+    let data = Data::new().with("y", Y).with("status", [0, 0, 1, 0, 0, 0]);
+    let files = ["y | cens(status) ~ 1", "y ~ 1"].map(|formula| {
+        let regression = Regression::new(formula, Likelihood::Gaussian, &data).unwrap();
+        saved(&quickly(&regression), Save::default())
+    });
+    let [censored, plain] = files.each_ref().map(|file| Saved::open(&[file]).unwrap());
+    let pymc = Saved::open(&[foreign("pymc.nc")]).unwrap();
+    let table = Saved::compare(&[("censored", &censored), ("pymc", &pymc)]).unwrap();
+    assert_mentions(table, "Not every file says which rows are censored");
+    let all = [("censored", &censored), ("pymc", &pymc), ("plain", &plain)];
+    assert_mentions(Saved::compare(&all).unwrap_err(), "censoring");
 }
 
 #[test]

@@ -44,6 +44,41 @@ fn models_of_different_data_are_not_compared() {
 }
 
 #[test]
+fn models_that_censor_other_rows_are_not_compared() {
+    let y = [0.0, 2.0, 8.0, 30.0];
+    let [plain, right, flagged, interval, unreached, tobit, hurdle] =
+        [0, 1, 2, 3, 4, 5, 6].map(|kind| {
+            fitted(|m| {
+                let (mu, y) = (m.param("mu", LogNormal::new(2.0, 0.1)), m.data("y", y));
+                let (normal, is_last) = (Normal::new(mu, 10.0), m.data("is_last", [0, 0, 0, 1]));
+                let upper = is_last.select(f64::INFINITY, y);
+                match kind {
+                    0 => m.observe("y", normal, y),
+                    1 => m.observe("y", Censored::right(normal, 30.0), y),
+                    2 => m.observe("y", Censored::right_where(normal, y, is_last), y),
+                    3 => m.observe("y", Censored::interval(normal, y, upper), y),
+                    4 => m.observe("y", Censored::right(normal, 31.0), y),
+                    5 => m.observe("y", Censored::left(normal, 0.0), y),
+                    _ => m.observe("y", Hurdle::new(0.7, Gamma::new(mu, 1.0)), y),
+                };
+            })
+        });
+    assert_eq!(right.model().outcomes().unwrap()[0].ranges, [(3, [30.0, f64::INFINITY])]);
+    let alike = [vec![plain, unreached], vec![right, flagged, interval], vec![tobit, hurdle]];
+    let all = alike.iter().enumerate().flat_map(|(set, fits)| fits.iter().map(move |it| (set, it)));
+    for (ours, first) in all.clone() {
+        for (theirs, second) in all.clone() {
+            let table = compare(&[("first", first), ("second", second)]);
+            match ours == theirs {
+                true => drop(table.unwrap()),
+                false => assert_refused(table, &["censoring", "the same rows censored"]),
+            }
+        }
+    }
+    assert_refused(alike[0][0].bayes_factor(&alike[1][0]), &["censoring"]);
+}
+
+#[test]
 fn a_transformed_outcome_is_other_data() {
     let y = [0.5, 2.0, 8.0, 30.0];
     let [raw, logged] = [false, true].map(|is_logged| {

@@ -34,7 +34,8 @@ pub enum ComparisonError {
     /// Two results are of different observations.
     #[error(
         "`{first}` and `{second}` are of different data: {difference}. Fit both to the same \
-         values in the same order; in place of a normal model of ln y, use a log-normal one of y"
+         values in the same order, with the same rows censored (a hurdle's zeros count as such); \
+         in place of a normal model of ln y, use a log-normal one of y"
     )]
     DifferentData { first: String, second: String, difference: String },
     /// Two results hold out different rows.

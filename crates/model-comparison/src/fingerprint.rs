@@ -20,7 +20,7 @@ impl Identity<'_> {
         {
             (Some((ours, theirs)), _) if ours != theirs => format!("{ours} rows against {theirs}"),
             (_, Some((ours, theirs))) if ours != theirs => {
-                "the observed values differ, or their order does".to_owned()
+                "the observed values differ, or their order, weights or censoring do".to_owned()
             }
             _ => return Ok(()),
         };

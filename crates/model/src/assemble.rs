@@ -212,6 +212,7 @@ impl<'g> Law<'g> {
             requirements: conditions.collect(),
             bounds: [graph.id(lower), graph.id(upper)],
             is_whole: matches!(self.domain, Domain::Whole { .. }),
+            has_atoms: self.has_atoms,
             simulator: Arc::clone(&self.simulator),
             value: graph.id(value),
             log_density: graph.id(log_density),

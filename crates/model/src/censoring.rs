@@ -1,6 +1,6 @@
-//! Checks that each censored value is recognised as one.
+//! Which values are censored, and checks that each is recognised as such.
 
-use flujo_autodiff::{Array, Compiler};
+use flujo_autodiff::{Array, Compiler, NodeId};
 use flujo_distributions::is_at_limit;
 
 use crate::ModelError;
@@ -70,4 +70,38 @@ pub(crate) fn values(
         }
     }
     Ok(Some(values))
+}
+
+/// For each of these elements that stands for a range of values: its place among them, and the ends.
+///
+/// A zero that has a mass of its own in a continuous family counts as censored there, since a hurdle
+/// and a tobit model both give it a probability.
+pub(crate) fn ranges(
+    observation: &Observation,
+    (data, elements): (&[f64], &[usize]),
+    compiler: &mut Compiler<'_>,
+) -> Result<Vec<(usize, [f64; 2])>, ModelError> {
+    let values = elements.iter().map(|&element| (element, data[element])).enumerate();
+    let Some(inner) = &observation.uncensored else {
+        let zeros = values.filter(|(_, (_, value))| observation.term.has_atoms && *value == 0.0);
+        return Ok(zeros.map(|(place, _)| (place, [f64::NEG_INFINITY, 0.0])).collect());
+    };
+    let mut both = |[lower, upper]: [NodeId; 2]| {
+        Ok::<_, ModelError>([known(compiler, lower)?, known(compiler, upper)?])
+    };
+    let (limits, ends) = (both(observation.term.bounds)?, both(inner.bounds)?);
+    // A limit that depends on a parameter is NaN here, and no value is at it.
+    let at = |all: &Vec<f64>, element| all.get(element % all.len().max(1)).map_or(f64::NAN, |x| *x);
+    let range = |(place, (element, value)): (usize, (usize, f64))| {
+        let limits = limits.each_ref().map(|side| at(side, element));
+        let is_at = |side: usize| {
+            limits[side] != at(&ends[side], element) && is_at_limit(value, limits[side]) == 1.0
+        };
+        match observation.recorded {
+            None => (limits[0] < limits[1]).then_some((place, limits)),
+            Some(_) if is_at(0) => Some((place, [f64::NEG_INFINITY, value])),
+            Some(_) => is_at(1).then_some((place, [value, f64::INFINITY])),
+        }
+    };
+    Ok(values.filter_map(range).collect())
 }

@@ -44,6 +44,9 @@ pub struct Observations {
     pub is_censored: bool,
     /// The observed values, row after row.
     pub values: Vec<f64>,
+    /// The values that stand for a range, by their place among those, with its ends: the censored
+    /// ones, and the zeros of a continuous hurdle.
+    pub ranges: Vec<(usize, [f64; 2])>,
     /// Where each value lies among the variable's elements.
     pub elements: Vec<usize>,
     /// For each row, its position along the variable's first axis.
@@ -169,6 +172,7 @@ fn describe(
         levels: structure.levels_at(observation.data).cloned(),
         is_censored: observation.uncensored.is_some(),
         values: elements.iter().map(|&element| data[element]).collect(),
+        ranges: crate::censoring::ranges(observation, (&data, &elements), compiler)?,
         elements,
         steps: rows.iter().map(|row| row / columns).collect(),
         length,

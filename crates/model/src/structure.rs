@@ -67,6 +67,7 @@ pub(crate) struct Term {
     pub requirements: Vec<Condition>,
     pub bounds: [NodeId; 2],
     pub is_whole: bool,
+    pub has_atoms: bool,
     pub simulator: Arc<dyn Simulator>,
     /// What the density is evaluated at.
     pub value: NodeId,

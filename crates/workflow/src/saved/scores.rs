@@ -8,9 +8,10 @@ use flujo_model_comparison::{Blocks, Comparison, Elpd, SourceError};
 use ndarray::{Axis, CowArray, Ix3};
 
 use super::Saved;
+use crate::Fit;
 use crate::error::{Result, WorkflowError};
 use crate::validation::compare::{rank, require_same_rows, score_each};
-use crate::validation::rows::psis;
+use crate::validation::rows::{fingerprint, psis};
 
 impl Saved {
     /// How well each row is predicted from all the others.
@@ -57,15 +58,39 @@ impl Saved {
     pub fn compare(files: &[(&str, &Self)]) -> Result<Comparison> {
         let fits: Vec<_> = files.iter().filter_map(|file| Some((file.0, file.1.fit()?))).collect();
         require_same_rows(&fits)?;
-        let scores = score_each(files, Self::loo)?;
+        let mut scores = score_each(files, Self::loo)?;
+        let is_assumed = match fits.first() {
+            Some((_, fit)) => assume_censoring(fit, files, &mut scores)?,
+            None => false,
+        };
         let mut table = rank(&Vec::from_iter(files.iter().map(|file| file.0).zip(&scores)), &fits)?;
         if scores.iter().any(|score| score.fingerprint.is_none()) {
             let note = "Not every file holds its outcomes, so only the numbers of rows were checked. \
                         The scores compare only if the outcomes have the same scale and order.";
             table.notes.push(note.to_owned());
         }
+        if is_assumed {
+            let note = "Not every file says which rows are censored, or are a hurdle's zeros. The \
+                        scores compare only if every model treats the same rows so.";
+            table.notes.push(note.to_owned());
+        }
         Ok(table)
     }
+}
+
+/// A file with no model does not say which rows are censored. If it holds the values of `fit`, its
+/// score is taken to be of the same data. Gives whether that made a difference.
+fn assume_censoring(fit: &Fit, files: &[(&str, &Saved)], scores: &mut [Elpd]) -> Result<bool> {
+    let mut outcomes = fit.model().outcomes()?;
+    let whole = Some(fingerprint(&outcomes));
+    outcomes.iter_mut().for_each(|outcome| outcome.ranges.clear());
+    let (values, mut is_assumed) = (Some(fingerprint(&outcomes)), false);
+    for ((_, file), score) in files.iter().zip(scores) {
+        if file.fit().is_none() && score.fingerprint == values && values != whole {
+            (score.fingerprint, is_assumed) = (whole, true);
+        }
+    }
+    Ok(is_assumed)
 }
 
 /// The elements of all the variables of a trace, as rows.

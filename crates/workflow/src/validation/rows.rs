@@ -117,10 +117,18 @@ impl Blocks for Rows<'_> {
     }
 }
 
-/// Of the values in order, then any weights. Names, types and missing rows make no difference.
-pub(super) fn fingerprint(outcomes: &[Observations]) -> Fingerprint {
+/// Of the values in order, then any weights and censoring. Names, types and missing rows make no
+/// difference. A probability set against a density would let the outcome's unit pick the winner.
+pub(crate) fn fingerprint(outcomes: &[Observations]) -> Fingerprint {
     let values = outcomes.iter().flat_map(|outcome| &outcome.values);
     let weights = outcomes.iter().filter_map(|outcome| outcome.weights.as_ref());
     let weights = weights.filter(|weights| weights.iter().any(|&weight| weight != 1.0));
-    Fingerprint::of(values.chain(weights.flatten()).copied())
+    let (mut ranges, mut first) = (Vec::new(), 0);
+    for outcome in outcomes {
+        for &(place, [lower, upper]) in &outcome.ranges {
+            ranges.extend([(first + place) as f64, lower, upper]);
+        }
+        first += outcome.values.len();
+    }
+    Fingerprint::of(values.chain(weights.flatten()).chain(&ranges).copied())
 }
