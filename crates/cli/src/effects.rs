@@ -64,7 +64,14 @@ pub(crate) fn run(arguments: &EffectsArguments) -> Result<Status> {
     let mut held = Data::new();
     for setting in &arguments.hold {
         let (column, value) = setting.split_once('=').ok_or("write --hold as COLUMN=VALUE")?;
-        held.insert(column.trim(), values(&loaded, column.trim(), &[value])?);
+        let column = column.trim();
+        if held.get(column).is_some() {
+            return Err(format!(
+                "`{column}` is held twice; to try several values, use --along {column} --at"
+            )
+            .into());
+        }
+        held.insert(column, values(&loaded, column, &[value])?);
     }
     let mut effects = loaded.fit.effects().holding(held.clone());
     effects = arguments.by.iter().fold(effects, |it, column| it.by(column));
@@ -129,7 +136,10 @@ fn values(loaded: &Loaded, column: &str, texts: &[impl AsRef<str>]) -> Result<Co
         let truth = || text.to_lowercase().parse::<bool>().ok().map(f64::from);
         let (value, kind) = match loaded.is_date(column) {
             true => (Table::days(text), "a date such as 2024-01-31"),
-            false => (text.parse().ok().or_else(truth), "a number"),
+            false => (
+                text.parse().ok().filter(|x: &f64| x.is_finite()).or_else(truth),
+                "a finite number",
+            ),
         };
         value.ok_or_else(|| {
             format!("a value of `{column}` must be {kind}, and `{text}` is not").into()

@@ -46,6 +46,11 @@ pub(crate) fn run(arguments: &PredictArguments) -> Result<Status> {
     paths::check(&[&arguments.fit, &arguments.file], &export)?;
     let loaded = Loaded::open(&arguments.fit)?;
     let predictors = loaded.regression.predictors();
+    if let [successes, failures] = &loaded.regression.formula().tallies()[..] {
+        console::tell(format_args!(
+            "A new row's number of trials is `{successes}` + `{failures}`, so 0 and 1 give a probability."
+        ));
+    }
     let (_, table) = arguments.layout.read(&arguments.file, &predictors)?;
     let predictors: Vec<_> = predictors.into_iter().map(|(name, _)| name).collect();
     predictors.iter().try_for_each(|name| check_dates(&loaded, &table, name))?;
@@ -148,7 +153,8 @@ impl Output<'_> {
         self.predictors.iter().map(move |name| (name, text(name)))
     }
 
-    /// A summary's statistics, then the line and the predictors: in an object `data` if `nested`.
+    /// A summary's statistics, then the line and the predictors: in an object `data` if `nested`,
+    /// and else with `data.` before a name that is taken.
     fn records(&self, nested: bool) -> impl Iterator<Item = Record> {
         let rows = self.parts.iter().flat_map(Summary::rows);
         rows.enumerate().map(move |(index, statistics)| {
@@ -164,7 +170,14 @@ impl Output<'_> {
             });
             match nested {
                 true => fields.extend(record([("data", values.collect())])),
-                false => fields.extend(values),
+                false => {
+                    for (mut name, value) in values {
+                        while fields.iter().any(|(taken, _)| *taken == name) {
+                            name.insert_str(0, "data.");
+                        }
+                        fields.push((name, value));
+                    }
+                }
             }
             fields
         })

@@ -100,6 +100,15 @@ impl Formula {
         usages(&self.uses())
     }
 
+    /// The columns of `cbind(successes, failures)`, which new rows need only because their sum is
+    /// the number of trials. Other formulas have none.
+    pub fn tallies(&self) -> Vec<String> {
+        let (mut names, terms) = (self.predictors(), self.term_uses());
+        names.retain(|(name, _)| terms.iter().all(|(used, _)| used != name));
+        let names: Vec<_> = names.into_iter().map(|(name, _)| name).collect();
+        if names.contains(&self.response.name) { names } else { Vec::new() }
+    }
+
     /// The columns that new rows need.
     pub(crate) fn predictors(&self) -> Vec<(String, ColumnUse)> {
         usages(&self.predictor_uses())

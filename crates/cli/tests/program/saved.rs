@@ -42,6 +42,35 @@ fn many_rows_are_predicted_in_blocks_that_keep_their_places() {
 }
 
 #[test]
+fn a_predictor_named_as_a_statistic_keeps_a_column_of_its_own() {
+    let folder = Folder::new();
+    folder.write("named.csv", "y,mean\n1,0\n3,1\n2,2\n5,3\n4,4\n6,5\n");
+    folder.run(0, "fit y~mean named.csv --seed 1 --out named.nc");
+    let table = folder.run(0, "predict named.nc named.csv --csv").out;
+    let header = table.lines().next().unwrap();
+    assert!(
+        header.starts_with("variable,mean,") && header.ends_with(",line,data.mean"),
+        "{header}"
+    );
+    folder.refuses("effects named.nc --hold mean=1 --hold mean=2", "`mean` is held twice");
+    folder.refuses("effects named.nc --along mean --at nan", "must be a finite number");
+}
+
+#[test]
+fn successes_and_failures_give_the_trials_and_have_no_effect() {
+    let folder = Folder::new();
+    folder.write("counts.csv", "s,f,x\n100,300,0\n300,100,1\n");
+    folder.run(0, "fit cbind(s,f)~x counts.csv --family binomial --seed 1 --out counts.nc");
+    folder.refuses("effects counts.nc --slope f", "`f` is part of the outcome");
+    let shares = folder.run(0, "effects counts.nc --along x --hold s=0 --hold f=1 --json").json();
+    for (row, share) in shares.iter().zip([0.25, 0.75]) {
+        assert!((row["mean"].as_f64().unwrap() - share).abs() < 0.005, "{row}");
+    }
+    folder.write("new.csv", "x\n1\n");
+    folder.refuses("predict counts.nc new.csv", "number of trials is `s` + `f`");
+}
+
+#[test]
 fn a_model_with_no_predictors_predicts_each_row() {
     let folder = Folder::new();
     folder.run(0, "fit y~1 line.csv --seed 1 --out mean.nc");

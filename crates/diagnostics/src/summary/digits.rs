@@ -69,9 +69,11 @@ fn write(units: i64, place: i32) -> String {
     let digits = units.unsigned_abs().to_string();
     let first = place + digits.len() as i32 - 1;
     let sign = if units < 0 { "-" } else { "" };
-    if first < -5 || (first > 5 && place > 0) {
+    if units == 0 && !(-5..=0).contains(&place) {
+        digits
+    } else if first < -5 || (first > 5 && place > 0) {
         format!("{sign}{}e{first}", with_point(&digits, digits.len() - 1))
-    } else if place > 0 && units != 0 {
+    } else if place > 0 {
         format!("{sign}{digits}{}", "0".repeat(place as usize))
     } else {
         format!("{sign}{}", with_point(&digits, (-place).max(0) as usize))
@@ -105,7 +107,7 @@ mod tests {
             (1.7e9 + 0.014, 0.01, "1700000000.01"),
             (1.7e9, 2e7, "1.70e9"),
             (1.0234e-9, 3e-12, "1.023e-9"),
-            (-1e-13, 3e-11, "0e-11"),
+            (-1e-13, 3e-11, "0"),
             (-1.234e200, 1e198, "-1.23e200"),
             (1.234e-305, 1e-307, "1.23e-305"),
             (1.0 / 3.0, 1e-30, "0.333333333333333"),

@@ -73,7 +73,8 @@ fn support(family: Likelihood) -> Condition {
         (Gaussian | StudentT, _) => (f64::is_finite, "it must be finite; correct or drop that row"),
         (LogNormal | Gamma | Weibull, false) => (
             |y| y > 0.0 && y.is_finite(),
-            "this family is positive; for zeros use its hurdle form, such as hurdle-gamma",
+            "this family is positive; correct the row, or if there are zeros use a hurdle form, \
+             such as hurdle-gamma",
         ),
         (LogNormal | Gamma | Weibull, true) => {
             (|y| y >= 0.0 && y.is_finite(), "this family runs from 0 up")

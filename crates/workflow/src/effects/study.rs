@@ -1,6 +1,7 @@
 //! A request with its outcome and rows settled, and the labels of its answer.
 
 use flujo_core::{Column, Dimension, Role, Trace, Variable};
+use flujo_formula::Regression;
 use flujo_model::Observations;
 use ndarray::{Array4, Axis};
 
@@ -19,6 +20,7 @@ impl Effects<'_> {
         keeps_covariate: bool,
     ) -> Result<Study<'s>> {
         self.fit.require_posterior()?;
+        covariate.map_or(Ok(()), |covariate| self.refuse_tally(covariate))?;
         let mut outcomes = self.fit.model().outcomes()?;
         let outcome = match (&self.outcome, outcomes.len()) {
             (Some(name), _) => outcomes.swap_remove(position(&outcomes, name)?),
@@ -36,6 +38,18 @@ impl Effects<'_> {
         let dropped = covariate.filter(|_| !keeps_covariate);
         let population = Population::new(self, &outcome, &predictor.columns, covariate, dropped)?;
         Ok(Study { request: self, outcome, covariate, predictor, population })
+    }
+
+    /// More failures mean more trials, and so would seem to bring more successes.
+    fn refuse_tally(&self, covariate: &str) -> Result<()> {
+        let regression = self.fit.model().recipe().map(Regression::from_recipe);
+        match regression {
+            Some(Ok(it)) if it.formula().tallies().iter().any(|name| name == covariate) => refuse(
+                format!("`{covariate}` is part of the outcome, and has no effect on it"),
+                "name a column from the formula's right side",
+            ),
+            _ => Ok(()),
+        }
     }
 }
 
