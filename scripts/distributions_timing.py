@@ -1,4 +1,4 @@
-"""Time SciPy in nanoseconds a value, as crates/distributions/benches/univariate.rs times flujo."""
+"""Time SciPy in nanoseconds a value, as `cargo xtask bench distributions` times flujo."""
 
 import timeit
 from collections.abc import Callable

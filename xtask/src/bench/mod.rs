@@ -54,8 +54,9 @@ const AREAS: &[Area] = &[
     ("program", program::commands),
 ];
 
-/// Work is repeated until this has passed, or it has run [`MOST_RUNS`] times.
-const PATIENCE: Duration = Duration::from_millis(500);
+/// Work is repeated until this has passed, or it has run [`MOST_RUNS`] times. On a virtual machine
+/// a first run can spend a second on touching fresh memory.
+const PATIENCE: Duration = Duration::from_millis(1500);
 const MOST_RUNS: usize = 5;
 
 /// Runs the named areas, or all of them.
