@@ -1,5 +1,6 @@
-//! A censored row is recognised as one, or refused.
+//! A censored row is recognised as one, or refused, and its replicates are censored as it is.
 
+use flujo::diagnostics::{Statistic, Uniformity};
 use flujo::prelude::*;
 
 use crate::exact::assert_near;
@@ -70,4 +71,92 @@ fn a_limit_on_counts_is_whole_even_as_data() {
         m.observe("y", family, [1, 2]);
     });
     assert_mentions(&message, &["y[1]", "`upper` is 2.5", "whole"]);
+}
+
+/// Exponential lifetimes of rate 1, and limits of rate 1, on a lattice of their quantiles.
+fn lifetimes_and_limits() -> (Vec<f64>, Vec<f64>) {
+    let exponential = |share: f64| -share.ln();
+    let pair = |row: u32| {
+        let place = f64::from(row) + 0.5;
+        (exponential(place / 610.0), exponential((place * 377.0 + 0.25) % 610.0 / 610.0))
+    };
+    (0..610).map(pair).unzip()
+}
+
+/// The rate is all but known to be `rate`. With a negative `sign` the censoring is on the left.
+fn flagged(sign: f64, rate: f64) -> Fit {
+    let (lifetimes, limits) = lifetimes_and_limits();
+    let pairs = lifetimes.iter().zip(&limits);
+    let (times, flags): (Vec<_>, Vec<_>) = pairs.map(|(t, c)| (t.min(*c), c < t)).unzip();
+    let model = Model::build(|m| {
+        let rate = m.param("rate", Gamma::new(1e6, 1e6 / rate));
+        let (time, flag) = (m.data("time", &times), m.data("flag", &flags));
+        if sign > 0.0 {
+            m.observe("y", Censored::right_where(Exponential::new(rate), time, flag), time);
+        } else {
+            // −ln T is Gumbel, and is censored on the left where T is on the right.
+            let (family, value) = (Gumbel::new(rate.ln(), 1.0), -time.ln());
+            m.observe("y", Censored::left_where(family, value, flag), value);
+        }
+    });
+    model.unwrap().fit(Nuts::default().seed(1)).unwrap()
+}
+
+#[test]
+fn replicates_of_flagged_rows_are_censored_as_the_data_were() {
+    for sign in [1.0, -1.0] {
+        let fit = flagged(sign, 1.0);
+        for check in [fit.predictive_check("y").unwrap(), fit.model().prior_check("y", 1).unwrap()]
+        {
+            // The lesser of the two is exponential with the rate 2. If only the flagged rows had a
+            // limit, the mean would be 2/3.
+            let times = check.replicates().mapv(|y| if sign > 0.0 { y } else { (-y).exp() });
+            assert_near(times.mean().unwrap(), 0.5, 0.02);
+            assert_near(times.std(0.0), 0.5, 0.04);
+            assert_mentions(&check.r_squared().unwrap_err().to_string(), &["`y`", "`loo`"]);
+        }
+        assert!(!fit.report().unwrap().html().contains("may not suit"));
+    }
+}
+
+#[test]
+fn a_wrong_model_of_flagged_rows_is_still_caught() {
+    let fit = flagged(1.0, 0.5);
+    let mean = fit.predictive_check("y").unwrap().statistic(Statistic::Mean).unwrap();
+    assert!(mean.p_value.above > 0.999, "{mean}");
+    assert!(fit.report().unwrap().html().contains("may not suit"));
+}
+
+#[test]
+fn limits_that_are_known_censor_the_replicates_once() {
+    let (lifetimes, limits) = lifetimes_and_limits();
+    let times = Vec::from_iter(lifetimes.iter().zip(&limits).map(|(t, c)| t.min(*c)));
+    let model = Model::build(|m| {
+        let lifetime = Exponential::new(m.param("rate", Gamma::new(1e6, 1e6)));
+        m.observe("y", Censored::right(lifetime, m.data("limit", &limits)), &times);
+    });
+    let check = model.unwrap().prior_check("y", 1).unwrap();
+    let exact = limits.iter().map(|limit| 1.0 - (-limit).exp()).sum::<f64>() / 610.0;
+    assert_near(check.replicates().mean().unwrap(), exact, 0.003);
+}
+
+#[test]
+fn intervals_have_a_uniform_pit_and_no_statistics() {
+    let floors = Vec::from_iter(lifetimes_and_limits().0.iter().map(|time| time.floor()));
+    let model = Model::build(|m| {
+        let lifetime = Exponential::new(m.param("rate", Gamma::new(2.0, 2.0)));
+        let visit = m.data("visit", &floors);
+        m.observe("y", Censored::interval(lifetime, visit, visit + 1.0), visit);
+    });
+    let fit = model.unwrap().fit(Nuts::default().seed(1)).unwrap();
+    let check = fit.predictive_check("y").unwrap();
+    // The last row's lifetime is in [0, 1], which has the mass 1 − 1/e.
+    assert_near(check.p_values()[609].tied, 1.0 - (-1.0_f64).exp(), 0.03);
+    for pit in [check.pit(), fit.loo_pit("y").unwrap().values()] {
+        assert!(Uniformity::of(&pit).unwrap().p_value > 0.01);
+    }
+    assert_near(fit.k_fold(3).unwrap().coverage(0.9).unwrap(), 0.9, 0.04);
+    assert_mentions(&check.statistic(Statistic::Sd).unwrap_err().to_string(), &["`y`", "`pit`"]);
+    let page = fit.report().unwrap().html().to_owned();
+    assert!(page.contains("stand for intervals") && !page.contains("may not suit"));
 }

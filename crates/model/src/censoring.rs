@@ -72,19 +72,28 @@ pub(crate) fn values(
     Ok(Some(values))
 }
 
-/// For each of these elements that stands for a range of values: its place among them, and the ends.
+/// How some of an outcome's elements are censored. The fields are those of `Observations`.
+#[derive(Default)]
+pub(crate) struct Censoring {
+    pub ranges: Vec<(usize, [f64; 2])>,
+    pub lacks_limits: [bool; 2],
+    pub has_intervals: bool,
+}
+
+/// Finds those of these elements that stand for a range of values.
 ///
 /// A zero that has a mass of its own in a continuous family counts as censored there, since a hurdle
 /// and a tobit model both give it a probability.
-pub(crate) fn ranges(
+pub(crate) fn find(
     observation: &Observation,
     (data, elements): (&[f64], &[usize]),
     compiler: &mut Compiler<'_>,
-) -> Result<Vec<(usize, [f64; 2])>, ModelError> {
+) -> Result<Censoring, ModelError> {
     let values = elements.iter().map(|&element| (element, data[element])).enumerate();
     let Some(inner) = &observation.uncensored else {
         let zeros = values.filter(|(_, (_, value))| observation.term.has_atoms && *value == 0.0);
-        return Ok(zeros.map(|(place, _)| (place, [f64::NEG_INFINITY, 0.0])).collect());
+        let ranges = zeros.map(|(place, _)| (place, [f64::NEG_INFINITY, 0.0])).collect();
+        return Ok(Censoring { ranges, ..Censoring::default() });
     };
     let mut both = |[lower, upper]: [NodeId; 2]| {
         Ok::<_, ModelError>([known(compiler, lower)?, known(compiler, upper)?])
@@ -92,16 +101,23 @@ pub(crate) fn ranges(
     let (limits, ends) = (both(observation.term.bounds)?, both(inner.bounds)?);
     // A limit that depends on a parameter is NaN here, and no value is at it.
     let at = |all: &Vec<f64>, element| all.get(element % all.len().max(1)).map_or(f64::NAN, |x| *x);
+    let has_limit = |side: usize, element| at(&limits[side], element) != at(&ends[side], element);
     let range = |(place, (element, value)): (usize, (usize, f64))| {
         let limits = limits.each_ref().map(|side| at(side, element));
-        let is_at = |side: usize| {
-            limits[side] != at(&ends[side], element) && is_at_limit(value, limits[side]) == 1.0
-        };
+        let is_at =
+            |side: usize| has_limit(side, element) && is_at_limit(value, limits[side]) == 1.0;
         match observation.recorded {
             None => (limits[0] < limits[1]).then_some((place, limits)),
             Some(_) if is_at(0) => Some((place, [f64::NEG_INFINITY, value])),
             Some(_) => is_at(1).then_some((place, [value, f64::INFINITY])),
         }
     };
-    Ok(values.filter_map(range).collect())
+    let ranges = Vec::from_iter(values.filter_map(range));
+    let has_intervals = observation.recorded.is_none() && !ranges.is_empty();
+    let lacks_limits = [0, 1].map(|side| {
+        let censored = ranges.iter().filter(|(_, ends)| ends[side].is_infinite()).count();
+        let limited = elements.iter().filter(|&&element| has_limit(side, element)).count();
+        !has_intervals && (1..elements.len()).contains(&limited) && limited == censored
+    });
+    Ok(Censoring { ranges, lacks_limits, has_intervals })
 }

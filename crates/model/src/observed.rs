@@ -47,6 +47,10 @@ pub struct Observations {
     /// The values that stand for a range, by their place among those, with its ends: the censored
     /// ones, and the zeros of a continuous hurdle.
     pub ranges: Vec<(usize, [f64; 2])>,
+    /// On the left and on the right: whether only the censored rows have a limit, as with flags.
+    pub lacks_limits: [bool; 2],
+    /// Whether any value is interval-censored, so that it may lie anywhere in its range.
+    pub has_intervals: bool,
     /// Where each value lies among the variable's elements.
     pub elements: Vec<usize>,
     /// For each row, its position along the variable's first axis.
@@ -162,6 +166,7 @@ fn describe(
     let is_all = |bounds: &[f64], value| !bounds.is_empty() && bounds.iter().all(|&x| x == value);
     let (own, predictors) =
         (structure.own_columns(observation), structure.columns_of(&term.inputs));
+    let censoring = crate::censoring::find(observation, (&data, &elements), compiler)?;
     Ok(Observations {
         name: observation.name.clone(),
         kind: match term.is_whole {
@@ -172,7 +177,9 @@ fn describe(
         levels: structure.levels_at(observation.data).cloned(),
         is_censored: observation.uncensored.is_some(),
         values: elements.iter().map(|&element| data[element]).collect(),
-        ranges: crate::censoring::ranges(observation, (&data, &elements), compiler)?,
+        ranges: censoring.ranges,
+        lacks_limits: censoring.lacks_limits,
+        has_intervals: censoring.has_intervals,
         elements,
         steps: rows.iter().map(|row| row / columns).collect(),
         length,

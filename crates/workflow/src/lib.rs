@@ -16,6 +16,7 @@ mod many;
 mod model;
 mod outcome;
 mod progress;
+mod recording;
 #[cfg(feature = "plots")]
 mod report;
 mod saved;

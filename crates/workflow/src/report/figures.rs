@@ -138,7 +138,7 @@ impl Fit {
         let replicates = Replicates::posterior(self, &find(self.model(), outcome)?)?;
         let figure = suited(&Checks::new(outcome, &replicates.predictive()?))?;
         let figure = labelled(&replicates.sample.outcome, figure);
-        Ok(self.with_doubt(replicates.sample.note().into_iter().fold(figure, Figure::note)))
+        Ok(self.with_doubt(replicates.sample.notes().fold(figure, Figure::note)))
     }
 
     /// A figure travels without the diagnosis, so it bears the warning itself.

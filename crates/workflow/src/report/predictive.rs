@@ -85,7 +85,7 @@ pub(crate) fn show_prior(
         figures.into_iter().map(|figure| Ok(labelled(outcome, figure?).panel_height(HEIGHT))),
     );
     lines.extend(replicates.overflow.clone());
-    lines.extend(replicates.sample.note());
+    lines.extend(replicates.sample.notes());
     if !lines.is_empty() {
         page.paragraph(&lines.join(" "));
     }
@@ -150,6 +150,7 @@ fn check(page: &mut Page, fit: &Fit, outcome: &Observations, loo: Option<&Elpd>)
              keep to the band.",
             &[Mean][..],
         ),
+        _ if outcome.has_intervals => ("The densities need not have one shape.", &[][..]),
         _ if outcome.categories().is_some() => {
             ("Each category should be seen about as often as predicted.", &[][..])
         }
@@ -210,7 +211,7 @@ fn check(page: &mut Page, fit: &Fit, outcome: &Observations, loo: Option<&Elpd>)
     page.figures(
         figures.into_iter().map(|figure| Ok(labelled(outcome, figure?).panel_height(HEIGHT))),
     );
-    replicates.sample.note().iter().for_each(|note| page.paragraph(note));
+    replicates.sample.notes().for_each(|note| page.paragraph(&note));
     if outcome.is_own_predictor {
         page.paragraph("Each row is replicated from the observed rows that it depends on.");
     }

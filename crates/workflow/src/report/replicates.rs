@@ -10,6 +10,7 @@ use crate::Fit;
 use crate::columns::{length, pick};
 use crate::error::{Result, WorkflowError, refuse};
 use crate::outcome::{compared, simulate, within_range};
+use crate::recording::{INTERVALS, range_at, record};
 use crate::words::{by_count, names};
 
 /// The figures of a fit use at most this many of an outcome's values,
@@ -33,6 +34,7 @@ pub(crate) struct Sample {
     pub data: Data,
     /// How many values there were to choose from.
     total: usize,
+    seed: Seed,
 }
 
 impl Sample {
@@ -58,6 +60,8 @@ impl Sample {
         }
         outcome.values = kept.iter().map(|&value| whole.values[value]).collect();
         outcome.elements = kept.iter().map(|&value| whole.elements[value]).collect();
+        let range = |(place, &value)| Some((place, range_at(whole, value)?));
+        outcome.ranges = kept.iter().enumerate().filter_map(range).collect();
         if !data.is_empty() {
             (outcome.elements, outcome.length) = ((0..most).collect(), most);
         } else if whole.values.len() * FEWEST_DRAWS > MOST_SIMULATED {
@@ -68,15 +72,16 @@ impl Sample {
             );
             return refuse(problem, "check a statistic of it with `simulation().statistic`");
         }
-        Ok(Self { outcome, data, total })
+        Ok(Self { outcome, data, total, seed })
     }
 
-    /// Says that it is a sample, if it is.
-    pub(crate) fn note(&self) -> Option<String> {
+    /// Says that it is a sample, or that values stand for intervals, if so.
+    pub(crate) fn notes(&self) -> impl Iterator<Item = String> {
         let (name, count) = (&self.outcome.name, self.outcome.values.len());
         let (shown, total) = (grouped(count), grouped(self.total));
-        (count < self.total)
-            .then(|| format!("This uses a random {shown} of the {total} values of {name}."))
+        let sample = (count < self.total)
+            .then(|| format!("This uses a random {shown} of the {total} values of {name}."));
+        sample.into_iter().chain(self.outcome.has_intervals.then(|| INTERVALS.to_owned()))
     }
 
     fn draws(&self) -> usize {
@@ -91,7 +96,9 @@ impl Sample {
         constants: &Data,
     ) -> Result<Replicates> {
         let data = constants.iter().fold(self.data.clone(), |all, (name, one)| all.with(name, one));
-        let draws = simulate(&simulation.data(data), &self.outcome, &self.outcome.elements)?;
+        let mut draws = simulate(&simulation.data(data), &self.outcome, &self.outcome.elements)?;
+        let places = Vec::from_iter(0..self.outcome.values.len());
+        record(&mut draws, &self.outcome, &places, self.seed)?;
         let (draws, overflow) = within_range(draws);
         Ok(Replicates { sample: self, draws, overflow })
     }

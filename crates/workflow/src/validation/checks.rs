@@ -10,8 +10,9 @@ use flujo_model::{Observations, OutcomeKind};
 use ndarray::{Array2, ArrayView2, Axis};
 
 use super::replication::Source;
-use crate::error::{Result, WorkflowError};
+use crate::error::{Result, WorkflowError, refuse};
 use crate::outcome::{compared, labels, within_range};
+use crate::recording::{INTERVALS, record};
 
 /// An observed variable with replicates of it, from the [prior](crate::FitModel::prior_check) or a
 /// [posterior](crate::Fit::predictive_check). It prints as the p-values of a few statistics.
@@ -29,7 +30,9 @@ pub struct PredictiveCheck {
 impl PredictiveCheck {
     pub(super) fn new(source: Source) -> Result<Self> {
         let kept = compared(&source.outcome)?;
-        let (replicates, overflow) = within_range(source.draws(&source.simulation(), &kept)?);
+        let mut replicates = source.draws(&source.simulation(), &kept)?;
+        record(&mut replicates, &source.outcome, &kept, source.seed)?;
+        let (replicates, overflow) = within_range(replicates);
         let observed = kept.iter().map(|&value| source.outcome.values[value]).collect();
         let check = Self { source, kept, observed, replicates, overflow };
         check.defined(Predictive::new(check.observed(), check.replicates()))?;
@@ -55,11 +58,12 @@ impl PredictiveCheck {
         self.source.posterior.is_none()
     }
 
-    /// What must be said with any result of the check: that the fit is unreliable, or that
-    /// replicates overflowed. Its text and its figures say so.
+    /// What must be said with any result of the check: that the fit is unreliable, that
+    /// replicates overflowed, or that values stand for intervals. Its text and its figures say so.
     pub fn warnings(&self) -> Vec<String> {
         let doubt = self.source.doubt.iter().map(|doubt| format!("UNRELIABLE: {doubt}"));
-        doubt.chain(self.overflow.clone()).collect()
+        let intervals = self.outcome().has_intervals.then(|| INTERVALS.to_owned());
+        doubt.chain(self.overflow.clone()).chain(intervals).collect()
     }
 
     /// The observed values.
@@ -109,8 +113,9 @@ impl PredictiveCheck {
     ///
     /// # Errors
     ///
-    /// If the data have no such statistic.
+    /// If the data have no such statistic, or are interval-censored.
     pub fn statistic(&self, statistic: Statistic) -> Result<StatisticCheck> {
+        self.require_values()?;
         self.defined(self.predictive().statistic(statistic))
     }
 
@@ -118,12 +123,13 @@ impl PredictiveCheck {
     ///
     /// # Errors
     ///
-    /// If it is not finite for the data.
+    /// If it is not finite for the data, or they are interval-censored.
     pub fn statistic_with(
         &self,
         name: &str,
         of: impl Fn(&[f64]) -> f64 + Sync,
     ) -> Result<StatisticCheck> {
+        self.require_values()?;
         self.defined(self.predictive().statistic_with(name, of))
     }
 
@@ -156,10 +162,24 @@ impl PredictiveCheck {
     ///
     /// # Errors
     ///
-    /// If the outcome has no expected value, or there are too few values.
+    /// If the outcome has no expected value, is censored by flags or intervals, or there are too
+    /// few values.
     pub fn r_squared(&self) -> Result<Vec<f64>> {
+        self.require_values()?;
+        if self.outcome().lacks_limits.contains(&true) {
+            let problem = format!("`{}` has no R², as some rows' limits are unknown", self.name());
+            return refuse(problem, "compare models by `loo`");
+        }
         let means = self.source.draws(&self.source.simulation().expected(), &self.kept)?;
         self.defined(Fitted::new(self.observed(), &means).and_then(|fitted| fitted.r_squared()))
+    }
+
+    fn require_values(&self) -> Result<()> {
+        if self.outcome().has_intervals {
+            let problem = format!("`{}` has intervals, which have no statistics", self.name());
+            return refuse(problem, "use `pit`, `uniformity` or `loo_pit`");
+        }
+        Ok(())
     }
 
     fn defined<T>(&self, value: Result<T, Undefined>) -> Result<T> {

@@ -18,6 +18,7 @@ use super::rows::Rows;
 use crate::Fit;
 use crate::error::{Result, refuse};
 use crate::outcome::simulate;
+use crate::recording::tie_intervals;
 use crate::words::names;
 
 /// Rows are taken in windows of about this many replicates.
@@ -85,11 +86,16 @@ impl Fit {
     ///
     /// As [`Fit::loo`], or if the variable is multivariate or cannot be simulated.
     pub fn loo_pit(&self, outcome: &str) -> Result<LeftOut<LooPit>> {
-        let summarise = |window: Window| {
-            let Window { psis, log_likelihood, replicates, observed, seed } = window;
+        let rows = self.rows(Some(outcome))?.leaving(Leaving::OneCopy)?;
+        let summarise = |mut window: Window| {
+            let outcome = &rows.outcomes[0];
+            for mut chain in window.replicates.outer_iter_mut() {
+                tie_intervals(&mut chain, outcome, &window.rows);
+            }
+            let Window { psis, log_likelihood, replicates, rows, seed } = window;
+            let observed = Vec::from_iter(rows.iter().map(|&row| outcome.values[row]));
             Ok(psis.pit(&log_likelihood, &replicates, &observed, seed)?)
         };
-        let rows = self.rows(Some(outcome))?.leaving(Leaving::OneCopy)?;
         rows.left_out(&summarise, |pit| pit.greatest_k)
     }
 
@@ -117,7 +123,7 @@ struct Window {
     psis: Psis,
     log_likelihood: Array3<f64>,
     replicates: Array3<f64>,
-    observed: Vec<f64>,
+    rows: Vec<usize>,
     seed: u64,
 }
 
@@ -199,7 +205,7 @@ impl Rows<'_> {
             psis: fit.psis(),
             replicates: replicates.into_shape_with_order(log_likelihood.dim()).expect("as many"),
             log_likelihood,
-            observed: rows.iter().map(|&row| outcome.values[row]).collect(),
+            rows: rows.to_vec(),
             seed: fit.seed().stream(Purpose::Statistic, rows[0] as u64).random(),
         })
     }

@@ -17,6 +17,7 @@ use rayon::prelude::*;
 use super::rows::Rows;
 use crate::Fit;
 use crate::outcome::simulate;
+use crate::recording::tie_intervals;
 
 type Result<T> = std::result::Result<T, SourceError>;
 
@@ -121,9 +122,11 @@ impl Below<'_, '_> {
         for outcome in &self.rows.outcomes {
             let own = first..first + outcome.rows();
             let scored = self.scored.iter().enumerate().filter(|(_, row)| own.contains(row));
-            let elements = scored.clone().map(|(_, row)| outcome.elements[row - first]);
+            let places = Vec::from_iter(scored.clone().map(|(_, row)| row - first));
+            let elements = Vec::from_iter(places.iter().map(|&place| outcome.elements[place]));
             let simulation = self.fit.simulation().left_out();
-            let replicates = simulate(&simulation, outcome, &elements.collect::<Vec<_>>())?;
+            let mut replicates = simulate(&simulation, outcome, &elements)?;
+            tie_intervals(&mut replicates, outcome, &places);
             for ((column, &row), replicates) in scored.zip(replicates.columns()) {
                 let tie = self.rows.fit.seed().stream(Purpose::Statistic, row as u64).random();
                 let observed = outcome.values[row - first];
