@@ -198,7 +198,7 @@ fn pinned(name: &str) -> TempDir {
     copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("long_runs").join(name))
 }
 
-/// The folder must never be made anew. Its chains are in a form that is no longer read.
+/// The folder must never be made anew. Its draws open, but its chains have another `STATE_VERSION`.
 #[test]
 fn the_draws_of_format_1_outlive_the_form_of_the_samplers_state() {
     let folder = pinned("format-1");

@@ -9,8 +9,8 @@ use super::page::grouped;
 use crate::Fit;
 use crate::columns::{length, pick};
 use crate::error::{Result, WorkflowError, refuse};
-use crate::outcome::{compared, simulate, within_range};
-use crate::recording::{INTERVALS, range_at, record};
+use crate::outcome::{compared, simulate};
+use crate::recording::{INTERVALS, as_recorded, range_at};
 use crate::words::{by_count, names};
 
 /// The figures of a fit use at most this many of an outcome's values,
@@ -96,10 +96,9 @@ impl Sample {
         constants: &Data,
     ) -> Result<Replicates> {
         let data = constants.iter().fold(self.data.clone(), |all, (name, one)| all.with(name, one));
-        let mut draws = simulate(&simulation.data(data), &self.outcome, &self.outcome.elements)?;
+        let draws = simulate(&simulation.data(data), &self.outcome, &self.outcome.elements)?;
         let places = Vec::from_iter(0..self.outcome.values.len());
-        record(&mut draws, &self.outcome, &places, self.seed)?;
-        let (draws, overflow) = within_range(draws);
+        let (draws, overflow) = as_recorded(draws, &self.outcome, &places, self.seed)?;
         Ok(Replicates { sample: self, draws, overflow })
     }
 }

@@ -11,8 +11,8 @@ use ndarray::{Array2, ArrayView2, Axis};
 
 use super::replication::Source;
 use crate::error::{Result, WorkflowError, refuse};
-use crate::outcome::{compared, labels, within_range};
-use crate::recording::{INTERVALS, record};
+use crate::outcome::{compared, labels};
+use crate::recording::{INTERVALS, as_recorded};
 
 /// An observed variable with replicates of it, from the [prior](crate::FitModel::prior_check) or a
 /// [posterior](crate::Fit::predictive_check). It prints as the p-values of a few statistics.
@@ -30,9 +30,8 @@ pub struct PredictiveCheck {
 impl PredictiveCheck {
     pub(super) fn new(source: Source) -> Result<Self> {
         let kept = compared(&source.outcome)?;
-        let mut replicates = source.draws(&source.simulation(), &kept)?;
-        record(&mut replicates, &source.outcome, &kept, source.seed)?;
-        let (replicates, overflow) = within_range(replicates);
+        let draws = source.draws(&source.simulation(), &kept)?;
+        let (replicates, overflow) = as_recorded(draws, &source.outcome, &kept, source.seed)?;
         let observed = kept.iter().map(|&value| source.outcome.values[value]).collect();
         let check = Self { source, kept, observed, replicates, overflow };
         check.defined(Predictive::new(check.observed(), check.replicates()))?;
